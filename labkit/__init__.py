@@ -1,0 +1,57 @@
+"""Write, submit and follow cluster jobs. docs/python.md lists the stable interface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from labkit.cluster import Cluster, connect
+    from labkit.errors import LabkitError
+    from labkit.exercises import check_answer
+    from labkit.job import Job
+    from labkit.lessons import seed_for
+    from labkit.schedulers.slurm.script import parse_script
+    from labkit.submitted import SubmittedJob
+    from labkit.widgets.form import job_form
+
+__all__ = [
+    "Cluster",
+    "Job",
+    "LabkitError",
+    "SubmittedJob",
+    "check_answer",
+    "connect",
+    "job_form",
+    "parse_script",
+    "seed_for",
+]
+
+# Each name is imported when it is first used. A program on a node needs only labkit.montecarlo,
+# and its hundred ranks should not each load templates and widgets.
+_MODULES = {
+    "Cluster": "cluster",
+    "Job": "job",
+    "LabkitError": "errors",
+    "SubmittedJob": "submitted",
+    "check_answer": "exercises",
+    "connect": "cluster",
+    "job_form": "widgets.form",
+    "parse_script": "schedulers.slurm.script",
+    "seed_for": "lessons",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"labkit has no {name!r}. It has: {', '.join(__all__)}")
+    return getattr(importlib.import_module(f"labkit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext labkit` adds the cell magics %%site and %%laptop."""
+    from labkit.widgets.magics import register
+
+    register(shell)

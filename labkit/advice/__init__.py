@@ -1,0 +1,1 @@
+"""Pure functions that judge a job or a script, and say what to change."""

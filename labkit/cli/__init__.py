@@ -1,0 +1,24 @@
+"""The `labkit` command."""
+
+import typer
+
+from labkit.cli import jobs, lessons, pi, practice
+
+app = typer.Typer(
+    help="A first course in cluster computing, with real Slurm on your laptop.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(lessons.init)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    lessons.lab
+)
+app.add_typer(practice.app, name="cluster")
+for command in (jobs.hardware, jobs.submit, jobs.jobs, jobs.cancel, pi.pi):
+    app.command()(command)
+
+
+def main() -> None:
+    app(prog_name="labkit")

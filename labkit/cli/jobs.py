@@ -1,0 +1,136 @@
+"""labkit hardware, submit, jobs and cancel."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labkit import units
+from labkit.cli.terminal import (
+    JsonOption,
+    SiteOption,
+    print_json,
+    print_table,
+    reporting_errors,
+    say,
+)
+from labkit.cluster import connect
+from labkit.records import Partition
+from labkit.schedulers.slurm import commands
+from labkit.submitted import SubmittedJob
+
+
+def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
+    """List the site's partitions and nodes."""
+    with reporting_errors(as_json):
+        found = connect(site).hardware()
+    if as_json:
+        partitions = [asdict(p) | {"nodes": [n.name for n in p.nodes]} for p in found.partitions]
+        print_json({"nodes": [asdict(node) for node in found.nodes], "partitions": partitions})
+        return
+    print(f"$ {commands.HARDWARE}")
+    print_table(
+        ["PARTITION", "TIME LIMIT", "NODE", "CPUS", "MEMORY", "GPUS", "SHARDS", "STATE"],
+        [row for partition in found.partitions for row in _node_rows(partition)],
+    )
+
+
+def _node_rows(partition: Partition) -> list[tuple[object, ...]]:
+    name = partition.name + ("*" if partition.is_default else "")
+    limit = units.format_time(partition.max_time_seconds) if partition.max_time_seconds else "none"
+    return [
+        (
+            name,
+            limit,
+            n.name,
+            n.cpus,
+            units.describe_memory(n.memory_bytes),
+            n.gpus,
+            n.shards,
+            n.state,
+        )
+        for n in partition.nodes
+    ]
+
+
+def submit(
+    script: Annotated[Path, typer.Argument(help="A batch script.")],
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait for the end, and print the output.")
+    ] = False,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="FILE", help="Send this file first. May be repeated."),
+    ] = None,
+    results: Annotated[
+        list[str] | None,
+        typer.Option("--result", metavar="FILE", help="Fetch this after --wait. May be repeated."),
+    ] = None,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Submit a script. With --wait, the exit status is 1 unless the job completes."""
+    with reporting_errors(as_json):
+        job = connect(site).submit_script(script, inputs or (), results or ())
+        if not as_json:
+            print(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}", flush=True)
+        if wait:
+            _wait(job)
+        status, output = job.status(), job.output() if wait else ""
+    if as_json:
+        print_json(
+            {"id": job.id, "state": status.state, "exit_code": status.exit_code, "output": output}
+        )
+    elif wait:
+        print(f"{output.rstrip()}\n{job.summary()}".lstrip("\n"))
+    if wait and status.state != "COMPLETED":
+        raise typer.Exit(1)
+
+
+def _wait(job: SubmittedJob) -> None:
+    try:
+        job.wait()
+    except KeyboardInterrupt:
+        say(f"\nJob {job.id} goes on without you. To stop it: labkit cancel {job.id}")
+        raise
+
+
+def jobs(
+    ended: Annotated[
+        bool, typer.Option("--all", help="Also those that ended in the last few minutes.")
+    ] = False,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List your waiting and running jobs."""
+    with reporting_errors(as_json):
+        found = connect(site).jobs(ended)
+    columns = ["id", "name", "state", "nodes", "reason"]
+    rows = [{column: getattr(job, column) for column in columns} for job in found]
+    if as_json:
+        print_json({"jobs": rows})
+        return
+    print(f"$ {commands.QUEUE}")
+    if rows:
+        print_table([column.upper() for column in columns], [row.values() for row in rows])
+    else:
+        print("You have no jobs in the queue.")
+
+
+def cancel(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Job ids, as in 12 or 12_3.")],
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Cancel jobs."""
+    with reporting_errors(as_json):
+        cluster = connect(site)
+        cluster.cancel(*ids)
+        after = [job for job in cluster.jobs(ended=True) if {job.id, job.id.split("_")[0]} & {*ids}]
+    if as_json:
+        print_json({"jobs": [{"id": j.id, "name": j.name, "state": j.state} for j in after]})
+        return
+    print(f"$ {commands.cancel(ids)}")
+    for job in after:
+        print(f"Job {job.id}: {job.state}")

@@ -1,0 +1,98 @@
+"""labkit init and labkit lab."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labkit import practice
+from labkit.cli.terminal import SiteOption, reporting_errors, say
+from labkit.cluster import connect
+from labkit.errors import BadInput, LabkitError
+from labkit.lessons import START_PAGE, copy_lessons
+from labkit.practice import programs
+from labkit.site import PRACTICE_SITES, chosen_site
+
+DEFAULT_FOLDER = "my-lessons"
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Your work folder.")]) -> None:
+    """Copy the lessons into DIR. A file that is already there is never overwritten."""
+    with reporting_errors():
+        copied, kept = copy_lessons(folder)
+    print(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} of yours left as they are.")
+
+
+def lab(
+    context: typer.Context,
+    folder: Annotated[
+        str, typer.Argument(metavar="[DIR]", help="Your work folder.")
+    ] = DEFAULT_FOLDER,
+    site: SiteOption = None,
+) -> None:
+    """Copy the lessons, make the site ready and open JupyterLab.
+
+    Other options, such as --no-browser or --port=9999, go to JupyterLab.
+    """
+    if folder.startswith("-"):  # no DIR was given, so JupyterLab's first option took its place
+        context.args.insert(0, folder)
+        folder = DEFAULT_FOLDER
+    init(Path(folder))
+    with reporting_errors():
+        _refuse_to_guess_on_a_cluster(site)
+        choice = chosen_site(site)
+        ours_to_stop = choice in PRACTICE_SITES and not practice.status().running
+        environment = _make_ready(choice)
+        try:
+            exit_status = _run_jupyterlab(Path(folder), environment, context.args)
+        finally:
+            if ours_to_stop:
+                _stop_unless_busy()
+    raise typer.Exit(exit_status)
+
+
+def _refuse_to_guess_on_a_cluster(site: str | None) -> None:
+    if not (site or os.environ.get("LABKIT_SITE")) and (sbatch := programs.real_site_sbatch()):
+        raise BadInput(
+            f"This machine belongs to a real cluster ({sbatch}). Set LABKIT_SITE to its site file "
+            "(see docs/sites.md), or to `practice` if you do want a practice cluster here."
+        )
+
+
+def _make_ready(choice: str) -> dict[str, str]:
+    """Start or reach the site, and return the variables for kernels and terminals."""
+    if choice in PRACTICE_SITES:
+        practice.up(say)
+        exports = {} if programs.real_site_sbatch() else practice.environment()
+        return {**exports, "LABKIT_SITE": choice}
+    connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
+    file = Path(choice).expanduser()
+    return {"LABKIT_SITE": str(file.resolve()) if file.is_file() else choice}
+
+
+def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str]) -> int:
+    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
+    command += ["--LabApp.news_url=None", "--ServerApp.log_level=WARN"]
+    if os.name == "posix" and os.getuid() == 0:
+        command.append("--allow-root")
+    say("Starting JupyterLab. To end it, press Ctrl-C twice here, or choose File > Shut Down.")
+    jupyter = subprocess.Popen([*command, *options], cwd=folder, env=os.environ | environment)
+    # Ctrl-C reaches JupyterLab by itself. We stay to tidy up after it, however it is ended.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: jupyter.terminate())
+    return 0 if jupyter.wait() in (0, -signal.SIGTERM, -signal.SIGINT) else 1
+
+
+def _stop_unless_busy() -> None:
+    with suppress(LabkitError):  # a cluster that cannot answer has no work worth keeping
+        if connect("practice").jobs():
+            say("Your jobs are still running. Stop the practice cluster later: labkit cluster down")
+            return
+    practice.down()
+    say("The practice cluster is stopped.")

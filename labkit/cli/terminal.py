@@ -1,0 +1,56 @@
+"""The options that several commands share, and the way all of them print."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from labkit.errors import LabkitError
+
+SiteOption = Annotated[
+    str | None,
+    typer.Option(
+        "--site",
+        metavar="NAME|FILE",
+        help="Where jobs run. By default LABKIT_SITE, or else practice.",
+        show_default=False,
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def say(message: str) -> None:
+    """Progress and advice go to stderr, so that stdout can be piped."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def print_table(headers: list[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headers, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)  # a job's name stays text
+
+
+@contextmanager
+def reporting_errors(as_json: bool = False) -> Iterator[None]:
+    """Turn a failure into its message and its exit status."""
+    try:
+        yield
+    except (LabkitError, OSError) as error:
+        message = str(error)
+        if not isinstance(error, LabkitError):
+            message += "\nCheck that the path exists, that you may write there, and the free space."
+        say(message)
+        if as_json:
+            print_json({"error": message})
+        raise typer.Exit(getattr(error, "exit_status", 1)) from None

@@ -1,0 +1,40 @@
+"""A site on this machine: the practice cluster, or a login node that you are logged in to."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from labkit.connection.shell import Reply, bash_script, run_program
+from labkit.site import Site
+
+
+class LocalConnection:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+
+    def work_folder(self) -> str:
+        """The current folder, as for sbatch itself, unless the site names another."""
+        if self.site.work_folder is None:
+            return str(Path.cwd())
+        return str(Path.home() / Path(self.site.work_folder).expanduser())
+
+    def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
+        script = bash_script(self.site, folder or self.work_folder(), commands)
+        return run_program(["bash", "-s"], script, timeout)
+
+    def send(self, here: Path, names: Sequence[str], there: str) -> None:
+        _copy(here, names, Path(there))
+
+    def fetch(self, there: str, names: Sequence[str], here: Path) -> None:
+        _copy(Path(there), names, here)
+
+
+def _copy(source: Path, names: Sequence[str], target: Path) -> None:
+    if source.resolve() == target.resolve():
+        return
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, dirs_exist_ok=True)
+        else:
+            shutil.copy(source / name, target / name)

@@ -1,0 +1,139 @@
+"""The exercises of lesson 01."""
+
+import getopt
+import re
+import stat
+from random import Random
+from typing import Any
+
+from labkit.exercises.answers import Function, check_prose, match_up
+from labkit.exercises.exercise import Exercise, Mistake
+from labkit.exercises.scripts import require, words_of
+
+
+def check_key_mode(answer: Function, inputs: Random) -> None:
+    one_bit_too_many = [0o600 | 1 << bit for bit in inputs.sample(range(6), 6)]
+    for mode in (0o600, 0o644, 0o400, 0o700, *one_bit_too_many, inputs.randrange(0o401, 0o500)):
+        private = not mode & 0o077
+        advice = (
+            "The owner's three letters do not matter: only the last six do."
+            if private
+            else "Any r, w or x for the group or for others makes a key too open."
+        )
+        answer.expect(answer(stat.filemode(stat.S_IFREG | mode)), private, advice=advice)
+
+
+def _settings_of(config: str, alias: str) -> dict[str, str]:
+    """The settings of one Host block. As in ssh, case is free and the first value wins."""
+    settings: dict[str, str] = {}
+    inside = False
+    for line in config.splitlines():
+        words = words_of(re.sub(r"^(\s*\w+)\s*=", r"\1 ", line))
+        if not words:
+            continue
+        require(words[0].isalnum(), f"Write `{words[0].strip(':')} value`, with no colon.")
+        require(len(words) > 1, f"`{words[0]}` needs a value after it.")
+        if words[0].lower() == "host":
+            inside = alias in words[1:]
+        elif inside:
+            require(
+                len(words) == 2, f"`{words[0]}` takes one word. Give each setting its own line."
+            )
+            settings.setdefault(words[0].lower(), words[1])
+    return settings
+
+
+def check_host_block(text: str, _: Random) -> None:
+    settings = _settings_of(text, "uni")
+    require(settings, "Start with the line `Host uni`, and put the settings under it.")
+    require("username" not in settings, "The setting for your user name is called `User`.")
+    require(
+        not settings.get("identityfile", "").endswith(".pub"),
+        "`IdentityFile` names the private key, which has no `.pub` at its end.",
+    )
+    wanted = {
+        "HostName": ("login.example.org", "the login node's address alone, with no user or port"),
+        "User": ("s1234", "your user name on the cluster"),
+        "Port": ("2222", "the port that the mail names"),
+        "IdentityFile": ("~/.ssh/id_uni", "the path of the private key, starting with `~/`"),
+    }
+    for key, (value, meaning) in wanted.items():
+        require(settings.get(key.lower()) == value, f"`{key}` should be {meaning}.")
+    require(
+        settings.get("proxyjump") == "s1234@gate.example.org",
+        "`ProxyJump` should be the gateway, as `user@host`. The block's `User` does not reach it.",
+    )
+
+
+def check_scp(text: str, _: Random) -> None:
+    program, *arguments = words_of(text) or [""]
+    require(program == "scp", "Write one command that starts with `scp`.")
+    try:
+        options, paths = getopt.getopt(arguments, "rpqvC")
+    except getopt.GetoptError as error:
+        raise Mistake(f"You do not need `-{error.opt}`: the Host block has the details.") from None
+    require(len(paths) == 2, "scp takes its options, then where from, then where to (`.` is here).")
+    source, target = paths
+    require(not target.startswith("uni:"), "This copies to the cluster. The source comes first.")
+    require(source.startswith("uni:"), "Without `uni:` and its colon, scp copies on your laptop.")
+    require(
+        re.fullmatch(r"uni:(~/|\./)?project/results/?", source),
+        "The folder is `project/results`. With no `/` in front, a path starts in your home.",
+    )
+    require(target in (".", "./", "results", "./results"), "Copy it to the current folder: `.`")
+    require(("-r", "") in options, "A folder is copied only with `-r`.")
+
+
+def check_ways_in(answer: Any, _: Random) -> None:
+    right = {
+        "works on campus, times out at home": ("VPN", "Only campus addresses are let in."),
+        "a plot window must open on my screen": ("-X", "The window has to be forwarded to you."),
+        "logged in, but my Kerberos storage is closed": ("-K", "Your ticket stayed on the laptop."),
+        "only gate.example.org can see the login node": ("-J", "You must go through that host."),
+    }
+    match_up(answer, right, ("VPN", "-J", "-K", "-X"))
+
+
+EXERCISES = (
+    Exercise(
+        "01.1",
+        "ssh_accepts",
+        "function",
+        2,
+        check_key_mode,
+        hint="`permissions[4:]` is the last six letters. What must all six be?",
+    ),
+    Exercise(
+        "01.2",
+        "host_block",
+        "script",
+        3,
+        check_host_block,
+        hint="Under `Host uni` you need five lines: `HostName`, `User`, `Port`, `IdentityFile` "
+        "and `ProxyJump`.",
+    ),
+    Exercise(
+        "01.3",
+        "copy_command",
+        "script",
+        2,
+        check_scp,
+        hint="The pattern is `scp OPTIONS FROM TO`, and a path on the cluster is `host:path`.",
+    ),
+    Exercise(
+        "01.4",
+        "what_i_need",
+        "literal",
+        2,
+        check_ways_in,
+        hint='Each choice is used once. Write it as text, with quotes: `"-X"`.',
+    ),
+    Exercise(
+        "01.5",
+        "missing_file",
+        "prose",
+        2,
+        check_prose,
+        hint="Which computer holds the file, and which computer runs the job?",
+    ),
+)

@@ -1,0 +1,135 @@
+"""The exercises of lesson 06."""
+
+import re
+from collections.abc import Callable
+from random import Random
+from typing import Any
+
+from labkit import units
+from labkit.exercises.answers import Function, check_prose
+from labkit.exercises.exercise import Exercise
+from labkit.exercises.scripts import (
+    command_that_runs,
+    read_script,
+    require,
+    require_memory,
+    require_minutes,
+)
+from labkit.exercises.threaded_ranks import run_ranks
+
+
+def on_every_rank(function: Callable[..., Any], shares: list[list[int]], limit: int) -> Any:
+    """Each rank gets its own numbers, and only rank 0 gets the limit."""
+    results = run_ranks(
+        len(shares), lambda comm: function(comm, shares[comm.rank], None if comm.rank else limit)
+    )
+    return [results[0]]
+
+
+def check_count_below(answer: Function, inputs: Random) -> None:
+    for size in (3, 1, 5):
+        limit = inputs.randrange(30, 70)
+        shares = [[0, limit, *inputs.sample(range(100), 20)] for _ in range(size)]
+        counts = [sum(number < limit for number in share) for share in shares]
+        [got] = answer(shares, limit, shown_as=f"on {size} ranks, limit {limit}")
+        answer.expect(
+            got,
+            sum(counts),
+            (counts[0], "That is rank 0's own count. Return what `comm.reduce` gives back."),
+            (None, "Rank 0 must return the result of `comm.reduce`."),
+            (counts, "Those are the separate counts. `comm.reduce` adds them up."),
+            (sum(n <= limit for share in shares for n in share), "Below means `<`, not `<=`."),
+        )
+
+
+def check_neighbours(answer: Function, inputs: Random) -> None:
+    size = inputs.randrange(4, 40)
+    for rank, ranks in ((inputs.randrange(1, size - 1), size), (0, size), (size - 1, size), (0, 1)):
+        left, right = (rank - 1) % ranks, (rank + 1) % ranks
+        wrap = "The ring must close: the last rank and rank 0 are neighbours. Use `% size`."
+        answer.expect(
+            answer(rank, ranks),
+            [left, right],
+            ([right, left], "Return the left neighbour first."),
+            ([rank - 1, right], wrap),
+            ([left, rank + 1], wrap),
+        )
+
+
+def check_efficiency(answer: Function, inputs: Random) -> None:
+    for _ in range(3):
+        ranks, one = inputs.choice([4, 8, 16, 32]), float(inputs.randrange(60, 600))
+        many = round(one / ranks * inputs.uniform(1.1, 1.9), 1)
+        answer.expect(
+            answer(one, many, ranks),
+            one / many / ranks,
+            (one / many, "That is the speed-up. Efficiency is the speed-up for each rank."),
+            (many * ranks / one, "The fraction is upside down. Wasted time makes it less than 1."),
+            (100 * one / many / ranks, "Return a fraction such as 0.8, not a percentage."),
+        )
+
+
+def check_hybrid_script(text: str, _: Random) -> None:
+    script = read_script(text)
+    request = script.request
+    require(request.nodes == 2, "Ask for two nodes, with `--nodes`.")
+    require(
+        request.tasks == 4,
+        "Two ranks on each of two nodes are four tasks. `--ntasks` counts all of them, and "
+        "`--ntasks-per-node` those on one node.",
+    )
+    require(request.cpus_per_task == 2, "Each rank's two threads need `--cpus-per-task=2`.")
+    require_memory(request, units.GIB, cpus_on_a_node=4)
+    require_minutes(request, 5)
+    line = " ".join(command_that_runs(script, "pi_hybrid.py"))
+    launch = re.search(r"\b(srun|mpirun|mpiexec)\b(.*?)python", line)
+    require(launch, "Plain `python` starts one rank, and three tasks stay idle. Put `srun` first.")
+    count = re.search(r" (?:-np?|--ntasks)[ =]?([0-9]+)", launch[2] if launch else "")
+    require(not count or count[1] == "4", "The launcher must start all four ranks. Drop its `-n`.")
+
+
+EXERCISES = (
+    Exercise(
+        "06.1",
+        "count_below",
+        "function",
+        3,
+        check_count_below,
+        hint="Three steps, on every rank and with no `if`: `limit = comm.bcast(limit, root=0)`, "
+        "count your own numbers, and return `comm.reduce(...)`.",
+        harness=on_every_rank,
+    ),
+    Exercise(
+        "06.2",
+        "neighbours",
+        "function",
+        1,
+        check_neighbours,
+        hint="In Python, `-1 % 4` is 3 and `4 % 4` is 0.",
+    ),
+    Exercise(
+        "06.3",
+        "efficiency",
+        "function",
+        1,
+        check_efficiency,
+        hint="First find the speed-up. A perfect speed-up would equal the number of ranks.",
+    ),
+    Exercise(
+        "06.4",
+        "hybrid_script",
+        "script",
+        3,
+        check_hybrid_script,
+        hint="A rank is a task, and its threads are that task's CPUs. `--mem` is for each node. "
+        "Do not forget the launcher.",
+    ),
+    Exercise(
+        "06.5",
+        "four_answers",
+        "prose",
+        2,
+        check_prose,
+        hint="Only rank 0 prints the result. So how many processes believe that they are rank 0?",
+    ),
+)

@@ -1,0 +1,72 @@
+"""Run an exercise's check, and say how it went."""
+
+import textwrap
+from dataclasses import asdict, dataclass
+from functools import partial
+from random import Random
+from typing import Any, Literal
+
+from labkit.exercises.answers import Function, as_plain_data, run_function
+from labkit.exercises.exercise import Exercise, Mistake, NotYet
+
+VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
+
+Outcome = Literal["passed", "written", "wrong", "not yet"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    exercise: str
+    outcome: Outcome
+    message: str
+    hint: str = ""
+
+    def __bool__(self) -> bool:
+        return self.outcome in ("passed", "written")
+
+    def __str__(self) -> str:
+        return f"{self._headline()} {self.message}"
+
+    def _headline(self) -> str:
+        return (
+            f"Exercise {self.exercise}: {'not quite' if self.outcome == 'wrong' else self.outcome}."
+        )
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from labkit.widgets.cards import verdict_card  # only notebooks come here
+
+        return {
+            "text/plain": str(self),
+            "text/html": verdict_card(self.outcome, self._headline(), self.message, self.hint),
+            VERDICT_MIME_TYPE: asdict(self),
+        }
+
+
+def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
+    try:
+        exercise.check(_prepare(exercise, answer), inputs)
+    except NotYet:
+        message = "Write your answer in the cell above, run it, then run this cell again."
+        return Verdict(exercise.id, "not yet", message, exercise.hint)
+    except Mistake as mistake:
+        return Verdict(exercise.id, "wrong", str(mistake), exercise.hint)
+    if exercise.kind == "prose":
+        return Verdict(exercise.id, "written", "Your instructor will read and mark it.")
+    return Verdict(exercise.id, "passed", "Well done.")
+
+
+def _prepare(exercise: Exercise, answer: object) -> Any:
+    if exercise.kind == "function" and answer is not ...:
+        if not callable(answer):
+            raise Mistake(f"`{exercise.name}` must be a function. Did another cell reuse its name?")
+        return Function(exercise.name, partial(run_function, exercise, answer))
+    value = as_plain_data(answer)
+    if exercise.kind == "literal":
+        return value
+    if not isinstance(value, str):
+        raise Mistake(f"`{exercise.name}` must be text. Write it between the triple quotes.")
+    # Blank lines around the text, and an indent of all of it, come from the quotes around it.
+    text = textwrap.dedent(value).strip()
+    if text in ("", "...", exercise.starter.strip()):
+        raise NotYet
+    return text + "\n"

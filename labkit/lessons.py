@@ -1,0 +1,38 @@
+"""Hand the lessons to a student, and give each student a seed of their own."""
+
+import hashlib
+import unicodedata
+from pathlib import Path
+
+from labkit.errors import BadInput
+from labkit.folders import course_folder
+
+START_PAGE = "00_start.ipynb"
+
+
+def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
+    """Copy the lessons that `folder` lacks. Returns the names copied and the names kept."""
+    copied, kept = [], []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for lesson in sorted(course_folder("notebooks").glob("*.ipynb")):
+            target = folder / lesson.name
+            if target.exists() or target.is_symlink():
+                kept.append(lesson.name)
+                continue
+            # Renamed only when whole, or a cut-off copy would pass for the student's work.
+            draft = folder / f".{lesson.name}.part"
+            draft.write_bytes(lesson.read_bytes())
+            draft.rename(target)
+            copied.append(lesson.name)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot put the lessons in {str(folder)!r}: {error.strerror}. Choose another folder."
+        ) from None
+    return copied, kept
+
+
+def seed_for(student: str) -> int:
+    """A 32-bit seed from a name or a student number. Case and spacing make no difference."""
+    text = " ".join(unicodedata.normalize("NFKC", str(student)).casefold().split())
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "big")

@@ -1,0 +1,46 @@
+"""The stream in plain Python: slow, and the easiest one to read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from labkit.montecarlo import stream
+from labkit.montecarlo.backend import Counter
+from labkit.montecarlo.stream import LOW_32_BITS
+
+PairCounter = Callable[[int, int, int], int]  # (seed, first pair, pairs) -> hits
+
+
+def philox(counter: int, seed: int) -> tuple[int, int, int, int]:
+    c0, c1, c2, c3 = counter & LOW_32_BITS, counter >> 32, 0, 0
+    k0, k1 = seed & LOW_32_BITS, seed >> 32
+    for _ in range(stream.ROUNDS):
+        p0, p1 = c0 * stream.MULTIPLIER_0, c2 * stream.MULTIPLIER_1
+        c0, c1 = (p1 >> 32) ^ c1 ^ k0, p1 & LOW_32_BITS
+        c2, c3 = (p0 >> 32) ^ c3 ^ k1, p0 & LOW_32_BITS
+        k0, k1 = (k0 + stream.KEY_STEP_0) & LOW_32_BITS, (k1 + stream.KEY_STEP_1) & LOW_32_BITS
+    return c0, c1, c2, c3
+
+
+def count(seed: int, start: int, samples: int) -> int:
+    hits = 0
+    for sample in range(start, start + samples):
+        if sample == start or sample % 2 == 0:
+            words = philox(sample // 2, seed)
+        x, y = words[2:] if sample % 2 else words[:2]
+        hits += (x >> 1) ** 2 + (y >> 1) ** 2 < stream.RADIUS_SQUARED
+    return hits
+
+
+def count_by_pairs(count_pairs: PairCounter, seed: int, start: int, samples: int) -> int:
+    """Let a faster back end count the whole pairs, and count a lone sample at either end here."""
+    end = start + samples
+    first_pair, end_pair = (start + 1) // 2, end // 2
+    if first_pair >= end_pair:
+        return count(seed, start, samples)
+    loose_ends = count(seed, start, start % 2) + count(seed, 2 * end_pair, end % 2)
+    return loose_ends + int(count_pairs(seed, first_pair, end_pair - first_pair))
+
+
+@contextmanager
+def ready(workers: int | None) -> Iterator[Counter]:
+    yield Counter(count)

@@ -1,0 +1,139 @@
+"""Start, inspect and stop the practice cluster. Each can be repeated safely."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from labkit.errors import PracticeError, SiteUnreachable
+from labkit.practice import config, daemons, gpus, processes, programs
+from labkit.practice.daemons import ask_slurm
+from labkit.practice.state import NODES, State, locked_state, port_is_free, practice_folder
+from labkit.site import START_PRACTICE
+
+
+@dataclass(frozen=True)
+class Status:
+    running: bool
+    daemons: dict[str, int | None]  # each daemon's process id, or None if it is not running
+    ports: dict[str, int]
+    simulated_gpu: bool
+    folder: str
+
+
+def status() -> Status:
+    state = State.load()
+    dead = _dead(state)
+    return Status(
+        running=not dead and state.owns_scratch(),
+        daemons={name: None if name in dead else state.daemons[name].pid for name in daemons.NAMES},
+        ports={name: port for name, port in state.ports.items() if name not in dead},
+        simulated_gpu=not state.real_gpus,
+        folder=str(practice_folder()),
+    )
+
+
+def up(say: Callable[[str], None] = print) -> Status:
+    """Start whichever daemons are not running, and return once jobs can be submitted."""
+    with locked_state() as state:
+        programs.provide(say)
+        if _can_be_mended(state):
+            _start_daemons(state)
+        else:
+            say("Starting the practice cluster ...")
+            _start_afresh(state)
+        config.write_sites()
+        say(f"The practice cluster is running. {gpus.describe(state.real_gpus)}")
+    return status()
+
+
+def down() -> Status:
+    """Cancel every job and stop every process. Accounting and the work folder are kept."""
+    with locked_state() as state:
+        if state.owns_scratch() and not {"munged", "slurmctld"} & set(_dead(state)):
+            ask_slurm("scancel", "--full", "--signal=KILL", f"--user={os.getuid()}")
+            ask_slurm("scancel", f"--user={os.getuid()}")
+            processes.wait_until(lambda: not ask_slurm("squeue", "--noheader"), 8, pause=0.2)
+        started = list(state.daemons.values())
+        _stop(state)
+        processes.wait_until_collected(started)
+    return status()
+
+
+def environment(force: bool = False) -> dict[str, str]:
+    """The variables with which plain `sbatch` and `python` mean the practice cluster's."""
+    if not status().running:
+        raise SiteUnreachable(f"The practice cluster is not running. {START_PRACTICE}")
+    if not force and (sbatch := programs.real_site_sbatch()):
+        raise PracticeError(
+            f"This machine has a real cluster's Slurm ({sbatch}), which these settings would hide. "
+            "Use labkit's commands with --site practice, or add --force to hide it in this shell."
+        )
+    first = config.path_folders()
+    return {"PATH": os.pathsep.join([*first, *(f for f in os.get_exec_path() if f not in first)])}
+
+
+def _dead(state: State) -> list[str]:
+    return [name for name in daemons.NAMES if not processes.is_alive(state.daemons.get(name))]
+
+
+def _lost_a_port(state: State) -> bool:
+    return any(not port_is_free(state.ports[name]) for name in _dead(state) if name in state.ports)
+
+
+def _can_be_mended(state: State) -> bool:
+    """Whether the dead daemons can rejoin the living ones, so that running jobs go on."""
+    return (
+        state.owns_scratch() and len(_dead(state)) < len(daemons.NAMES) and not _lost_a_port(state)
+    )
+
+
+def _start_afresh(state: State, tries: int = 3) -> None:
+    _stop(state)
+    try:
+        state.make_scratch()
+        state.choose_ports()
+        state.real_gpus = gpus.count_usable()
+        state.save()
+        config.write_all(state)
+        _start_daemons(state, afresh=True)
+    except BaseException as error:  # Ctrl-C too: half a cluster is of use to nobody
+        # Another program can take a port between our choosing it and a daemon binding it.
+        unlucky = isinstance(error, PracticeError) and _lost_a_port(state)
+        _stop(state)
+        if not unlucky or tries == 1:
+            raise
+        _start_afresh(state, tries - 1)
+
+
+def _start_daemons(state: State, afresh: bool = False) -> None:
+    dead = _dead(state)
+    orphans: list[str] = []
+    for stage in daemons.STAGES:
+        if afresh and stage == NODES:
+            # Jobs that died with their node would stay RUNNING, and keep its CPUs.
+            orphans = ask_slurm("squeue", "--noheader", "--states=RUNNING", "--format=%i") or []
+        daemons.start_stage([name for name in stage if name in dead], state)
+    if not processes.wait_until(_nodes_answer, daemons.SECONDS_TO_START, pause=0.1):
+        raise PracticeError(
+            f"The practice cluster's nodes did not report for work. The logs are in "
+            f"{practice_folder() / 'log'}. Try: labkit cluster down, then labkit cluster up"
+        )
+    if orphans:
+        ask_slurm("scancel", *orphans)
+
+
+def _nodes_answer() -> bool:
+    states = ask_slurm("sinfo", "--Node", "--noheader", "--format=%t")
+    return bool(states) and not any("*" in state or "unk" in state for state in states or ())
+
+
+def _stop(state: State) -> None:
+    config.remove_sites()
+    for stage in reversed(daemons.STAGES):
+        processes.stop([state.daemons[name] for name in stage if name in state.daemons])
+    processes.stop(processes.strays(state), patience=0)
+    if state.scratch and state.owns_scratch():
+        shutil.rmtree(state.scratch)
+    state.scratch, state.daemons = None, {}
+    state.save()

@@ -1,0 +1,126 @@
+"""How each daemon is started, and how to tell that it is ready."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import psutil
+
+from labkit.errors import PracticeError
+from labkit.practice import config, processes
+from labkit.practice.state import NODES, State, port_is_free, practice_folder
+
+# Each stage needs the ones before it. The daemons of one stage start side by side.
+STAGES = (("munged", "mariadbd", "sshd"), ("slurmdbd",), ("slurmctld",), NODES)
+NAMES = tuple(name for stage in STAGES for name in stage)
+SECONDS_TO_START = 60
+
+_SOCKETS = {"munged": "run/munge.sock", "mariadbd": "run/mariadb.sock"}
+
+
+def _command(name: str, state: State) -> list[str]:
+    folder = state.link
+    if name in NODES:
+        return [f"{folder}/sbin/slurmd", "-D", "-N", name, "-d", f"{folder}/sbin/slurmstepd"]
+    options = {
+        "munged": [
+            "--foreground",
+            "--force",  # allows a socket in a private folder
+            f"--key-file={folder}/etc/munge.key",
+            f"--socket={folder}/{_SOCKETS['munged']}",
+            f"--pid-file={folder}/run/munged.pid",
+            f"--seed-file={folder}/run/munged.seed",
+        ],
+        "mariadbd": [
+            "--no-defaults",
+            f"--basedir={config.program(state, 'mariadbd').parent.parent}",
+            f"--datadir={folder}/db",
+            f"--tmpdir={folder}/tmp",
+            f"--socket={folder}/{_SOCKETS['mariadbd']}",
+            "--skip-networking",
+            "--skip-grant-tables",  # only this user can reach the socket
+            "--innodb-buffer-pool-size=32M",
+            "--innodb-log-file-size=8M",
+            "--innodb-flush-log-at-trx-commit=2",
+            *(["--user=root"] if os.getuid() == 0 else []),
+        ],
+        "sshd": ["-D", "-e", "-f", f"{folder}/etc/sshd_config"],
+        "slurmdbd": ["-D"],
+        "slurmctld": ["-D"],
+    }
+    return [f"{folder}/sbin/{name}", *options[name]]
+
+
+def _environment(name: str, state: State) -> dict[str, str]:
+    etc = state.link / "etc"
+    environment = {"PATH": os.defpath, "LD_LIBRARY_PATH": config.library_path(state)}
+    if name in _SOCKETS:
+        return environment
+    environment["LD_PRELOAD"] = str(config.program(state, "libnss_wrapper.so"))
+    if name == "sshd":
+        # A user list of its own gives logins a separate home, as on a real cluster. With no group
+        # `tty` in it, sshd also does not try to hand terminals to a group that we are not in.
+        lists = ("passwd", "group", "shadow")
+        return environment | {f"NSS_WRAPPER_{file.upper()}": str(etc / file) for file in lists}
+    return environment | {
+        "NSS_WRAPPER_HOSTNAME": "localhost",
+        "NSS_WRAPPER_HOSTS": str(etc / "hosts"),
+        "SLURM_CONF": str(etc / "slurm.conf"),
+        "MYSQL_UNIX_PORT": str(state.link / _SOCKETS["mariadbd"]),
+    }
+
+
+def start_stage(names: list[str], state: State) -> None:
+    for name in names:
+        if name in _SOCKETS:  # a killed daemon leaves its socket, which would pass for ready
+            (state.link / _SOCKETS[name]).unlink(missing_ok=True)
+        if name == "sshd" and os.getuid() == 0:
+            Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)  # sshd insists on it, as root
+        log = practice_folder() / "log" / f"{name}.out"
+        log.unlink(missing_ok=True)
+        state.daemons[name] = processes.start(_command(name, state), _environment(name, state), log)
+        state.save()
+    for name in names:
+        _wait_for(name, state)
+
+
+def _wait_for(name: str, state: State) -> None:
+    def settled() -> bool:
+        return not processes.is_alive(state.daemons[name]) or _listens(name, state)
+
+    processes.wait_until(settled, SECONDS_TO_START)
+    if not (processes.is_alive(state.daemons[name]) and _listens(name, state)):
+        log = practice_folder() / "log" / f"{name}.out"
+        ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
+        raise PracticeError(
+            f"The practice cluster's {name} did not start. The end of {log}:\n{ending}\n"
+            "Mend what it names, then run again: labkit cluster up"
+        )
+
+
+def _listens(name: str, state: State) -> bool:
+    if name in _SOCKETS:
+        return (state.link / _SOCKETS[name]).exists()
+    try:
+        sockets = psutil.Process(state.daemons[name].pid).net_connections("tcp4")
+    except psutil.AccessDenied:  # the daemon hides its files even from its owner
+        return not port_is_free(state.ports[name])
+    except psutil.NoSuchProcess:
+        return False
+    return any(s.status == psutil.CONN_LISTEN for s in sockets)
+
+
+def ask_slurm(*command: str) -> list[str] | None:
+    """The lines that one of Slurm's commands prints, or None if it fails."""
+    try:
+        result = subprocess.run(
+            [str(practice_folder() / "bin" / command[0]), *command[1:]],
+            env={"PATH": os.defpath},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=20,
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    return None if result.returncode else result.stdout.splitlines()

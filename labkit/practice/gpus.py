@@ -1,0 +1,28 @@
+"""Decide whether the GPU node has real GPUs or numba's simulator."""
+
+import importlib.util
+import shutil
+import subprocess
+
+MOST_GPUS = 2
+
+
+def count_cards() -> int:
+    if not shutil.which("nvidia-smi"):
+        return 0
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True)
+    return sum(line.startswith("GPU ") for line in listing.stdout.splitlines())
+
+
+def count_usable() -> int:
+    """A card is of use to the lessons only with the `gpu` extra installed."""
+    return min(count_cards(), MOST_GPUS) if importlib.util.find_spec("numba_cuda") else 0
+
+
+def describe(real_gpus: int) -> str:
+    if real_gpus:
+        return f"GPU jobs use this machine's NVIDIA GPUs ({real_gpus})."
+    simulated = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
+    if count_cards():
+        return f"{simulated} To use your NVIDIA GPU, run `make gpu` and restart the cluster."
+    return simulated

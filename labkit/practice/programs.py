@@ -1,0 +1,95 @@
+"""Find Slurm, munge, MariaDB and sshd: unpacked by labkit, or installed on this machine."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from labkit.errors import PracticeError
+from labkit.practice import packages
+from labkit.practice.state import practice_folder
+
+SLURM_CLIENTS = (
+    *("sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol"),
+    *("sdiag", "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"),
+)
+SSH_CLIENTS = ("ssh", "scp", "sftp", "ssh-keygen", "ssh-keyscan")
+DAEMONS = ("munged", "mariadbd", "slurmdbd", "slurmctld", "slurmd", "slurmstepd", "sshd")
+LIBRARIES = ("libnss_wrapper.so", "accounting_storage_mysql.so")
+
+# A file of this name marks a folder of labkit's wrappers, which must not pass for real programs.
+WRAPPERS_MARK = ".labkit-wrappers"
+
+_LIBRARY_FOLDERS = (
+    *("lib/*-linux-*", "usr/lib/*-linux-*", "usr/lib/*-linux-*/slurm-wlm"),
+    *("usr/lib64", "usr/lib64/slurm", "usr/lib", "usr/lib/slurm", "usr/local/lib/slurm"),
+)
+_SITE_CONFIGS = (
+    "/etc/slurm/slurm.conf",
+    "/etc/slurm-llnl/slurm.conf",
+    "/run/slurm/conf/slurm.conf",
+)
+
+
+def unpacked_folder() -> Path:
+    return practice_folder() / "programs"
+
+
+def library_folders(root: Path) -> list[Path]:
+    return [folder for pattern in _LIBRARY_FOLDERS for folder in sorted(root.glob(pattern))]
+
+
+def installed(name: str, *extra_folders: str) -> Path | None:
+    """A program on the user's PATH, leaving aside the practice cluster's wrappers."""
+    folders = [f for f in os.get_exec_path() if not os.path.exists(Path(f, WRAPPERS_MARK))]  # noqa: PTH110
+    found = shutil.which(name, path=os.pathsep.join([*folders, *extra_folders]))
+    return Path(found) if found else None
+
+
+def find(name: str, unpacked: Path) -> Path | None:
+    """A program or library. Unpacked ones come first, since they belong together."""
+    if name.endswith(".so"):
+        folders = [*library_folders(unpacked), *library_folders(Path("/"))]
+        return next((folder / name for folder in folders if (folder / name).exists()), None)
+    for folder in ("usr/bin", "usr/sbin"):
+        for file in (name, f"{name}-wlm"):  # Debian's name for some of Slurm's daemons
+            if (unpacked / folder / file).exists():
+                return unpacked / folder / file
+    return installed(name, "/usr/sbin", "/usr/local/sbin", "/usr/libexec")
+
+
+def missing() -> list[str]:
+    needed = (*DAEMONS, *SLURM_CLIENTS, *SSH_CLIENTS, *LIBRARIES)
+    return [name for name in needed if not find(name, unpacked_folder())]
+
+
+def provide(say: Callable[[str], None]) -> None:
+    """Make sure that every program is there, downloading if need be."""
+    if missing() and packages.has_apt():
+        packages.fetch(unpacked_folder(), say)
+    if lacking := missing():
+        raise PracticeError(
+            f"The practice cluster needs programs that this machine lacks: {', '.join(lacking)}.\n"
+            "labkit can fetch them only with apt (Debian, Ubuntu). Install your distribution's "
+            "packages for Slurm (with slurmctld, slurmd and slurmdbd), munge, the MariaDB server, "
+            "the OpenSSH server and nss_wrapper, then run again: labkit cluster up\n"
+            "Or use a real cluster: get a site file from your instructor and pass it with --site."
+        )
+
+
+def real_site_sbatch() -> Path | None:
+    """The sbatch of a real cluster, if this machine belongs to one."""
+    sbatch = installed("sbatch")
+    if sbatch is None:
+        return None
+    # The distribution's Slurm with no configuration is only a set of programs. A site has a
+    # configuration, or a build of its own that knows where its configuration is.
+    own_build = sbatch.parent.resolve() != Path("/usr/bin")
+    configured = "SLURM_CONF" in os.environ or any(Path(file).exists() for file in _SITE_CONFIGS)
+    return sbatch if own_build or configured else None
+
+
+def dynamic_loader() -> str:
+    """The path of ld.so, which is mapped into every process, this one included."""
+    maps = Path("/proc/self/maps").read_text(errors="replace").splitlines()
+    return next(line.split()[-1] for line in maps if "/ld-" in line or "/ld64." in line)

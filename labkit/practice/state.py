@@ -1,0 +1,128 @@
+"""What labkit remembers about the practice cluster between two commands."""
+
+import os
+import random
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from labkit.errors import PracticeError
+from labkit.folders import labkit_home
+
+NODES = ("cpu1", "cpu2", "gpu1")
+LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")
+# Below the range from which Linux picks the ports of outgoing connections.
+PORTS = range(20000, 32000)
+
+
+def practice_folder() -> Path:
+    return labkit_home() / "practice"
+
+
+class Started(BaseModel):
+    """A process that labkit started. Linux reuses ids, so the moment of its birth is kept too."""
+
+    pid: int
+    birth: str
+
+
+class State(BaseModel):
+    version: Literal[1] = 1
+    scratch: Path | None = None
+    ports: dict[str, int] = {}
+    daemons: dict[str, Started] = {}
+    real_gpus: int = 0
+
+    @classmethod
+    def load(cls) -> "State":
+        file = practice_folder() / "state.json"
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except FileNotFoundError:
+            return cls()
+        except ValidationError:
+            raise PracticeError(
+                f"{file} is damaged, or comes from a newer labkit. Delete it, and restart this "
+                "machine if the practice cluster was running."
+            ) from None
+
+    def save(self) -> None:
+        draft = practice_folder() / "state.json.new"
+        draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")
+        draft.replace(practice_folder() / "state.json")
+
+    @property
+    def link(self) -> Path:
+        """A short way to the practice folder.
+
+        A space breaks Slurm's configuration files, and a socket's path holds only 107 bytes.
+        """
+        assert self.scratch is not None
+        return self.scratch / "c"
+
+    def owns_scratch(self) -> bool:
+        # After a reboot empties /tmp, another user could make a folder of the same name.
+        try:
+            return (
+                self.scratch is not None
+                and self.scratch.lstat().st_uid == os.getuid()
+                and self.link.readlink() == practice_folder()
+            )
+        except OSError:
+            return False
+
+    def make_scratch(self) -> None:
+        # Not $TMPDIR, which may itself be long or have spaces.
+        self.scratch = Path(tempfile.mkdtemp(prefix="labkit-", dir="/tmp"))
+        self.link.symlink_to(practice_folder())
+
+    def choose_ports(self) -> None:
+        """Keep each port of the last run that is still free, and replace the others."""
+        for name in LISTENERS:
+            while name not in self.ports or not port_is_free(self.ports[name]):
+                self.ports[name] = random.SystemRandom().choice(
+                    [port for port in PORTS if port not in self.ports.values()]
+                )
+
+
+def port_is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def locked_state() -> Iterator[State]:
+    """The state, for one `up` or `down` at a time. A second one waits for its turn."""
+    if sys.platform != "linux":
+        raise PracticeError(
+            "The practice cluster needs Linux. On Windows, install WSL (wsl --install) and work "
+            "inside it. On macOS, use a Linux virtual machine. Or use a real cluster: get a site "
+            "file from your instructor and pass it with --site."
+        )
+    import fcntl  # Windows has none, and must get as far as the message above
+
+    folder = practice_folder()
+    if ":" in str(folder) or "\n" in str(folder):
+        raise PracticeError(
+            f"{str(folder)!r} has a colon or a line break, so it cannot go on PATH. "
+            "Set LABKIT_HOME to another folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)  # this alone keeps other users from munge, the database and the keys
+    if folder.stat().st_mode & 0o077:
+        raise PracticeError(
+            f"{folder} is on a disk that cannot keep files private, such as a Windows drive. "
+            "Set LABKIT_HOME to a folder in your Linux home."
+        )
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield State.load()

@@ -1,0 +1,1 @@
+"""One package for each scheduler. They build commands and read replies, and run nothing."""

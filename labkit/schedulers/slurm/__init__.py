@@ -1,0 +1,1 @@
+"""Slurm: write a script (render), read one (script), ask (commands), understand (replies)."""

@@ -1,0 +1,100 @@
+"""sbatch's options, and the getopt rules by which it reads a list of words."""
+
+import difflib
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+# The options of Slurm 22.05 to 26.05 together, by whether each takes a value.
+_NEED_A_VALUE = """
+    account acctg-freq array autocomplete batch bb bbf begin chdir cluster cluster-constraint
+    clusters comment constraint container container-id container-type context core-spec
+    cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency
+    distribution error exclude export export-file extra extra-node-info gid gpu-bind gpu-freq gpus
+    gpus-per-node gpus-per-socket gpus-per-task gres gres-flags hint input job-name
+    kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu
+    mem-per-gpu mem-update mincpus network nodefile nodelist nodes ntasks ntasks-per-core
+    ntasks-per-gpu ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode output partition
+    power prefer priority profile qos reservation resources segment signal sockets-per-node
+    switches tasks-per-node thread-spec threads-per-core time time-min tmp tres-bind tres-per-task
+    uid wait-all-nodes wckey wrap
+"""
+_NEED_NO_VALUE = """
+    consolidate-segments contiguous exclusive external get-user-env help hold ignore-pbs nice
+    no-kill no-requeue oom-kill-step overcommit oversubscribe parsable propagate quiet reboot
+    requeue resv-ports spread-job spread-segments stepmgr test-only usage use-min-nodes verbose
+    version wait
+"""
+WITH_VALUE = frozenset(_NEED_A_VALUE.split())
+ALL = WITH_VALUE | frozenset(_NEED_NO_VALUE.split())
+
+_SHORT = """
+    A:account a:array B:extra-node-info b:begin C:constraint c:cpus-per-task D:chdir d:dependency
+    e:error F:nodefile G:gpus H:hold h:help i:input J:job-name k:no-kill L:licenses M:clusters
+    m:distribution N:nodes n:ntasks O:overcommit o:output p:partition Q:quiet q:qos S:core-spec
+    s:oversubscribe t:time V:version v:verbose W:wait w:nodelist x:exclude
+"""
+SHORT = {pair[0]: pair[2:] for pair in _SHORT.split()}
+ALIASES = {"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
+
+
+@dataclass(frozen=True)
+class Option:
+    line: int
+    name: str  # always the full, long name
+    value: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A reason for which sbatch would refuse a script."""
+
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"Line {self.line}: {self.message}"
+
+
+def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[Problem]]:
+    """Read (line, word) pairs as one command line, which is how sbatch treats all directives."""
+    options, problems = [], []
+    queue = deque(words)
+    while queue:
+        line, word = queue.popleft()
+        try:
+            name, value = _take_option(line, word, queue)
+            options.append(Option(line, ALIASES.get(name, name), value))
+        except ValueError as error:
+            problems.append(Problem(line, str(error)))
+    return options, problems
+
+
+def _take_option(line: int, word: str, queue: deque[tuple[int, str]]) -> tuple[str, str]:
+    if word.startswith("--"):
+        spelling, equals, value = word[2:].partition("=")
+        name, has_value = _full_name(spelling), bool(equals)
+    elif word.startswith("-") and word[1:2] in SHORT:
+        name, value = SHORT[word[1]], word[2:]
+        has_value = bool(value)
+        if value and name not in WITH_VALUE and name != "no-kill":  # -Hv is -H -v
+            queue.appendleft((line, f"-{value}"))
+            value = ""
+    elif not word.isascii():
+        raise ValueError(f"{word!r} has a pasted dash, quote or space. Type it again by hand.")
+    else:
+        raise ValueError(f"{word!r} is not an option. Write --option=value, with no spaces.")
+    if name in WITH_VALUE and not has_value:
+        if not queue:
+            raise ValueError(f"--{name} needs a value. Write --{name}=VALUE.")
+        value = queue.popleft()[1]
+    return name, value
+
+
+def _full_name(spelling: str) -> str:
+    matches = [spelling] if spelling in ALL else sorted(o for o in ALL if o.startswith(spelling))
+    if len(matches) == 1:
+        return matches[0]
+    guesses = matches[:3] or difflib.get_close_matches(spelling[:50], ALL, n=1)
+    advice = f" Did you mean --{' or --'.join(guesses)}?" if guesses else " Check its spelling."
+    raise ValueError(f"There is no option --{spelling}.{advice}")

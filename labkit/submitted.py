@@ -1,0 +1,128 @@
+"""The handle of a job that Slurm has taken."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from labkit.errors import CommandFailed, WaitTimeout
+from labkit.job_files import LONGEST_OUTPUT, JobFiles
+from labkit.records import Status, Usage
+from labkit.watch import Watcher
+
+if TYPE_CHECKING:
+    from labkit.cluster import Cluster
+
+JOB_MIME_TYPE = "application/vnd.labkit.job+json"
+
+
+class SubmittedJob:
+    """Made by `Cluster.submit`. A notebook shows its script, sbatch line, state and output."""
+
+    def __init__(
+        self,
+        job_id: str,
+        script: str,
+        sbatch_line: str,
+        cluster: "Cluster",
+        watcher: Watcher,
+        files: JobFiles,
+    ) -> None:
+        self.id = job_id
+        self.script = script
+        self.sbatch_line = sbatch_line
+        self.missing_results: list[str] = []
+        self._cluster = cluster
+        self._watcher = watcher
+        self._files = files
+        self._final: Status | None = None
+        self._fetched = False
+
+    def status(self) -> Status:
+        """Safe to call in a loop: Slurm is asked only as often as the site allows."""
+        status = self._final or self._watcher.status(self.id)
+        if status.ended:
+            self._final = status  # a later job may be given the same id
+        return status
+
+    @property
+    def state(self) -> str:
+        return self.status().state
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.status().exit_code
+
+    def wait(self, timeout: float | None = None) -> "SubmittedJob":
+        """Wait for the end, and fetch the results. A job that fails is no error: see `state`."""
+        self._wait_for(lambda status: status.ended, timeout)
+        if not self._fetched:
+            self.missing_results = self._files.fetch_results()
+            self._fetched = True
+        return self
+
+    def wait_until_started(self, timeout: float | None = None) -> "SubmittedJob":
+        self._wait_for(lambda status: status.state not in ("PENDING", "CONFIGURING"), timeout)
+        return self
+
+    def cancel(self) -> None:
+        if not self.status().ended:
+            self._cluster.cancel(self.id)
+
+    def output(self, limit: int = LONGEST_OUTPUT) -> str:
+        """What the job has printed so far, cut to the last `limit` bytes."""
+        return self._files.read_logs(limit)
+
+    def accounting(self) -> Usage:
+        """What the job used. For an array, `Cluster.accounting` lists every task."""
+        for attempt in range(5):
+            # The accounting database hears of a job's end a moment after the controller does.
+            time.sleep(attempt * self._cluster.site.poll_seconds)
+            usages = self._cluster.accounting(self.id)
+            if len(usages) > 1:
+                raise CommandFailed(
+                    f"Job {self.id} is an array. Use cluster.accounting({self.id})."
+                )
+            if usages and (usages[0].state == self.state or not self.status().ended):
+                return usages[0]
+        raise CommandFailed(f"sacct has no record of job {self.id}'s end yet. Try again shortly.")
+
+    def _wait_for(self, done: Callable[[Status], bool], timeout: float | None) -> None:
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while not done(status := self.status()):
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise WaitTimeout(
+                    f"Job {self.id} is still {status.state} after {timeout:g} seconds. "
+                    f"Wait again, or stop it with: labkit cancel {self.id}"
+                )
+            # Short naps, because another thread may shorten the pause.
+            time.sleep(min(self._watcher.seconds_until_due(), left, 0.25))
+
+    def summary(self) -> str:
+        """One line on how the job is doing."""
+        status = self.status()
+        text = f"Job {self.id}: {status.state}"
+        if status.state == "PENDING" and status.reason:
+            text += f" ({status.reason})"
+        if status.nodes:
+            text += f" on {status.nodes}"
+        if status.exit_code:
+            text += f", exit code {status.exit_code}"
+        if status.state == "LOST":
+            text += ". Slurm has no record of it any more; its output may tell how far it got."
+        if self.missing_results:
+            text += f". It did not write {', '.join(self.missing_results)}."
+        return text
+
+    def __repr__(self) -> str:
+        return f"<SubmittedJob {self.id} on {self._cluster.site.name}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from labkit.widgets.cards import job_card  # only notebooks come here
+
+        summary, state, output = self.summary(), self.state, self.output()
+        return {
+            "text/plain": f"{self.script}\n$ {self.sbatch_line}\n{summary}\n{output}",
+            "text/html": job_card(self.script, self.sbatch_line, state, summary, output),
+            JOB_MIME_TYPE: {"id": self.id, "state": state},
+        }

@@ -1,0 +1,67 @@
+"""Memory sizes and time limits, read and written the way Slurm does."""
+
+import math
+import re
+from decimal import Decimal
+
+from labkit.errors import BadInput
+
+KIB, MIB, GIB, TIB = 2**10, 2**20, 2**30, 2**40
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+_UNITS = {"K": KIB, "M": MIB, "G": GIB, "T": TIB}
+_SIZE = re.compile(r"([0-9]{1,15})(?:([KMGT])B?)?", re.IGNORECASE)
+_NEARLY_A_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([KMGT])i?B?", re.IGNORECASE)
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
+
+
+def parse_memory(text: str) -> int:
+    """Bytes in a request such as 500M or 4G. Units are binary, and a bare number is MiB."""
+    if match := _SIZE.fullmatch(text):
+        return _whole_mib(int(match[1]) * _UNITS[(match[2] or "M").upper()])
+    advice = "Write a whole number and a unit, such as 500M or 4G."
+    if match := _NEARLY_A_SIZE.fullmatch(text):
+        meant = _whole_mib(Decimal(match[1]) * _UNITS[match[2].upper()])
+        advice = f"Slurm takes a whole number and one letter: write {format_memory(meant)}."
+    raise BadInput(f"{text!r} is not a memory size. {advice}")
+
+
+def _whole_mib(size: int | Decimal) -> int:
+    return math.ceil(Decimal(size) / MIB) * MIB
+
+
+def format_memory(size: int) -> str:
+    """A size as sbatch takes it: 4G where that is exact, otherwise whole MiB, rounded up."""
+    if size and size % GIB == 0:
+        return f"{size // GIB}G"
+    return f"{_whole_mib(size) // MIB}M"
+
+
+def describe_memory(size: int | None) -> str:
+    """A size for people to read, such as 1.5 GiB."""
+    if size is None:
+        return "unknown"
+    return f"{size / GIB:.1f} GiB" if size >= GIB else f"{size / MIB:.0f} MiB"
+
+
+def parse_time(text: str) -> int | None:
+    """Seconds in a time limit, rounded up to minutes as Slurm does. None means no limit."""
+    if text.upper() in ("-1", "INFINITE", "UNLIMITED"):
+        return None
+    match = _TIME.fullmatch(text)
+    if not match:
+        raise BadInput(
+            f"{text!r} is not a time limit. Write minutes (10), hours:minutes:seconds (01:30:00) "
+            "or days-hours (2-12)."
+        )
+    days, fields = match[1], [int(field) for field in match[2].split(":")]
+    # Without days, one or two fields start at minutes: 10:00 is ten minutes, not ten hours.
+    steps = (HOUR, MINUTE, 1) if days or len(fields) == 3 else (MINUTE, 1)
+    seconds = int(days or 0) * DAY + sum(n * step for n, step in zip(fields, steps, strict=False))
+    return math.ceil(seconds / MINUTE) * MINUTE or None
+
+
+def format_time(seconds: int) -> str:
+    days, rest = divmod(seconds, DAY)
+    clock = f"{rest // HOUR:02}:{rest % HOUR // MINUTE:02}:{rest % MINUTE:02}"
+    return f"{days}-{clock}" if days else clock

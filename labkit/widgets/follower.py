@@ -1,0 +1,27 @@
+"""Show a job's state and output as they change, from a thread, so that the kernel stays free."""
+
+import time
+from collections.abc import Callable
+
+from labkit.errors import WaitTimeout
+from labkit.submitted import SubmittedJob
+from labkit.widgets.cards import progress_card
+
+SHOWN_BYTES = 20_000
+
+
+def follow(job: SubmittedJob, poll_seconds: float, show: Callable[[str], None]) -> None:
+    """Call `show` with fresh HTML until the job has ended and its results are back."""
+    began = time.monotonic()
+    while True:
+        try:
+            # The longer a job has run, the less often its log is worth reading.
+            job.wait(timeout=min(poll_seconds + (time.monotonic() - began) / 10, 8 * poll_seconds))
+            ended = True
+        except WaitTimeout:
+            ended = False
+        state = job.state
+        output = "" if state == "PENDING" else job.output(SHOWN_BYTES)
+        show(progress_card(job.sbatch_line, state, job.summary(), output))
+        if ended:
+            return

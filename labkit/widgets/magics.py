@@ -1,0 +1,53 @@
+"""%%site runs a cell on the cluster's login node, and %%laptop on the student's own computer.
+
+Both replace {{ expression }} by its value in the notebook, quoted so that it stays one word.
+"""
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from IPython.core.magic import no_var_expand
+
+from labkit.cluster import Cluster, connect
+from labkit.connection import Reply
+from labkit.connection.shell import run_program
+from labkit.errors import BadInput, CommandFailed
+
+_PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
+
+
+def register(shell: Any) -> None:
+    def site(line: str, cell: str) -> None:
+        """Run bash on the login node of `cluster`. With --may-fail, an error is only shown."""
+        cluster = shell.user_ns.get("cluster")
+        run = (cluster if isinstance(cluster, Cluster) else connect()).shell
+        _run_cell(run, line, cell, shell.user_ns)
+
+    def laptop(line: str, cell: str) -> None:
+        """Run bash on this computer, in `laptop_folder` if the notebook has set one."""
+        go_there = f"cd {shlex.quote(str(shell.user_ns.get('laptop_folder', '.')))} || exit\n"
+
+        def run(lines: str) -> Reply:
+            return run_program(["bash", "-c", go_there + lines], "")
+
+        _run_cell(run, line, cell, shell.user_ns)
+
+    for magic in (site, laptop):
+        shell.register_magic_function(no_var_expand(magic), "cell")
+
+
+def _run_cell(run: Callable[[str], Reply], line: str, cell: str, names: dict[str, Any]) -> None:
+    if line.strip() not in ("", "--may-fail"):
+        raise BadInput("The only option here is --may-fail. Put commands on the lines below.")
+    may_fail = bool(line.strip())
+    commands = _PLACEHOLDER.sub(lambda found: shlex.quote(str(eval(found[1], names))), cell)
+    if commands != cell:  # show what a person would really type
+        print(re.sub(r"(?m)^(?=[^\s#])", "$ ", commands.strip()), end="\n\n")
+    reply = run(f"exec 2>&1\n{'' if may_fail else 'set -e'}\n{commands}")
+    print(reply.stderr + reply.stdout, end="")
+    if reply.exit_code and may_fail:
+        print(f"[exit status {reply.exit_code}]")
+    elif reply.exit_code:
+        raise CommandFailed(f"A command ended with status {reply.exit_code}. Its words are above.")
