@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from labkit.cards import job_card
 from labkit.errors import CommandFailed, WaitTimeout
 from labkit.job_files import LONGEST_OUTPUT, JobFiles
 from labkit.records import Status, Usage
@@ -118,8 +119,6 @@ class SubmittedJob:
         return f"<SubmittedJob {self.id} on {self._cluster.site.name}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from labkit.widgets.cards import job_card  # only notebooks come here
-
         summary, state, output = self.summary(), self.state, self.output()
         return {
             "text/plain": f"{self.script}\n$ {self.sbatch_line}\n{summary}\n{output}",

@@ -77,7 +77,9 @@ def _make_ready(choice: str) -> dict[str, str]:
 
 def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str]) -> int:
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
-    command += ["--LabApp.news_url=None", "--ServerApp.log_level=WARN"]
+    # Left to itself Jupyter may open login shells, and Debian's would reset our PATH.
+    terminals = {"shell_command": [os.environ.get("SHELL") or "bash"]}
+    command += [f"--ServerApp.terminado_settings={terminals!r}", "--LabApp.news_url=None"]
     if os.name == "posix" and os.getuid() == 0:
         command.append("--allow-root")
     say("Starting JupyterLab. To end it, press Ctrl-C twice here, or choose File > Shut Down.")

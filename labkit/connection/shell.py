@@ -23,7 +23,7 @@ for name in ${!SLURM_@} ${!SQUEUE_@} ${!SACCT_@} ${!SINFO_@} ${!SCANCEL_@}; do
     case $name in SLURM_CONF*|SLURM_CLUSTERS|SLURM_JWT) ;; *) unset "$name" ;; esac
 done
 unset MPLBACKEND NUMBA_ENABLE_CUDASIM FORCE_COLOR CLICOLOR_FORCE CDPATH
-export SLURM_BITSTR_LEN=0
+export SLURM_BITSTR_LEN=0 USER="${USER:-$(id -un)}"
 """
 
 

@@ -114,7 +114,7 @@ def _start_daemons(state: State, afresh: bool = False) -> None:
             # Jobs that died with their node would stay RUNNING, and keep its CPUs.
             orphans = ask_slurm("squeue", "--noheader", "--states=RUNNING", "--format=%i") or []
         daemons.start_stage([name for name in stage if name in dead], state)
-    if not processes.wait_until(_nodes_answer, daemons.SECONDS_TO_START, pause=0.1):
+    if not processes.wait_until(_takes_jobs, daemons.SECONDS_TO_START, pause=0.1):
         raise PracticeError(
             f"The practice cluster's nodes did not report for work. The logs are in "
             f"{practice_folder() / 'log'}. Try: labkit cluster down, then labkit cluster up"
@@ -123,9 +123,13 @@ def _start_daemons(state: State, afresh: bool = False) -> None:
         ask_slurm("scancel", *orphans)
 
 
-def _nodes_answer() -> bool:
+def _takes_jobs() -> bool:
     states = ask_slurm("sinfo", "--Node", "--noheader", "--format=%t")
-    return bool(states) and not any("*" in state or "unk" in state for state in states or ())
+    if not states or any("*" in state or "unk" in state for state in states):
+        return False
+    # The scheduler reads our settings in its first cycle. Until then a job waits for seconds.
+    cycles = next((line for line in ask_slurm("sdiag") or () if "Total cycles" in line), "0")
+    return cycles.split()[-1] != "0"
 
 
 def _stop(state: State) -> None:

@@ -1,1 +1,1 @@
-"""What a notebook shows: the job form, result cards and the cell magics."""
+"""What a notebook shows: the job form and the cell magics."""

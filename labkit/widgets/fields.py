@@ -8,8 +8,8 @@ import ipywidgets
 
 from labkit import units
 from labkit.advice.limits import largest
+from labkit.cards import RED
 from labkit.records import Partition
-from labkit.widgets.cards import RED
 
 LABELS = {
     "name": "Job name",

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
+from labkit.cards import progress_card
 from labkit.errors import WaitTimeout
 from labkit.submitted import SubmittedJob
-from labkit.widgets.cards import progress_card
 
 SHOWN_BYTES = 20_000
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import ipywidgets
 
+from labkit import cards
 from labkit.advice.limits import limit_problems
 from labkit.cluster import Cluster, connect
 from labkit.errors import InvalidJob, LabkitError
 from labkit.job import Job
 from labkit.submitted import SubmittedJob
-from labkit.widgets import cards
 from labkit.widgets.fields import LABELS, Field, limit_notes
 from labkit.widgets.follower import follow
 

@@ -1,0 +1,80 @@
+"""One real practice cluster for the whole run, in a LABKIT_HOME of its own."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import settings
+
+import labkit
+from labkit import practice
+from labkit.site import PRACTICE_SITES
+
+# As in lesson 05, kernels that run in this process use the simulator.
+os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def labkit_home(tmp_path_factory):
+    """A space, an accent and a long path: each has broken a Slurm before."""
+    home = tmp_path_factory.mktemp("home") / ("můj labkit " + "long" * 15)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LABKIT_HOME", str(home))
+        patch.delenv("LABKIT_SITE", raising=False)
+        yield home
+
+
+@pytest.fixture(scope="session")
+def practice_cluster(labkit_home):
+    yield practice.up()
+    practice.down()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The student's current folder."""
+    path = tmp_path / "my lessons é"
+    path.mkdir()
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture
+def local(practice_cluster, folder):
+    cluster = labkit.connect("practice")
+    yield cluster
+    cluster.shell('scancel --user="$USER"')
+
+
+@pytest.fixture(params=PRACTICE_SITES)
+def cluster(request, local):
+    """Each test that takes this runs once for each connection."""
+    return labkit.connect(request.param)
+
+
+def run_labkit(*arguments, **variables):
+    command = [sys.executable, "-m", "labkit", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+
+
+def eventually(condition, seconds=60):
+    """Wait for something that must happen. The limit only stops a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+        report.outcome = "failed"
+        report.longrepr = f"CI may skip only what needs a real GPU: {report.longrepr[2]}"
+    return report

@@ -1,0 +1,118 @@
+"""Run lessons through papermill. `make course` runs this file, and the lesson tests import it.
+
+Usage: python -m tests.course [NUMBER ...]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+import papermill
+
+from labkit import LabkitError, practice
+from labkit.exercises import all_exercises
+from labkit.exercises.verdict import VERDICT_MIME_TYPE
+from labkit.folders import course_folder
+from labkit.site import PRACTICE_SITES, chosen_site
+from labkit.submitted import JOB_MIME_TYPE
+from tests.solutions import MARKER, model_answers
+
+LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))
+SECONDS_FOR_A_CELL = 600
+
+
+def with_model_answers(notebook):
+    answers = model_answers()
+    for cell in notebook.cells:
+        if marker := MARKER.match(cell.source):
+            cell.source = answers[marker[1]]
+    return notebook
+
+
+def run_lesson(lesson, result, folder, answered, **parameters):
+    """Execute a lesson in `folder`. The executed notebook is saved as `result`, even on failure."""
+    notebook = nbformat.read(lesson, as_version=4)
+    return papermill.execute_notebook(
+        with_model_answers(notebook) if answered else notebook,
+        result,
+        parameters=parameters,
+        cwd=folder,
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+        execution_timeout=SECONDS_FOR_A_CELL,
+    )
+
+
+def shown(cell, mime_type):
+    outputs = cell.get("outputs", [])
+    return [output.data[mime_type] for output in outputs if mime_type in output.get("data", {})]
+
+
+def outcomes(notebook):
+    verdicts = [verdict for cell in notebook.cells for verdict in shown(cell, VERDICT_MIME_TYPE)]
+    return {verdict["exercise"]: verdict["outcome"] for verdict in verdicts}
+
+
+def exercises_of(lesson):
+    return [exercise_id for exercise_id in all_exercises() if exercise_id[:2] == lesson.name[:2]]
+
+
+def unexpected_failures(notebook):
+    """A failed job does not stop a notebook, so look for any that the lesson did not intend."""
+    return [
+        f"job {job['id']} is {job['state']}"
+        for cell in notebook.cells
+        if "fails-on-purpose" not in cell.metadata.get("tags", [])
+        for job in shown(cell, JOB_MIME_TYPE)
+        if job["state"] not in ("COMPLETED", "RUNNING")
+    ]
+
+
+def faults(lesson, notebook):
+    """Whatever keeps a lesson with the model answers from being perfect."""
+    found = outcomes(notebook)
+    return unexpected_failures(notebook) + [
+        f"exercise {exercise_id} is {found.get(exercise_id, 'never checked')}"
+        for exercise_id in exercises_of(lesson)
+        if found.get(exercise_id) not in ("passed", "written")
+    ]
+
+
+def build(lesson):
+    result = Path("build/course", lesson.name).resolve()
+    result.parent.mkdir(parents=True, exist_ok=True)
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            problems = faults(lesson, run_lesson(lesson, result, folder, answered=True))
+        except papermill.PapermillExecutionError as error:
+            problems = [f"cell {error.exec_count} raised {error.ename}: {error.evalue}"]
+    verdict = "FAILED: " + "; ".join(problems) if problems else "ok"
+    print(f"{os.path.relpath(result)}  {time.monotonic() - began:.0f} s  {verdict}", flush=True)
+    return not problems
+
+
+def main(numbers):
+    wanted = {number.zfill(2)[:2] for number in numbers}
+    if unknown := wanted - {lesson.name[:2] for lesson in LESSONS}:
+        print(f"There is no lesson {', '.join(unknown)}. Try ONLY=03.", file=sys.stderr)
+        return 2
+    was_running = practice.status().running
+    try:
+        if chosen_site() in PRACTICE_SITES:
+            practice.up()
+        passed = [build(lesson) for lesson in LESSONS if not wanted or lesson.name[:2] in wanted]
+    except LabkitError as error:
+        print(error, file=sys.stderr)
+        return 1
+    finally:
+        if not was_running and practice.status().running:
+            practice.down()
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

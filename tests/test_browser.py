@@ -1,0 +1,106 @@
+"""`labkit lab` and the form, in real JupyterLab in Chromium, as a student meets them."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import labkit
+from labkit.practice.state import port_is_free
+from tests.conftest import eventually
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        pytest.skip("NO BROWSER: the form was not tested in JupyterLab. Install Chromium.")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser, cluster, folder, tmp_path):
+    """The start page of a JupyterLab that `labkit lab` has started."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    token = secrets.token_hex()
+    private = {f"JUPYTER_{part}_DIR": str(tmp_path / part) for part in ("CONFIG", "DATA")}
+    command = [sys.executable, "-m", "labkit", "lab", str(folder), "--site", cluster.site.name]
+    command += ["--no-browser", "--ip=127.0.0.1", f"--port={port}"]
+    with subprocess.Popen(command, env=os.environ | private | {"JUPYTER_TOKEN": token}) as lab:
+        try:
+            eventually(lambda: lab.poll() is not None or not port_is_free(port))
+            page = browser.new_page(viewport={"width": 1320, "height": 1000})
+            page.goto(f"http://127.0.0.1:{port}/?token={token}")
+            yield page
+            page.close()
+        finally:
+            lab.terminate()
+
+
+def run_all_cells(page):
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).click()
+
+
+def test_from_the_first_click_to_the_jobs_output(page, cluster, folder):
+    run_all_cells(page)
+    script, progress = page.locator(".labkit-script"), page.locator(".labkit-progress")
+    submit = page.get_by_role("button", name="Submit")
+    expect(script).to_contain_text("#SBATCH --mem=500M")
+
+    page.get_by_label("Memory").fill("4.2G")
+    expect(page.locator(".labkit-memory").get_by_role("alert")).to_contain_text("write 4301M")
+    expect(submit).to_be_disabled()
+
+    name = f"click-{cluster.site.name}"
+    page.get_by_label("Memory").fill("600M")
+    page.get_by_label("Job name").fill(name)
+    page.get_by_label("CPUs per task").fill("2")
+    expect(script).to_contain_text("#SBATCH --cpus-per-task=2")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(progress).to_contain_text(f"Saved as {name}.sh")
+    assert labkit.parse_script((folder / f"{name}.sh").read_text()).request.cpus_per_task == 2
+
+    submit.dblclick()
+    expect(progress).to_contain_text("COMPLETED")
+    expect(progress).to_contain_text("hits in 100,000,000 samples")
+    assert [job.state for job in cluster.jobs(ended=True) if job.name == name] == ["COMPLETED"]
+
+    # While a job runs its output arrives, stays text, and the kernel still answers the form.
+    page.get_by_label("Command", exact=True).fill("echo '<b>$1 and $2</b>'; sleep 300")
+    expect(script).to_contain_text("sleep 300")
+    submit.click()
+    expect(progress).to_contain_text("RUNNING")
+    expect(progress).to_contain_text("<b>$1 and $2</b>")
+    page.get_by_label("Time limit").fill("7")
+    expect(script).to_contain_text("--time=00:07:00")
+    page.get_by_role("button", name="Cancel job").click()
+    expect(progress).to_contain_text("CANCELLED")
+
+
+@pytest.mark.parametrize("cluster", ["practice"], indirect=True)
+def test_plain_sbatch_works_in_jupyterlabs_terminal(page, folder):
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    page.get_by_role("menuitem", name="File", exact=True).click()
+    for entry in ("New", "Terminal"):
+        page.locator(".lm-Menu-itemLabel").get_by_text(entry, exact=True).click()
+    page.locator(".jp-Terminal .xterm").click()
+    page.wait_for_timeout(2000)  # keys that are typed before the shell is connected are dropped
+    page.keyboard.type("sbatch --output=typed.out --wrap='labkit pi --samples 1000'\n")
+    log = folder / "typed.out"
+    assert eventually(lambda: log.exists() and "783 hits" in log.read_text(), seconds=30)

@@ -1,0 +1,88 @@
+"""Each check accepts right answers, and names the mistake in the usual wrong ones."""
+
+import math
+from random import Random
+from unittest.mock import ANY
+
+import numpy as np
+import pytest
+from numba import cuda
+
+import labkit
+from labkit.errors import BadInput
+from labkit.exercises import all_exercises
+from labkit.exercises.verdict import judge
+from labkit.montecarlo import count_hits
+from tests.solutions import model_answers
+from tests.wrong_answers import ALSO_RIGHT, MISTAKES
+
+EXERCISES, ANSWERS = all_exercises(), model_answers()
+
+
+def verdicts(exercise_id, old="", new="", seeds=range(8)):
+    """The verdicts on a model answer with one edit, for several sets of inputs."""
+    exercise = EXERCISES[exercise_id]
+    assert old in ANSWERS[exercise_id]
+    names = {"math": math, "np": np, "count_hits": count_hits, "cuda": cuda}
+    for needed in exercise.needs:
+        exec(ANSWERS[needed], names)
+    exec(ANSWERS[exercise_id].replace(old, new, 1), names)
+    return [judge(exercise, names[exercise.name], Random(seed)) for seed in seeds]
+
+
+def test_every_exercise_has_a_model_answer_and_a_usual_mistake():
+    assert ANSWERS.keys() == EXERCISES.keys()
+    automatic = {exercise.id for exercise in EXERCISES.values() if exercise.kind != "prose"}
+    assert {mistake[0] for mistake in MISTAKES} == automatic
+
+
+def test_released_ids_stay():
+    released = {1: 5, 2: 4, 3: 5, 4: 6, 5: 5, 6: 5, 7: 6}
+    ids = {f"{lesson:02}.{n}" for lesson, last in released.items() for n in range(1, last + 1)}
+    assert ids <= EXERCISES.keys()
+
+
+@pytest.mark.parametrize("exercise_id", EXERCISES)
+def test_the_model_answer_passes_whatever_the_inputs(exercise_id):
+    assert [str(v) for v in verdicts(exercise_id, seeds=range(40)) if not v] == []
+
+
+@pytest.mark.parametrize(("exercise_id", "old", "new"), ALSO_RIGHT)
+def test_another_right_answer_passes(exercise_id, old, new):
+    assert [str(verdict) for verdict in verdicts(exercise_id, old, new) if not verdict] == []
+
+
+@pytest.mark.parametrize(("exercise_id", "old", "new", "words"), MISTAKES)
+def test_a_usual_mistake_is_named(exercise_id, old, new, words):
+    found = verdicts(exercise_id, old, new)
+    assert {verdict.outcome for verdict in found} == {"wrong"}
+    # Now and then the inputs let two mistakes give the same value.
+    assert sum(words in verdict.message for verdict in found) >= 6, found[0].message
+
+
+@pytest.mark.parametrize("exercise_id", EXERCISES)
+def test_odd_answers_earn_nothing_and_never_raise(exercise_id):
+    def crashes(*_):
+        raise SystemExit
+
+    values = [ANY, None, 0, True, math.nan, 10**400, "'", [], [[]], {}, np.zeros(3)]
+    for answer in [crashes, *values, *(lambda *_, value=value: value for value in values)]:
+        assert labkit.check_answer(exercise_id, answer).outcome == "wrong", answer
+
+
+def test_inputs_vary_from_one_check_to_the_next():
+    seen = []
+    for _ in range(5):
+        labkit.check_answer("07.1", lambda *arguments: seen.append(arguments))
+    assert len(set(seen)) > 1
+
+
+def test_an_unknown_exercise():
+    with pytest.raises(BadInput, match=r'"03\.2"'):
+        labkit.check_answer(3.2, None)
+
+
+def test_a_seed_ignores_case_and_spacing_and_never_changes():
+    assert labkit.seed_for(" YOUR\u00a0 Name") == labkit.seed_for("your name") == 2195767808
+    assert labkit.seed_for("Jose\u0301") == labkit.seed_for("José") != labkit.seed_for("Jose")
+    assert labkit.seed_for(1234) == labkit.seed_for("1234")

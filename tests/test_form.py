@@ -1,0 +1,87 @@
+"""The job form, driven from Python. tests/test_browser.py drives it with a mouse."""
+
+import ipywidgets
+import pytest
+
+import labkit
+from labkit import Job
+from labkit.errors import InvalidJob
+from tests.conftest import eventually
+
+
+def widgets_in(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from widgets_in(child)
+
+
+def control(form, label):
+    return next(w for w in widgets_in(form.widget) if getattr(w, "description", "") == label)
+
+
+def shown(form):
+    return "".join(w.value for w in widgets_in(form.widget) if isinstance(w, ipywidgets.HTML))
+
+
+def test_the_form_gives_back_the_job_that_it_was_given(local):
+    job = Job("a\nb", partition="gpu", shards=2, array="0-3", inputs=["a b.py"], results=["r"])
+    form = labkit.job_form(job, local)
+    assert form.job == job
+    assert form.script == local.script(job)
+
+
+def test_choices_and_limits_come_from_the_site(cluster):
+    form = labkit.job_form(cluster=cluster)
+    assert control(form, "Partition").options == ("normal", "gpu")
+    assert "up to 4G a node" in shown(form)
+    assert "up to 8 a node" not in shown(form)
+    assert "up to 8 a node" in shown(form.set(partition="gpu"))
+
+
+@pytest.mark.parametrize(
+    ("values", "problems"),
+    [
+        ({"memory": "5G"}, {"memory": "has 4G"}),
+        ({"cpus_per_task": 5}, {"cpus_per_task": "4 CPUs"}),
+        ({"tasks": 3, "cpus_per_task": 2}, {"tasks": "6 CPUs on one node"}),
+        ({"nodes": 3, "tasks": 3}, {"nodes": "2 at most"}),
+        ({"gpus": 1}, {"gpus": "Choose the partition gpu"}),
+        ({"time": "2-0"}, {"time": "1-00:00:00 at most"}),
+        ({"partition": "fast"}, {"partition": "normal, gpu"}),
+        ({"name": "$(reboot)"}, {"name": "letters, digits"}),
+        ({"mail": "a@b.org\n#SBATCH -N2"}, {"mail": "one address"}),
+        ({"nodes": "", "memory": "9G"}, {"nodes": "whole number", "memory": "has 4G"}),
+    ],
+)
+def test_a_wrong_field_is_marked_and_nothing_is_sent(local, folder, values, problems):
+    form = labkit.job_form(cluster=local).set(**values)
+    assert form.problems.keys() == problems.keys()
+    assert all(words in form.problems[f] and words in shown(form) for f, words in problems.items())
+    assert control(form, "Submit").disabled
+    for action in (form.save, form.submit):
+        with pytest.raises(InvalidJob):
+            action()
+    assert list(folder.iterdir()) == []
+
+
+def test_what_a_student_types_is_not_html(local):
+    form = labkit.job_form(Job("echo '<script>'"), local)
+    assert "<script>" not in shown(form)
+    assert "<i>" not in shown(form.set(memory="<i>"))
+
+
+def test_a_burst_of_clicks_submits_once(cluster):
+    name = f"burst-{cluster.site.name}"
+    form = labkit.job_form(Job("echo $((6 * 7))", name=name), cluster)
+    for _ in range(5):
+        control(form, "Submit").click()
+    eventually(lambda: "COMPLETED" in shown(form) and not control(form, "Submit").disabled)
+    assert ">42<" in shown(form)
+    assert [job.id for job in cluster.jobs(ended=True) if job.name == name] == [form.submitted.id]
+
+
+def test_a_failure_after_a_click_is_shown_and_the_form_still_works(local):
+    form = labkit.job_form(Job("true", inputs=["absent.py"]), local)
+    control(form, "Submit").click()
+    eventually(lambda: "Cannot send" in shown(form) and not control(form, "Submit").disabled)
+    assert form.set(inputs=[]).submit().wait().state == "COMPLETED"

@@ -1,0 +1,164 @@
+"""Every lesson through papermill: answered on both sites, and untouched."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from labkit.exercises import all_exercises
+from tests import course
+from tests.solutions import MARKER
+
+# What the prose tells a student to look for. A cell that may fail could fail for another reason.
+PROMISES = {
+    "00": ["#SBATCH --job-name=first-job"],
+    "01": [
+        r"(?s)Host key verification failed.*UNPROTECTED PRIVATE KEY FILE",
+        r"(?s)256 (SHA256:\S+).*The mail said: \1",
+        r"Server accepts key: dot-ssh/id_ed25519",
+        r"With srun: +cpu\d",
+        r"I see here\.txt",
+    ],
+    "02": [r"nap +PENDING.*BeginTime", r"nap +RUNNING", r"time +: 00:01:00", r"1 +512M +cpu"],
+    "03": [r"pi is about 3\.1", r"This job has 512M", r"numba, compiling"],
+    "04": [
+        r"1,000 +999 ",
+        r"generator (\[.*?\]) .*\n.*generator \1",
+        r"(?s)alone: +7,855,293 hits.*4 workers: 7,855,293 hits",
+    ],
+    "05": [r"Slurm gave me: no GPU", r"carelessly: 1\n", r"([\d,]+) hits from the kernel, \1 from"],
+    "06": [
+        r"srun:\n(I am rank \d of 4, on cpu\d\n){4}3\. With mpirun:\n(I am rank \d of 4.*\n){4}",
+        r"switched off:\n(I am rank 0 of 1.*\n){4}",
+        r"4 ranks counted 7,855,293 hits",
+        r"2 ranks with 3 threads each counted 7,855,293 hits",
+    ],
+    "07": [
+        r"\d{6} +\d+ python pi_at_once\.py",
+        r"greedy +PENDING.*\(Resources\)",
+        r"Exceeded job memory limit",
+        r"batch +COMPLETED.*2\d\d\.\d+M",
+        r"Invalid --mem specification",
+        r"mutually exclusive",
+    ],
+}
+
+each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
+
+
+def printed(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+
+
+def source_files(notebook):
+    cells = (cell.source.partition("\n") for cell in notebook.cells)
+    return {
+        head.split()[1]: body + "\n" for head, _, body in cells if head.startswith("%%writefile")
+    }
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    path = tmp_path / "home"
+    path.mkdir()
+    monkeypatch.setenv("HOME", str(path))
+    # Keep Matplotlib's list of fonts, which is slow to make, from one lesson to the next.
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path.parent / "matplotlib"))
+    return path
+
+
+def run(lesson, cluster, folder, answered):
+    if cluster.site.host:  # a lesson must not live on the files of an earlier one
+        cluster.shell("rm -rf ./*")
+    result = folder.parent / lesson.name
+    notebook = course.run_lesson(
+        lesson, result, folder, answered, quick=True, site=cluster.site.name
+    )
+    text = printed(notebook)
+    for promise in PROMISES[lesson.name[:2]]:
+        assert re.search(promise, text), f"{result} does not show {promise}"
+    assert "Warning" not in text
+    return notebook
+
+
+@each_lesson
+def test_with_the_model_answers(lesson, cluster, folder, home):
+    notebook = run(lesson, cluster, folder, answered=True)
+    assert course.faults(lesson, notebook) == []
+    assert not (home / ".ssh").exists()
+    if course.exercises_of(lesson):
+        assert any(course.shown(cell, "image/png") for cell in notebook.cells)
+        assert any(course.shown(cell, course.JOB_MIME_TYPE) for cell in notebook.cells)
+
+
+@each_lesson
+def test_untouched(lesson, local, folder):
+    notebook = run(lesson, local, folder, answered=False)
+    assert course.outcomes(notebook) == dict.fromkeys(course.exercises_of(lesson), "not yet")
+    assert course.unexpected_failures(notebook) == []
+    assert len(course.faults(lesson, notebook)) == len(course.exercises_of(lesson))
+
+
+@pytest.mark.environment
+def test_make_courses_program_builds_one_lesson(practice_cluster, folder):
+    root = str(Path(__file__).parent.parent)
+    command = [sys.executable, "-m", "tests.course", "5"]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": root})
+    assert [file.name for file in (folder / "build/course").iterdir()] == ["05_gpu.ipynb"]
+
+
+@each_lesson
+def test_the_shape_of_a_lesson(lesson):
+    notebook = nbformat.read(lesson, as_version=4)
+    nbformat.validate(notebook)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in code) == 1
+    assert not any(cell.outputs or re.search(r"(?m)^\s*!", cell.source) for cell in code)
+    answers = {marker[1]: cell for cell in code if (marker := MARKER.match(cell.source))}
+    assert list(answers) == course.exercises_of(lesson)
+    for exercise_id, cell in answers.items():
+        assert cell.id == f"exercise-{exercise_id.replace('.', '-')}"
+        check = code[code.index(cell) + 1].source
+        assert check == f'check_answer("{exercise_id}", {all_exercises()[exercise_id].name})'
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert re.findall(r"### Exercise (\S+)", prose) == list(answers)
+    assert all((lesson.parent / link).exists() for link in re.findall(r"\((\S+\.ipynb)\)", prose))
+
+
+def test_the_programs_in_the_lessons_pass_ruff(tmp_path):
+    for lesson in course.LESSONS:
+        for name, text in source_files(nbformat.read(lesson, as_version=4)).items():
+            (tmp_path / name).write_text(text)
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=E,F,B"]
+    result = subprocess.run(
+        [*command, "--line-length=100", tmp_path], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="no g++ to compile lesson 05's CUDA C")
+def test_the_logic_of_the_cuda_c_kernel_on_the_cpu(tmp_path):
+    """With no GPU, compile it as C++ and run its threads one after another."""
+    program = source_files(nbformat.read(course.LESSONS[5], as_version=4))["pi_cupy.py"]
+    kernel = next(n.value.value for n in ast.parse(program).body if isinstance(n, ast.Assign))
+    (tmp_path / "kernel.cpp").write_text(
+        "#include <cstdio>\n#define __global__\n"
+        "struct { unsigned x; } blockIdx, threadIdx, blockDim{4}, gridDim{3};\n"
+        "void atomicAdd(unsigned long long* to, unsigned long long n) { *to += n; }\n"
+        f"{kernel}\n"
+        "int main() { double x[101], y[101]; unsigned long long total = 0;\n"
+        "  for (int i = 0; i < 101; i++) x[i] = y[i] = i / 100.0;\n"
+        "  for (blockIdx.x = 0; blockIdx.x < 3; blockIdx.x++)\n"
+        "    for (threadIdx.x = 0; threadIdx.x < 4; threadIdx.x++)\n"
+        "      count_inside(x, y, 101, &total);\n"
+        '  printf("%llu", total); }\n'
+    )
+    subprocess.run(["g++", "kernel.cpp", "-o", "kernel"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "kernel"]) == b"71"  # 0.00 to 0.70 are below 1/√2
