@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -20,6 +21,9 @@ from labkit.errors import PracticeError, SiteUnreachable
 from labkit.practice import daemons, gpus, packages, processes, programs
 from labkit.practice.state import Started, State
 from tests.conftest import eventually, run_labkit
+
+# slurmctld saves its state at most five seconds after a change. Killed sooner, it forgets.
+SECONDS_TO_SAVE = 7
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +95,7 @@ def test_up_and_down_can_be_repeated_and_leave_nothing(own, practice_cluster):
 
 def test_up_mends_each_killed_daemon_and_a_running_job_goes_on(own, folder):
     run = labkit.connect().submit(Job("until [ -e go ]; do sleep 0.2; done")).wait_until_started()
-    # The controller saves new jobs within seconds, and forgets those that it has not saved.
-    state_file = Path(own.folder, "state/job_state")
-    eventually(lambda: state_file.exists() and str(folder).encode() in state_file.read_bytes())
+    time.sleep(SECONDS_TO_SAVE)
     for name in daemons.NAMES:
         before = practice.status().daemons
         kill(before[name])
@@ -105,10 +107,9 @@ def test_up_mends_each_killed_daemon_and_a_running_job_goes_on(own, folder):
     assert works()
 
 
-def test_after_a_crash_no_job_is_left_running_and_taken_ports_are_avoided(own, folder):
+def test_after_a_crash_no_job_is_left_running_and_taken_ports_are_avoided(own):
     run, started = start_a_job_that_leaves_a_stray()
-    state_file = Path(own.folder, "state/job_state")
-    eventually(lambda: state_file.exists() and str(folder).encode() in state_file.read_bytes())
+    time.sleep(SECONDS_TO_SAVE)
     kill(*own.daemons.values())
     with socket.create_server(("127.0.0.1", own.ports["slurmctld"])):
         assert practice.up().ports["slurmctld"] != own.ports["slurmctld"]
