@@ -25,7 +25,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Your work f
     """Copy the lessons into DIR. A file that is already there is never overwritten."""
     with reporting_errors():
         copied, kept = copy_lessons(folder)
-    print(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} of yours left as they are.")
+    print(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} already there.", flush=True)
 
 
 def lab(
@@ -79,10 +79,11 @@ def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
     # Left to itself Jupyter may open login shells, and Debian's would reset our PATH.
     terminals = {"shell_command": [os.environ.get("SHELL") or "bash"]}
-    command += [f"--ServerApp.terminado_settings={terminals!r}", "--LabApp.news_url=None"]
+    command.append(f"--ServerApp.terminado_settings={terminals!r}")
     if os.name == "posix" and os.getuid() == 0:
         command.append("--allow-root")
-    say("Starting JupyterLab. To end it, press Ctrl-C twice here, or choose File > Shut Down.")
+    say("Starting JupyterLab. If no page opens, copy the http:// address below into your browser.")
+    say("To end it, press Ctrl-C twice here, or choose File > Shut Down.")
     jupyter = subprocess.Popen([*command, *options], cwd=folder, env=os.environ | environment)
     # Ctrl-C reaches JupyterLab by itself. We stay to tidy up after it, however it is ended.
     signal.signal(signal.SIGINT, lambda *_: None)

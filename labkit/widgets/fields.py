@@ -81,7 +81,7 @@ def limit_notes(partition: Partition) -> dict[str, str]:
     time_limit = partition.max_time_seconds
     return {
         "nodes": f"up to {partition.max_nodes}",
-        "tasks": "copies of the command",
+        "tasks": "copies to start",
         "cpus_per_task": on_a_node("cpus"),
         "memory": f"up to {units.format_memory(largest(partition, 'memory_bytes'))} a node",
         "gpus": on_a_node("gpus"),
