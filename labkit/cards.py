@@ -6,7 +6,7 @@ from html import escape
 GREEN, RED, BLUE, GREY = "#2e8540", "#d32f2f", "#1976d2", "#888888"
 
 _PRE = (
-    "margin:4px 0; padding:0; line-height:1.35; background:none; "
+    "margin:4px 0; padding:0; line-height:1.35; background:none; font-family:monospace; "
     "white-space:pre-wrap; word-break:normal; overflow-wrap:anywhere"
 )
 

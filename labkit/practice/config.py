@@ -20,7 +20,10 @@ from labkit.site import PRACTICE_SITES, START_PRACTICE, Site
 # Jobs and logins carry this variable, so that `down` can tell them from the user's other work.
 MARK = "LABKIT_PRACTICE_RUN"
 
-_FOLDERS = ("bin", "db", "dev", "etc", "home/.ssh", "log", "run", "sbin", "state", "tmp")
+# To MariaDB a folder is a database. Left to create its own, slurmdbd reuses a failed connection,
+# on which Debian 13's client library then refuses every query.
+_DATABASE = "db/slurm_acct_db"
+_FOLDERS = ("bin", _DATABASE, "dev", "etc", "home/.ssh", "log", "run", "sbin", "state", "tmp")
 _CONFIG_FILES = (
     *("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "task-prolog"),
     *("hosts", "passwd", "group", "shadow", "sshd_config", "ssh_config"),
