@@ -21,6 +21,7 @@ PACKAGES = (
     "libnss-wrapper",
     "mariadb-server-core",
     "openssh-server",
+    "patchelf",
 )
 
 # The system's hooks write to folders that belong to root.
@@ -50,16 +51,30 @@ def fetch(destination: Path, say: Callable[[str], None]) -> None:
     _download(work, _missing_packages(work), say)
     say("Unpacking ...")
     for package in work.glob("*.deb"):
-        unpack = ["dpkg-deb", "--extract", str(package), str(work / "unpacked")]
-        result = subprocess.run(unpack, capture_output=True, text=True, errors="replace")
-        if result.returncode:
-            raise PracticeError(
-                f"Could not unpack {package.name}:\n{result.stderr}Is the disk full? "
-                "Free some space, then run again: labkit cluster up"
-            )
+        _run("dpkg-deb", "--extract", package, work / "unpacked")
+    _point_slurmstepd_at_its_libraries(work / "unpacked")
     shutil.rmtree(destination, ignore_errors=True)
     (work / "unpacked").rename(destination)
     shutil.rmtree(work)
+
+
+def _point_slurmstepd_at_its_libraries(unpacked: Path) -> None:
+    """Slurm 24.11's slurmstepd starts itself again in a job's environment, without our settings."""
+    patchelf = shutil.which("patchelf", path=f"{unpacked}/usr/bin:{os.defpath}") or "patchelf"
+    folders = [*unpacked.glob("usr/lib/*-linux-*"), *unpacked.glob("usr/lib/*-linux-*/slurm-wlm")]
+    for program in unpacked.glob("usr/sbin/slurmstepd*"):
+        paths = [f"$ORIGIN/{os.path.relpath(folder, program.parent)}" for folder in folders]
+        paths += map(str, Path("/usr/lib").glob("*-linux-*/slurm-wlm"))
+        _run(patchelf, "--force-rpath", "--set-rpath", ":".join(paths), program)
+
+
+def _run(*command: str | Path) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        raise PracticeError(
+            f"Could not unpack Slurm:\n{result.stderr}Is the disk full? "
+            "Free some space, then run again: labkit cluster up"
+        )
 
 
 def _apt(work: Path, *arguments: str) -> subprocess.Popen[str]:
