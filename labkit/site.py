@@ -79,7 +79,7 @@ def _read(file: Path) -> Site:
     except UnicodeDecodeError:
         raise BadInput(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}. Mend that line.") from None
+        raise BadInput(f"{file} is not valid TOML: {error}. Fix that line.") from None
     except ValidationError as error:
         wrong = [f"  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-        raise BadInput("\n".join([f"Mend these keys in the site file {file}:", *wrong])) from None
+        raise BadInput("\n".join([f"Fix these keys in the site file {file}:", *wrong])) from None

@@ -57,6 +57,13 @@ def test_submit_and_wait(cluster, folder, code, state):
     assert (folder / "out.txt").read_text() == "π\n"
 
 
+def test_submit_points_out_what_slurm_passes_over_in_silence(local, folder):
+    (folder / "job.sh").write_text("#!/bin/bash\n#SBATCH -o /dev/null/log\ntrue\n#SBATCH -t 1\n")
+    advice = run_labkit("submit", "job.sh", "--wait").stderr
+    assert "sbatch ignores line 4" in advice
+    assert "wrote no log" in advice
+
+
 def test_submit_jobs_and_cancel(cluster, folder):
     site = {"LABKIT_SITE": cluster.site.name}
     (folder / "job.sh").write_text("#!/bin/bash\n#SBATCH --hold -J '[red]x'\ntrue\n")
@@ -73,6 +80,7 @@ def test_submit_jobs_and_cancel(cluster, folder):
         (["submit", "absent.sh"], 2, "No such file"),
         (["submit", "."], 2, "Is a directory"),
         (["submit", "refused.sh"], 1, "invalid partition"),
+        (["submit", "refused.sh", "--result=a"], 2, "Add --wait"),
         (["cancel", "1;ls"], 2, "not a job id"),
         (["cancel", "999999"], 1, "no job 999999"),
         (["jobs", "--site", "nowhere"], 2, "no site"),

@@ -119,6 +119,11 @@ def test_an_array_ends_with_its_last_task_and_fails_with_any(cluster):
     assert tasks == ["task 8", "task 9", "task 10", "task 11"]
 
 
+def test_tasks_are_spread_evenly_over_the_nodes(local):
+    run = local.submit(Job("printenv SLURMD_NODENAME", nodes=2, tasks=4)).wait()
+    assert sorted(run.output().split()) == ["cpu1", "cpu1", "cpu2", "cpu2"]
+
+
 def test_a_long_output_is_cut_and_says_so(cluster):
     output = cluster.submit(Job("seq 100000")).wait().output(limit=13)
     assert output == "[... only the last 13 bytes are shown ...]\n99999\n100000\n"

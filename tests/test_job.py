@@ -34,6 +34,7 @@ def test_a_whole_script():
         "#SBATCH --partition=a100       # the group of nodes to use",
         "#SBATCH --nodes=2              # how many computers",
         "#SBATCH --ntasks=4             # copies of the program, in all",
+        "#SBATCH --ntasks-per-node=2    # the same on each node",
         "#SBATCH --cpus-per-task=1      # CPUs for each copy",
         "#SBATCH --mem=2G               # memory on each node",
         "#SBATCH --gres=gpu:1           # whole GPUs on each node",
@@ -45,11 +46,11 @@ def test_a_whole_script():
         "",
         "set -e  # stop at the first command that fails",
         "",
-        "# Start as many threads as the job has CPUs, not as many as the node has.",
+        "# Tell libraries to use the job's CPUs, not all the CPUs of the node.",
         'export OMP_NUM_THREADS="$SLURM_CPUS_PER_TASK"',
         'export NUMBA_NUM_THREADS="$SLURM_CPUS_PER_TASK"',
         "",
-        "# srun starts one copy for each task. Some releases need the CPUs repeated.",
+        "# srun starts one copy for each task. Older Slurms must be told each task's CPUs again.",
         'srun --cpus-per-task="$SLURM_CPUS_PER_TASK" python pi.py',
     ]
 

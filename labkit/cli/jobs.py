@@ -16,8 +16,10 @@ from labkit.cli.terminal import (
     say,
 )
 from labkit.cluster import connect
+from labkit.errors import BadInput
 from labkit.records import Partition
 from labkit.schedulers.slurm import commands
+from labkit.schedulers.slurm.script import parse_script
 from labkit.submitted import SubmittedJob
 
 
@@ -72,7 +74,14 @@ def submit(
 ) -> None:
     """Submit a script. With --wait, the exit status is 1 unless the job completes."""
     with reporting_errors(as_json):
+        if results and not wait:
+            raise BadInput("Results are fetched when the job has ended. Add --wait.")
         job = connect(site).submit_script(script, inputs or (), results or ())
+        for line in parse_script(job.script).ignored_lines:
+            say(
+                f"Warning: sbatch ignores line {line} of {script}. A directive must begin its line "
+                "with exactly #SBATCH, and come before the first command."
+            )
         if not as_json:
             print(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}", flush=True)
         if wait:
@@ -84,6 +93,8 @@ def submit(
         )
     elif wait:
         print(f"{output.rstrip()}\n{job.summary()}".lstrip("\n"))
+    if wait and status.state == "FAILED" and not output:
+        say("The job wrote no log. If --output names a folder, make that folder first.")
     if wait and status.state != "COMPLETED":
         raise typer.Exit(1)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -39,7 +40,8 @@ def run_function(exercise: Exercise, function: Callable[..., Any], arguments: li
     except (NotYet, Mistake):
         raise
     except (Exception, SystemExit) as error:
-        raise Mistake(f"It stopped with `{type(error).__name__}: {error}`.") from None
+        words = re.sub(r"tid=.*ctaid=.*?: ", "", str(error))  # the CUDA simulator's prefix
+        raise Mistake(f"It stopped with `{type(error).__name__}: {words}`.") from None
 
 
 class Function:
@@ -58,7 +60,7 @@ class Function:
         except Mistake as mistake:
             raise self.mistake(f"did not work. {mistake}") from None
         if result is None:
-            raise self.mistake("returned nothing. Use `return`: `print` only shows a value.")
+            raise self.mistake("returned nothing. Every path through it must end in a `return`.")
         return result
 
     def mistake(self, what_happened: str) -> Mistake:
@@ -67,9 +69,18 @@ class Function:
     def expect(self, got: Any, right: Any, *likely: tuple[Any, str], advice: str = "") -> None:
         """Compare a result. `likely` pairs the values that usual mistakes give with advice."""
         if not same(got, right):
-            advice = next((why for wrong, why in likely if same(got, wrong)), advice)
+            usual = (*likely, *_slips_with(right))
+            advice = next((why for wrong, why in usual if same(got, wrong)), advice)
             shown = f"gave `{_short.repr(got)}`, but `{_short.repr(right)}` is right."
             raise self.mistake(f"{shown} {advice}".strip())
+
+
+def _slips_with(right: Any) -> Iterator[tuple[Any, str]]:
+    """Results that are right in all but their form."""
+    if not isinstance(right, str):
+        yield str(right), "That is text. Return the value itself, with no quotes and no `str`."
+    if isinstance(right, float):
+        yield from ((round(right, digits), "Do not round the result.") for digits in range(1, 7))
 
 
 def same(got: Any, right: Any) -> bool:

@@ -8,7 +8,12 @@ from typing import Any
 
 from labkit.exercises.answers import Function, check_prose, match_up
 from labkit.exercises.exercise import Exercise, Mistake
-from labkit.exercises.scripts import require, words_of
+from labkit.exercises.scripts import one_command, require, words_of
+
+KNOWN_SETTINGS = """
+    Host HostName User Port IdentityFile ProxyJump IdentitiesOnly AddKeysToAgent ForwardAgent
+    ForwardX11 ServerAliveInterval Compression
+"""
 
 
 def check_key_mode(answer: Function, inputs: Random) -> None:
@@ -32,6 +37,11 @@ def _settings_of(config: str, alias: str) -> dict[str, str]:
         if not words:
             continue
         require(words[0].isalnum(), f"Write `{words[0].strip(':')} value`, with no colon.")
+        require(words[0].lower() != "username", "The setting for your user name is called `User`.")
+        require(
+            words[0].lower() in KNOWN_SETTINGS.lower().split(),
+            f"`{words[0]}` is not a setting that this block needs. Check its spelling.",
+        )
         require(len(words) > 1, f"`{words[0]}` needs a value after it.")
         if words[0].lower() == "host":
             inside = alias in words[1:]
@@ -46,7 +56,6 @@ def _settings_of(config: str, alias: str) -> dict[str, str]:
 def check_host_block(text: str, _: Random) -> None:
     settings = _settings_of(text, "uni")
     require(settings, "Start with the line `Host uni`, and put the settings under it.")
-    require("username" not in settings, "The setting for your user name is called `User`.")
     require(
         not settings.get("identityfile", "").endswith(".pub"),
         "`IdentityFile` names the private key, which has no `.pub` at its end.",
@@ -59,21 +68,26 @@ def check_host_block(text: str, _: Random) -> None:
     }
     for key, (value, meaning) in wanted.items():
         require(settings.get(key.lower()) == value, f"`{key}` should be {meaning}.")
+    user, _at, host = settings.get("proxyjump", "").removesuffix(":22").rpartition("@")
+    gateway = _settings_of(text, host)  # it may have a Host block of its own
     require(
-        settings.get("proxyjump") == "s1234@gate.example.org",
+        (user or gateway.get("user"), gateway.get("hostname", host))
+        == ("s1234", "gate.example.org"),
         "`ProxyJump` should be the gateway, as `user@host`. The block's `User` does not reach it.",
     )
 
 
 def check_scp(text: str, _: Random) -> None:
-    program, *arguments = words_of(text) or [""]
+    program, *arguments = one_command(text)
     require(program == "scp", "Write one command that starts with `scp`.")
     try:
         options, paths = getopt.getopt(arguments, "rpqvC")
     except getopt.GetoptError as error:
-        raise Mistake(f"You do not need `-{error.opt}`: the Host block has the details.") from None
+        raise Mistake(
+            f"Leave out `-{error.opt}`. The only option that you need is a small `-r`."
+        ) from None
     require(len(paths) == 2, "scp takes its options, then where from, then where to (`.` is here).")
-    source, target = paths
+    source, target = (path.removeprefix("s1234@") for path in paths)
     require(not target.startswith("uni:"), "This copies to the cluster. The source comes first.")
     require(source.startswith("uni:"), "Without `uni:` and its colon, scp copies on your laptop.")
     require(

@@ -7,12 +7,12 @@ from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.scripts import (
+    one_command,
     read_script,
     require,
     require_memory,
     require_minutes,
     require_one_task,
-    words_of,
 )
 
 
@@ -33,7 +33,7 @@ def check_cores(answer: Function, inputs: Random) -> None:
 
 
 def check_srun(text: str, _: Random) -> None:
-    program, *words = words_of(text) or [""]
+    program, *words = one_command(text)
     require(program == "srun", "Write one command that starts with `srun`.")
     shells = [word for word in words if word in ("bash", "/bin/bash")]
     require(shells, "End the command with the program to run, `bash`.")

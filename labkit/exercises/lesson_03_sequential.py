@@ -11,7 +11,7 @@ from labkit import units
 from labkit.exercises.answers import Function, is_number, match_up
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
-    command_that_runs,
+    launcher_of,
     read_script,
     require,
     require_memory,
@@ -73,16 +73,14 @@ def check_mended_script(text: str, _: Random) -> None:
         "Keep the request for one CPU: on some sites, saying nothing gets a whole node.",
     )
     require_memory(script.request, 300 * units.MIB, cpus_on_a_node=1)
-    command_that_runs(script, "pi_loop.py")
+    launcher_of(script, "python pi_loop.py 1000000 1")
 
 
 class _WholeArray(numpy.ndarray[Any, Any]):
     """An array that objects to being read one element at a time."""
 
     def _refuse(self, *_: Any) -> Any:
-        raise Mistake(
-            "It loops over the points in Python. Use `x * x` and `np.sum` on whole arrays."
-        )
+        raise Mistake("It loops over the points in Python, as plain `sum` also does. Use `np.sum`.")
 
     __iter__ = _refuse
 

@@ -7,7 +7,7 @@ from labkit import units
 from labkit.exercises.answers import Function, check_prose, is_number
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.scripts import (
-    command_that_runs,
+    launcher_of,
     read_script,
     require,
     require_memory,
@@ -81,7 +81,7 @@ def check_worker_hits(answer: Function, inputs: Random) -> None:
             advice = (
                 "They all count the same samples. Pass your share's `start` to `count_hits`."
                 if max(hits) - min(hits) <= 1
-                else "Give every worker the same seed, and make sure that no sample is lost."
+                else "Call `count_hits(count, seed, start)` in this order, with the same seed."
             )
             raise answer.mistake(
                 f"and the other workers gave `{hits}`, in all {sum(hits)}. One worker alone "
@@ -95,7 +95,7 @@ def check_pool_script(text: str, _: Random) -> None:
     require(script.request.cpus_per_task == 3, "Ask for three CPUs, with `--cpus-per-task`.")
     require_memory(script.request, 900 * units.MIB, cpus_on_a_node=3)
     require_minutes(script.request, 5)
-    command_that_runs(script, "pi_stream.py")
+    launcher_of(script, "python pi_stream.py 10000000 1")
 
 
 def check_amdahl(answer: Function, inputs: Random) -> None:

@@ -1,6 +1,8 @@
 """The exercises of lesson 05."""
 
+import dis
 import math
+from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -11,7 +13,7 @@ from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.lesson_03_sequential import random_points
 from labkit.exercises.scripts import (
-    command_that_runs,
+    launcher_of,
     read_script,
     require,
     require_memory,
@@ -34,12 +36,10 @@ def check_gpu_script(text: str, _: Random) -> None:
     request = script.request
     require(request.partition == "gpu", "Keep `--partition=gpu`: that is where the GPUs are.")
     require(not request.gpus, "That takes a whole GPU. The task asks for a share of one: a shard.")
+    require(request.shards == 1, "The partition alone gives no GPU. Write `--gres=shard:1`.")
     require(
-        request.shards == 1, "The partition alone gives no GPU. Ask for one shard with `--gres`."
-    )
-    require(
-        not any("CUDA_VISIBLE_DEVICES=" in c and not c.startswith("echo") for c in script.commands),
-        "Slurm sets `CUDA_VISIBLE_DEVICES`. Setting it yourself may point at someone else's GPU.",
+        not any("CUDA_VISIBLE_DEVICES" in c and not c.startswith("echo") for c in script.commands),
+        "Slurm sets `CUDA_VISIBLE_DEVICES`. Changing it may point at someone else's GPU.",
     )
     require_one_task(request)
     require(
@@ -48,7 +48,7 @@ def check_gpu_script(text: str, _: Random) -> None:
     )
     require_memory(request, 2 * units.GIB, cpus_on_a_node=1)
     require_minutes(request, 10)
-    command_that_runs(script, "which_gpu.py")
+    launcher_of(script, "python which_gpu.py")
 
 
 def check_blocks(answer: Function, inputs: Random) -> None:
@@ -65,11 +65,19 @@ def check_blocks(answer: Function, inputs: Random) -> None:
         )
 
 
+def _returns_a_value(before: dis.Instruction, step: dis.Instruction) -> bool:
+    return step.opname == "RETURN_VALUE" and (before.opname, before.argval) != ("LOAD_CONST", None)
+
+
 def launch(kernel: Any, xs: list[float], ys: list[float], blocks: int, threads: int) -> Any:
-    """Run the kernel, and also report whether it, or a function inside it, names `atomic`."""
+    """Run the kernel, and also report whether it names `atomic`."""
     function = getattr(kernel, "py_func", None) or getattr(kernel, "fn", None)
     if function is None:
         raise Mistake("It is not a kernel. Keep the line `@cuda.jit` above it.")
+    if any(_returns_a_value(*pair) for pair in pairwise(dis.get_instructions(function))):
+        raise Mistake(
+            "A kernel cannot return a value, although the simulator lets it. Use `total`."
+        )
     total = numpy.zeros(1, dtype=numpy.int64)
     kernel[blocks, threads](numpy.array(xs), numpy.array(ys), total)
     return [total[0], "atomic" in function.__code__.co_names]
@@ -82,6 +90,7 @@ def check_kernel(answer: Function, inputs: Random) -> None:
         total, is_atomic = answer(xs, ys, blocks, threads, shown_as=shown)
         grid = blocks * threads
         first_round = sum(x * x + y * y < 1 for x, y in zip(xs[:grid], ys[:grid], strict=True))
+        require(total or not hits, "Nothing was added to `total[0]`. Add the hits to it.")
         # In the simulator threads take turns, so a race often gives the right sum by luck.
         require(
             is_atomic, "Threads that write to `total` together lose hits. Use `cuda.atomic.add`."

@@ -7,23 +7,36 @@ from typing import Any
 
 from labkit import units
 from labkit.exercises.answers import Function, check_prose
-from labkit.exercises.exercise import Exercise
+from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
-    command_that_runs,
+    launcher_of,
     read_script,
     require,
     require_memory,
     require_minutes,
 )
-from labkit.exercises.threaded_ranks import run_ranks
+from labkit.exercises.threaded_ranks import Communicator, run_ranks
 
 
 def on_every_rank(function: Callable[..., Any], shares: list[list[int]], limit: int) -> Any:
     """Each rank gets its own numbers, and only rank 0 gets the limit."""
-    results = run_ranks(
-        len(shares), lambda comm: function(comm, shares[comm.rank], None if comm.rank else limit)
-    )
-    return [results[0]]
+
+    def program(comm: Communicator) -> Any:
+        try:
+            return function(comm, shares[comm.rank], None if comm.rank else limit)
+        except TypeError as error:
+            if comm.rank and "NoneType" in str(error):
+                raise Mistake(
+                    f"`limit` is still None on rank {comm.rank}. Every rank must run "
+                    "`limit = comm.bcast(limit, root=0)`, and keep what it returns."
+                ) from None
+            raise
+        except NameError as error:
+            if error.name == "MPI":
+                raise Mistake("Leave out `op=MPI.SUM` here: adding is the default.") from None
+            raise
+
+    return run_ranks(len(shares), program)[:1]
 
 
 def check_count_below(answer: Function, inputs: Random) -> None:
@@ -78,14 +91,30 @@ def check_hybrid_script(text: str, _: Random) -> None:
         "Two ranks on each of two nodes are four tasks. `--ntasks` counts all of them, and "
         "`--ntasks-per-node` those on one node.",
     )
+    require(
+        script.options.get("ntasks-per-node") == "2",
+        "`--ntasks` alone may put three ranks on one node. Ask for `--ntasks-per-node=2`.",
+    )
     require(request.cpus_per_task == 2, "Each rank's two threads need `--cpus-per-task=2`.")
     require_memory(request, units.GIB, cpus_on_a_node=4)
     require_minutes(request, 5)
-    line = " ".join(command_that_runs(script, "pi_hybrid.py"))
-    launch = re.search(r"\b(srun|mpirun|mpiexec)\b(.*?)python", line)
-    require(launch, "Plain `python` starts one rank, and three tasks stay idle. Put `srun` first.")
-    count = re.search(r" (?:-np?|--ntasks)[ =]?([0-9]+)", launch[2] if launch else "")
-    require(not count or count[1] == "4", "The launcher must start all four ranks. Drop its `-n`.")
+    _check_launcher(launcher_of(script, "python pi_hybrid.py 10000000 1"))
+
+
+def _check_launcher(words: list[str]) -> None:
+    launchers = [word for word in words if word in ("srun", "mpirun", "mpiexec")]
+    require(
+        launchers, "Plain `python` starts one rank, and three tasks stay idle. Put `srun` first."
+    )
+    require(len(launchers) == 1, "Use one launcher. With two, each copy starts four more.")
+    require("--mpi=none" not in words, "With `--mpi=none`, every rank is 0 of 1. Leave it out.")
+    right = {"-np?|--ntasks": "4", "-N|--nodes": "2", "-c|--cpus-per-task": "2"}
+    for flags, value in right.items():
+        given = re.search(rf" ({flags})[ =]?([0-9]+)", " ".join(words))
+        if given and given[2] != value:
+            raise Mistake(
+                f"`{given[0].strip()}` does not match what the job asks for. Leave it out."
+            )
 
 
 EXERCISES = (

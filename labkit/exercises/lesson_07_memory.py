@@ -11,7 +11,7 @@ from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
-    command_that_runs,
+    launcher_of,
     read_script,
     require,
     require_minutes,
@@ -45,6 +45,7 @@ def check_request(answer: Function, inputs: Random) -> None:
             (wanted, 'Return text with the unit, such as `"480M"`.'),
             (str(wanted), "Add the unit, `M`, so that nobody has to guess."),
             (f"{wanted - 1}M", "Round up, with `math.ceil`."),
+            (f"{wanted}.0M", "Slurm refuses the `.0`. `math.ceil` gives a whole number."),
             (f"{peak}M", "That leaves no headroom. Multiply by 1.2."),
             (f"{peak * 1.2}M", "Slurm refuses a fraction. Round up to a whole number."),
         )
@@ -69,8 +70,8 @@ def check_memory_script(text: str, _: Random) -> None:
     require(total, "Keep one request for memory, with a size above 0.")
     require(
         total == 2560 * units.MIB,
-        f"The job would get {units.format_memory(total)} in all. It needs 2.5 GiB, a GiB is "
-        "1024 MiB, and `--mem-per-cpu` counts four times.",
+        f"The job would get {units.format_memory(total)} in all. Ask for exactly 2.5 GiB, which "
+        "already includes the headroom. A GiB is 1024 MiB.",
     )
     require_minutes(request, 10)
     mail = set(script.options.get("mail-type", "").upper().split(","))
@@ -79,7 +80,7 @@ def check_memory_script(text: str, _: Random) -> None:
         "Ask for mail when the job ends or fails, in one directive: `--mail-type=END,FAIL`.",
     )
     require("@" in script.options.get("mail-user", ""), "Give an address, with `--mail-user`.")
-    command_that_runs(script, "analyse.py")
+    launcher_of(script, "python analyse.py")
 
 
 def with_a_watched_draw(function: Callable[..., Any], samples: int, chunk: int, seed: int) -> Any:

@@ -21,15 +21,20 @@ def read_script(text: str, command: str = "sbatch") -> Script:
         script = parse_script(text)
     except BadInput as error:
         raise Mistake(str(error)) from None
+    lines = text.split("\n")
     if script.problems:
         problem = script.problems[0]
-        cause = str(problem) if command == "sbatch" else problem.message
-        raise Mistake(f"{command} would refuse this. {cause}")
+        place = f" `{lines[problem.line - 1]}`" if command == "sbatch" else " this"
+        raise Mistake(f"{command} would refuse{place}. {problem.message}")
     if script.ignored_lines:
         raise Mistake(
-            f"sbatch would silently ignore line {script.ignored_lines[0]}. A directive must begin "
-            "its line with exactly `#SBATCH`, and must come before the first command."
+            f"sbatch would silently ignore `{lines[script.ignored_lines[0] - 1]}`. A directive "
+            "must begin its line with exactly `#SBATCH`, and must come before the first command."
         )
+    require(
+        re.fullmatch(r"#! ?(/bin/|/usr/bin/|/usr/bin/env )(ba)?sh( +-+\w+)* *", lines[0]),
+        "The first line must be exactly `#!/bin/bash`. Check each `/`.",
+    )
     return script
 
 
@@ -40,27 +45,36 @@ def words_of(command: str) -> list[str]:
         raise Mistake("A quote is opened and never closed.") from None
 
 
-def command_that_runs(script: Script, program: str) -> list[str]:
-    """The words of the command that runs a Python program."""
+def one_command(text: str) -> list[str]:
+    """The words of an answer that must be a single command."""
+    lines = [words for line in text.replace("\\\n", " ").split("\n") if (words := words_of(line))]
+    require(len(lines) == 1, "Write one command, on one line.")
+    return lines[0]
+
+
+def launcher_of(script: Script, command: str) -> list[str]:
+    """Find `python PROGRAM ARGUMENTS` in a script, and return the words in front of it."""
+    program, *arguments = command.split()[1:]
     lines = re.split(r"\n|;|&&", "\n".join(script.commands).replace("\\\n", " "))
-    for line in lines:
-        if program not in line:
-            continue
-        words = words_of(line)
+    for words in (words_of(line) for line in lines if program in line):
         names = [PurePosixPath(word).name for word in words]
-        has_python = any(re.fullmatch(r"python[0-9.]*", name) for name in names)
-        if program in names and has_python and names[0] not in ("echo", "printf"):
-            return words
-    raise Mistake(f"The script never runs the program. It needs `python {program}`.")
+        pythons = [n for n, name in enumerate(names) if re.fullmatch(r"python[0-9.]*", name)]
+        if not pythons or program not in names or names[0] in ("echo", "printf"):
+            continue
+        require("sbatch" not in names, "`sbatch` submits the script. It does not belong inside it.")
+        given = words[names.index(program) + 1 :][: len(arguments)]
+        require(given == arguments, f"The program needs its arguments: `{command}`.")
+        return names[: pythons[0]]
+    raise Mistake(f"The script never runs the program. It needs `{command}`.")
 
 
 def require_minutes(request: Request, minutes: int) -> None:
     require(request.time_seconds, "Give the job a time limit, with `--time`.")
-    given = units.format_time(request.time_seconds or 0)
+    given = (request.time_seconds or 0) // units.MINUTE
     require(
-        request.time_seconds == minutes * units.MINUTE,
-        f"Slurm reads your `--time` as {given} (hours:minutes:seconds), but the task says "
-        f"{minutes} minutes. Note that `10:00` means ten minutes, not ten hours.",
+        given == minutes,
+        f"Slurm would allow {given} min, but the task says {minutes} minutes. Three numbers are "
+        "hours:minutes:seconds. Two are minutes:seconds, and one is minutes.",
     )
 
 
@@ -70,9 +84,9 @@ def require_memory(request: Request, size: int, cpus_on_a_node: int) -> None:
     require(given, "Say how much memory the job needs, with `--mem`.")
     require(
         given == size,
-        f"You ask for {units.format_memory(given)} on each node, but the task says "
-        f"{units.format_memory(size)}. A number with no unit means MiB, and `--mem-per-cpu` is "
-        "multiplied by the CPUs.",
+        f"You ask for {units.format_memory(given)} on each node, but the job needs "
+        f"{units.format_memory(size)} there in all. `--mem` is for the whole node, `--mem-per-cpu` "
+        "is multiplied by the CPUs, and a number with no unit means MiB.",
     )
 
 

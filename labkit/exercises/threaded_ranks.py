@@ -13,6 +13,10 @@ from labkit.exercises.exercise import Mistake
 SECONDS_TO_MEET = 60
 
 
+class _Deadlock(Mistake):
+    """A rank waits for one that will never come."""
+
+
 class _Meeting:
     """Where ranks exchange values. A rank that has returned can never come, so nobody waits."""
 
@@ -33,7 +37,7 @@ class _Meeting:
 
             self._changed.wait_for(lambda: not absent() or absent() & self._gone, SECONDS_TO_MEET)
             if absent() or any(calls[turn][0] != call for calls in self._calls):
-                raise Mistake(
+                raise _Deadlock(
                     f"Not every rank calls `{call}`, so real MPI would wait for ever. Every rank "
                     "must make the same collective calls: take them out of the `if`."
                 )
@@ -70,6 +74,12 @@ class Communicator:
         values = self._meeting.exchange(self.rank, "gather", sendobj)
         return values if self.rank == root else None
 
+    def allgather(self, sendobj: Any) -> list[Any]:
+        return self._meeting.exchange(self.rank, "allgather", sendobj)
+
+    def __getattr__(self, name: str) -> Any:
+        raise Mistake(f"These stand-in ranks have no `{name}`. Use `bcast` and `reduce`.")
+
     def reduce(self, sendobj: Any, op: Any = None, root: int = 0) -> Any:
         values = self._meeting.exchange(self.rank, "reduce", sendobj)
         return sum(values) if self.rank == root else None
@@ -91,10 +101,10 @@ def run_ranks(size: int, program: Callable[[Communicator], Any]) -> list[Any]:
     with ThreadPoolExecutor(size) as pool:
         futures = [pool.submit(run, rank) for rank in range(size)]
     # A rank that crashed leaves the others waiting. Its own error is the one to report.
-    for error in sorted(filter(None, (f.exception() for f in futures)), key=_is_mistake):
+    for error in sorted(filter(None, (f.exception() for f in futures)), key=_is_deadlock):
         raise error
     return [future.result() for future in futures]
 
 
-def _is_mistake(error: BaseException) -> bool:
-    return isinstance(error, Mistake)
+def _is_deadlock(error: BaseException) -> bool:
+    return isinstance(error, _Deadlock)

@@ -46,6 +46,8 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
         exercise.check(_prepare(exercise, answer), inputs)
     except NotYet:
         message = "Write your answer in the cell above, run it, then run this cell again."
+        if exercise.needs:
+            message += f" It also needs your answer to {' and '.join(exercise.needs)}."
         return Verdict(exercise.id, "not yet", message, exercise.hint)
     except Mistake as mistake:
         return Verdict(exercise.id, "wrong", str(mistake), exercise.hint)
@@ -68,4 +70,6 @@ def _prepare(exercise: Exercise, answer: object) -> Any:
     text = textwrap.dedent(value).strip()
     if text in ("", "...", exercise.starter.strip()):
         raise NotYet
+    if exercise.kind == "script" and "..." in text.split():
+        raise Mistake("Delete the `...`: it only marked the place for your answer.")
     return text + "\n"

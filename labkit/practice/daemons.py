@@ -94,7 +94,7 @@ def _wait_for(name: str, state: State) -> None:
         ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
         raise PracticeError(
             f"The practice cluster's {name} did not start. The end of {log}:\n{ending}\n"
-            "Mend what it names, then run again: labkit cluster up"
+            "Fix what it names, then run again: labkit cluster up"
         )
 
 

@@ -44,7 +44,9 @@ class JobForm:
     def job(self) -> Job:
         """The job as it is filled in now."""
         if self.problems:
-            raise InvalidJob(self.problems)
+            raise InvalidJob(
+                {f: f"{why} (Fix it in the form.)" for f, why in self.problems.items()}
+            )
         return self._job
 
     @property
@@ -122,7 +124,7 @@ class JobForm:
             field.annotate(notes.get(name, ""), self.problems.get(name))
         if self.problems:
             wrong = "\n".join(f"{LABELS.get(n, n)}: {why}" for n, why in self.problems.items())
-            body = "<b>No script yet. Mend this first:</b>" + cards.preformatted(wrong)
+            body = "<b>No script yet. Fix this first:</b>" + cards.preformatted(wrong)
             self._preview.value = cards.card(cards.RED, body)
         else:
             self._preview.value = cards.card(cards.GREY, cards.script_html(self.script))

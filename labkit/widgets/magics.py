@@ -50,4 +50,4 @@ def _run_cell(run: Callable[[str], Reply], line: str, cell: str, names: dict[str
     if reply.exit_code and may_fail:
         print(f"[exit status {reply.exit_code}]")
     elif reply.exit_code:
-        raise CommandFailed(f"A command ended with status {reply.exit_code}. Its words are above.")
+        raise CommandFailed(f"A command ended with status {reply.exit_code}. Its message is above.")

@@ -36,6 +36,6 @@ def crossover(overhead, cpu_rate, gpu_rate):
 
 # exercise 05.5
 too_fast = """
-A launch only orders the work and returns at once, so the clock measures the order and not the
+A launch only starts the work and returns at once, so the clock measures the start and not the
 counting. Call cuda.synchronize() before reading the clock the second time.
 """
