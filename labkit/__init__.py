@@ -41,6 +41,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("errors", "montecarlo", "practice"):
+        return importlib.import_module(f"labkit.{name}")
     if name not in _MODULES:
         raise AttributeError(f"labkit has no {name!r}. It has: {', '.join(__all__)}")
     return getattr(importlib.import_module(f"labkit.{_MODULES[name]}"), name)

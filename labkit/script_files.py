@@ -37,8 +37,11 @@ def read_script(file: Path) -> str:
     """The text exactly as sbatch will see it, with any byte-order mark and CRLF left in."""
     try:
         with file.open(encoding="utf-8", errors="replace", newline="") as script:
-            return script.read(LARGEST_SCRIPT + 1)
+            text = script.read(LARGEST_SCRIPT + 1)
     except OSError as error:
         raise BadInput(
             f"Cannot read the script {str(file)!r}: {error.strerror}. Check its name and folder."
         ) from None
+    if "\r" in text and "\n" not in text:  # sbatch takes this as one line, and the job fails
+        raise BadInput(f"The lines of {file} end in CR alone. Save the file with LF endings.")
+    return text

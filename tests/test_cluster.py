@@ -81,6 +81,12 @@ def test_a_refusal_names_a_cause_that_cannot_be_seen(cluster, folder, content, c
     assert (folder / "job.sh").read_bytes() == content
 
 
+def test_old_mac_line_ends_are_named_before_anything_is_sent(local, folder):
+    (folder / "job.sh").write_bytes(b"#!/bin/bash\rtrue\r")
+    with pytest.raises(BadInput, match="CR alone"):
+        local.submit_script("job.sh")
+
+
 def test_a_hand_written_script_elsewhere_with_logs_of_its_own(cluster, tmp_path):
     script = tmp_path / "-my $(job).sh"
     script.write_text("#!/bin/bash\n#SBATCH -J 'a|b' -o '%x %N.%j' -e err.%j\necho 1; echo 2 >&2\n")

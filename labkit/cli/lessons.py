@@ -34,14 +34,19 @@ def lab(
         str, typer.Argument(metavar="[DIR]", help="Your work folder.")
     ] = DEFAULT_FOLDER,
     site: SiteOption = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
 ) -> None:
     """Copy the lessons, make the site ready and open JupyterLab.
 
-    Other options, such as --no-browser or --port=9999, go to JupyterLab.
+    Other options, such as --port=9999, go to JupyterLab. Put them after DIR.
     """
     if folder.startswith("-"):  # no DIR was given, so JupyterLab's first option took its place
         context.args.insert(0, folder)
         folder = DEFAULT_FOLDER
+    if no_browser:
+        context.args.append("--no-browser")
     init(Path(folder))
     with reporting_errors():
         _refuse_to_guess_on_a_cluster(site)
