@@ -174,6 +174,11 @@ def test_mpi_ranks_under_srun_listen_on_loopback_alone(local):
     assert run.output() == "[][]"
 
 
+def test_each_cluster_counts_its_jobs_from_a_number_of_its_own(local):
+    assert len({State().first_job_id for _ in range(5)}) > 1
+    assert 0 <= int(local.submit(Job("true")).id) - State.load().first_job_id < 1000
+
+
 def test_a_login_with_a_terminal(practice_cluster):
     site = labkit.connect("practice-ssh").site
     ssh = [site.ssh_program, "-F", site.ssh_config, "-tt", site.host]

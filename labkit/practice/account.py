@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.practice import config, control
-from labkit.practice.state import State
+from labkit.practice.state import State, practice_folder
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ def new_account() -> Account:
     """Make a throwaway folder with a mailed key in it. It is deleted when the cluster stops."""
     if not control.status().running:
         control.up()
+    if not shutil.which("ssh"):  # the lesson types plain `ssh`, so offer the unpacked one
+        os.environ["PATH"] += f"{os.pathsep}{practice_folder() / 'bin'}"
     state = State.load()
     folder = Path(tempfile.mkdtemp(prefix="laptop-", dir=state.scratch))
     (folder / "Downloads").mkdir()

@@ -84,6 +84,7 @@ def _values(state: State) -> dict[str, Any]:
         "dir": state.link,
         "home": practice_folder() / "home",
         "ports": state.ports,
+        "first_job_id": state.first_job_id,
         "user": user_name(),
         "uid": os.getuid(),
         "gid": os.getgid(),

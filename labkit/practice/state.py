@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from labkit.errors import PracticeError
 from labkit.folders import labkit_home
@@ -19,6 +19,8 @@ NODES = ("cpu1", "cpu2", "gpu1")
 LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")
 # Below the range from which Linux picks the ports of outgoing connections.
 PORTS = range(20000, 32000)
+
+_chance = random.SystemRandom()  # untouched by a lesson's random.seed()
 
 
 def practice_folder() -> Path:
@@ -38,6 +40,9 @@ class State(BaseModel):
     ports: dict[str, int] = {}
     daemons: dict[str, Started] = {}
     real_gpus: int = 0
+    # MPICH names its shared memory after the job's id, so two clusters on one machine must not
+    # both count from 1.
+    first_job_id: int = Field(default_factory=lambda: _chance.randrange(10_001, 900_000, 100))
 
     @classmethod
     def load(cls) -> "State":
@@ -86,7 +91,7 @@ class State(BaseModel):
         """Keep each port of the last run that is still free, and replace the others."""
         for name in LISTENERS:
             while name not in self.ports or not port_is_free(self.ports[name]):
-                self.ports[name] = random.SystemRandom().choice(
+                self.ports[name] = _chance.choice(
                     [port for port in PORTS if port not in self.ports.values()]
                 )
 
