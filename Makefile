@@ -45,7 +45,7 @@ $(ENV)/.tools: $(ENV)/.course tests/requirements.txt
 conda-env:
 	@echo "Creating the course environment in $(ENV) with $(CONDA). This takes a minute or two."
 	@rm -rf $(ENV)
-	$(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file environment.yml
+	CONDA_CHANNEL_PRIORITY=strict $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file environment.yml
 	$(PIP) --quiet --no-deps --editable .
 
 # Debian and Ubuntu ship Python without pip, and installing it needs root. Unpacking it does not.
