@@ -128,5 +128,5 @@ def _download_failed(log: str) -> PracticeError:
     return PracticeError(
         f"Could not download Slurm. apt-get said:\n{words}\n"
         "Check your network, and on Ubuntu that the 'universe' source is switched on. "
-        "Then run again: labkit cluster up"
+        "The packages exist from Debian 12 and Ubuntu 24.04 on. Then run again: labkit cluster up"
     )
