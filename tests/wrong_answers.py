@@ -76,6 +76,7 @@ MISTAKES = [
     ),
     ("05.3", "total, 0, hits)", "total, 0, hits)\n    return hits", "cannot return"),
     ("05.3", "cuda.atomic.add(total, 0, hits)", "pass", "Nothing was added"),
+    ("04.4", "#SBATCH --mem", "    #SBATCH --mem", "silently ignore"),
     ("04.4", "#!/bin", "#!bin", "first line"),
     ("04.4", " 10000000 1", "", "its arguments"),
     ("04.4", "python", "...\npython", "Delete the `...`"),

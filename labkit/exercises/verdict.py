@@ -1,6 +1,5 @@
 """Run an exercise's check, and say how it went."""
 
-import textwrap
 from dataclasses import asdict, dataclass
 from functools import partial
 from random import Random
@@ -66,8 +65,7 @@ def _prepare(exercise: Exercise, answer: object) -> Any:
         return value
     if not isinstance(value, str):
         raise Mistake(f"`{exercise.name}` must be text. Write it between the triple quotes.")
-    # Blank lines around the text, and an indent of all of it, come from the quotes around it.
-    text = textwrap.dedent(value).strip()
+    text = value.strip()  # blank lines around the text come from its quotes
     if text in ("", "...", exercise.starter.strip()):
         raise NotYet
     if exercise.kind == "script" and "..." in text.split():
