@@ -94,7 +94,7 @@ def submit(
     elif wait:
         print(f"{output.rstrip()}\n{job.summary()}".lstrip("\n"))
     if wait and status.state == "FAILED" and not output:
-        say("The job wrote no log. If --output names a folder, make that folder first.")
+        say("The job printed nothing, or wrote no log. A folder in --output must exist already.")
     if wait and status.state != "COMPLETED":
         raise typer.Exit(1)
 
