@@ -57,8 +57,9 @@ def is_gone(process):
         return True
 
 
-def works(site="practice-ssh"):
-    run = labkit.connect(site).submit(Job("echo fine", nodes=2, tasks=2)).wait(timeout=120)
+def works():
+    remote = labkit.connect("practice-ssh")
+    run = remote.submit(Job("echo fine", nodes=2, tasks=2)).wait(timeout=120)
     return run.output() == "fine\nfine\n" and run.accounting().state == "COMPLETED"
 
 

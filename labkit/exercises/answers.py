@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -40,8 +39,7 @@ def run_function(exercise: Exercise, function: Callable[..., Any], arguments: li
     except (NotYet, Mistake):
         raise
     except (Exception, SystemExit) as error:
-        words = re.sub(r"tid=.*ctaid=.*?: ", "", str(error))  # the CUDA simulator's prefix
-        raise Mistake(f"It stopped with `{type(error).__name__}: {words}`.") from None
+        raise Mistake(f"It stopped with `{type(error).__name__}: {error}`.") from None
 
 
 class Function:

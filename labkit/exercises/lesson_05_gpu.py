@@ -2,6 +2,7 @@
 
 import dis
 import math
+import re
 from itertools import pairwise
 from random import Random
 from typing import Any
@@ -79,7 +80,11 @@ def launch(kernel: Any, xs: list[float], ys: list[float], blocks: int, threads: 
             "A kernel cannot return a value, although the simulator lets it. Use `total`."
         )
     total = numpy.zeros(1, dtype=numpy.int64)
-    kernel[blocks, threads](numpy.array(xs), numpy.array(ys), total)
+    try:
+        kernel[blocks, threads](numpy.array(xs), numpy.array(ys), total)
+    except Exception as error:  # the simulator puts the thread's coordinates before the message
+        error.args = tuple(re.sub(r"tid=.*ctaid=.*?: ", "", str(part)) for part in error.args)
+        raise
     return [total[0], "atomic" in function.__code__.co_names]
 
 

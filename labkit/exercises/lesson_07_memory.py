@@ -12,6 +12,7 @@ from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
     launcher_of,
+    memory_on_a_node,
     read_script,
     require,
     require_minutes,
@@ -66,7 +67,7 @@ def check_memory_script(text: str, _: Random) -> None:
     request = script.request
     require_one_task(request)
     require(request.cpus_per_task == 4, "Keep the four CPUs.")
-    total = request.memory_bytes or 4 * (request.memory_per_cpu_bytes or 0)
+    total = memory_on_a_node(request, cpus_on_a_node=4)
     require(total, "Keep one request for memory, with a size above 0.")
     require(
         total == 2560 * units.MIB,

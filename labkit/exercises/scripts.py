@@ -78,9 +78,13 @@ def require_minutes(request: Request, minutes: int) -> None:
     )
 
 
-def require_memory(request: Request, size: int, cpus_on_a_node: int) -> None:
+def memory_on_a_node(request: Request, cpus_on_a_node: int) -> int:
     """`--mem` and `--mem-per-cpu` are equally right, when they come to the same."""
-    given = request.memory_bytes or (request.memory_per_cpu_bytes or 0) * cpus_on_a_node
+    return request.memory_bytes or (request.memory_per_cpu_bytes or 0) * cpus_on_a_node
+
+
+def require_memory(request: Request, size: int, cpus_on_a_node: int) -> None:
+    given = memory_on_a_node(request, cpus_on_a_node)
     require(given, "Say how much memory the job needs, with `--mem`.")
     require(
         given == size,
