@@ -1,17 +1,22 @@
 """Estimate π from one random stream. Every back end counts exactly the same hits."""
 
-import importlib
-import operator
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from labkit.errors import BadInput
+from labkit.montecarlo.arguments import (
+    BACKENDS,
+    MOST_SAMPLES,
+    MOST_WORKERS,
+    check_backends,
+    whole_number,
+)
+from labkit.montecarlo.backend import load
 
 __all__ = ["BACKENDS", "Estimate", "count_hits", "estimate_pi"]
 
-# Each lives in the file with_NAME.py, which is imported only when it is asked for.
-BACKENDS = ("python", "numpy", "numba", "threads", "processes", "cuda", "cupy", "mpi")
-MOST_WORKERS = 1024
+Number = int | float | str  # 1e8 and "1e8" are whole numbers too
+Progress = Callable[[int, int], None]  # (samples done, samples in all)
 
 
 @dataclass(frozen=True)
@@ -29,37 +34,58 @@ class Estimate:
         return 4 * self.hits / self.samples
 
 
-def count_hits(samples: int, seed: int, start: int = 0, backend: str = "numba") -> int:
+def count_hits(samples: Number, seed: Number, start: Number = 0, backend: str = "numba") -> int:
     """The hits among samples start, start + 1, ... of the stream that `seed` selects."""
-    return _count(samples, seed, start, backend, None).hits
+    return _count(whole_number("samples", samples, 0, MOST_SAMPLES), seed, start, backend).hits
 
 
 def estimate_pi(
-    samples: int, seed: int, start: int = 0, backend: str = "numba", workers: int | None = None
+    samples: Number,
+    seed: Number,
+    start: Number = 0,
+    backend: str = "numba",
+    workers: Number | None = None,
+    *,
+    rank_backend: str = "threads",
+    progress: Progress | None = None,
 ) -> Estimate:
-    """Count hits and time it. `workers` defaults to the CPUs that the job was given."""
-    _whole_number("samples", samples, 1, 2**63 - 1)
-    return _count(samples, seed, start, backend, workers)
+    """Count hits and time it. `workers` defaults to the CPUs that the job was given.
 
-
-def _count(samples: int, seed: int, start: int, backend: str, workers: int | None) -> Estimate:
-    samples = _whole_number("samples", samples, 0, 2**63 - 1)
-    seed = _whole_number("seed", seed, 0, 2**64 - 1)
-    start = _whole_number("start", start, 0, 2**64 - samples)
+    With mpi, `rank_backend` is what each rank counts with, and only rank 0 calls `progress`.
+    """
+    samples = whole_number("samples", samples, 1, MOST_SAMPLES)
     if workers is not None:
-        workers = _whole_number("workers", workers, 1, MOST_WORKERS)
-    if backend not in BACKENDS:
-        raise BadInput(f"There is no back end {backend!r}. Choose from: {', '.join(BACKENDS)}.")
-    with importlib.import_module(f"labkit.montecarlo.with_{backend}").ready(workers) as counter:
+        workers = whole_number("workers", workers, 1, MOST_WORKERS)
+    return _count(samples, seed, start, backend, workers, rank_backend, progress)
+
+
+def _count(
+    samples: int,
+    seed: Number,
+    start: Number,
+    backend: str,
+    workers: int | None = None,
+    rank_backend: str = "threads",
+    progress: Progress | None = None,
+) -> Estimate:
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
+    start = whole_number("start", start, 0, 2**64 - samples)
+    check_backends(backend, rank_backend)
+    done = 0
+
+    def advance(more: int) -> None:
+        nonlocal done
+        done = min(samples, done + more)
+        if progress and counter.rank == 0:
+            progress(done, samples)
+
+    options = {"rank_backend": rank_backend} if backend == "mpi" else {}
+    with load(backend).ready(workers, **options) as counter:
         began = time.perf_counter()
-        hits = counter.count(seed, start, samples)
+        hits = counter.count(seed, start, samples, advance)
         seconds = time.perf_counter() - began
+        if done < samples:  # rank 0 knows only its own share, which may be the smallest
+            advance(samples)
     return Estimate(
         hits, samples, seconds, backend, counter.workers, counter.simulated, counter.rank
     )
-
-
-def _whole_number(name: str, value: int, least: int, most: int) -> int:
-    if not hasattr(value, "__index__") or not least <= operator.index(value) <= most:
-        raise BadInput(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return operator.index(value)

@@ -1,14 +1,43 @@
-"""What every back end provides."""
+"""What every back end provides, and the parts that they share."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
+
+from labkit.montecarlo.work import pieces
+
+Count = Callable[[int, int, int], int]  # (seed, start, samples) -> hits
+Advance = Callable[[int], None]  # is told how many more samples are done
+LongCount = Callable[[int, int, int, Advance], int]
 
 
 @dataclass(frozen=True)
 class Counter:
     """A back end that is ready to be timed: compiled, and with its workers started."""
 
-    count: Callable[[int, int, int], int]  # (seed, start, samples) -> hits
+    count: LongCount
     workers: int = 1
     simulated: bool = False
     rank: int = 0
+
+
+def load(backend: str) -> ModuleType:
+    """The file with_NAME.py, whose `ready` makes a Counter. It is imported only when needed."""
+    return importlib.import_module(f"labkit.montecarlo.with_{backend}")
+
+
+def in_pieces(count: Count, size: int) -> LongCount:
+    """Compiled code cannot be interrupted. Between pieces, Python sees Ctrl-C and shows progress.
+
+    So each back end chooses a `size` that it counts in about a tenth of a second or less.
+    """
+
+    def count_all(seed: int, start: int, samples: int, advance: Advance) -> int:
+        hits = 0
+        for first, length in pieces(start, samples, size):
+            hits += count(seed, first, length)
+            advance(length)
+        return hits
+
+    return count_all

@@ -1,26 +1,51 @@
-"""The NumPy back end's array code, on a GPU. CuPy has no simulator."""
+"""The stream as a CUDA C kernel, which CuPy compiles and keeps. CuPy has no simulator."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from pathlib import Path
+from typing import Any
+
+from numpy import uint32, uint64
 
 from labkit.errors import BackendUnavailable
-from labkit.montecarlo.backend import Counter
-from labkit.montecarlo.with_numpy import count_pairs
-from labkit.montecarlo.with_python import count_by_pairs
+from labkit.montecarlo import gpu
+from labkit.montecarlo.backend import Count, Counter, in_pieces
 
-BLOCK = 2**22  # large enough to keep a GPU busy: 32 MiB an array
+SOURCE = Path(__file__).with_name("count_misses.cu")
 
 
-@contextmanager
-def ready(workers: int | None) -> Iterator[Counter]:
+def cupy_and_gpus() -> tuple[Any, int]:
     try:
         import cupy
 
-        count_pairs(cupy, BLOCK, 0, 0, 1)  # compiles CuPy's kernels, before the clock
-    except (ImportError, RuntimeError) as error:
-        raise BackendUnavailable(
-            f"CuPy cannot run here: {error}\nIt needs a real NVIDIA GPU (in a job, --gres=gpu:1) "
-            "and the packages that `make gpu` installs. Without a GPU, try --backend cuda."
-        ) from None
-    yield Counter(partial(count_by_pairs, partial(count_pairs, cupy, BLOCK)))
+        return cupy, cupy.cuda.runtime.getDeviceCount()
+    except ImportError as error:
+        problem = f"CuPy does not load: {error}\n{gpu.HOW_TO_INSTALL}"
+    except RuntimeError as error:
+        problem = f"CuPy finds no GPU here: {error}"
+    raise BackendUnavailable("\n".join([problem, gpu.HOW_TO_REQUEST, gpu.HOW_TO_SIMULATE]))
+
+
+def _count_on(cupy: Any, blocks: int) -> Count:
+    kernel = cupy.RawKernel(SOURCE.read_text(encoding="utf-8"), "count_misses")
+    totals = cupy.zeros(blocks, dtype=uint64)
+
+    def launch(seed: int, high: int, first: int, pairs: int) -> None:
+        arguments = (uint64(seed), uint32(high), uint32(first), uint32(pairs), totals)
+        kernel((blocks,), (gpu.THREADS,), arguments)
+
+    def take_misses() -> int:
+        misses = int(totals.get().sum())  # the copy waits for the kernels to finish
+        totals.fill(0)
+        return misses
+
+    return gpu.counting_with(launch, take_misses)
+
+
+@contextmanager
+def ready(workers: int | None, turn: int | None = None) -> Iterator[Counter]:
+    """MPI ranks that see the same GPUs take one each, by their `turn`."""
+    cupy, gpus = cupy_and_gpus()
+    with cupy.cuda.Device(None if turn is None else turn % gpus) as device:
+        blocks = gpu.BLOCKS_PER_MULTIPROCESSOR * device.attributes["MultiProcessorCount"]
+        yield Counter(in_pieces(_count_on(cupy, blocks), gpu.PIECE))

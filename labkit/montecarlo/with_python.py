@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from labkit.montecarlo import stream
-from labkit.montecarlo.backend import Counter
+from labkit.montecarlo.backend import Counter, in_pieces
 from labkit.montecarlo.stream import LOW_32_BITS
+from labkit.montecarlo.work import pieces
 
-PairCounter = Callable[[int, int, int], int]  # (seed, first pair, pairs) -> hits
+PIECE = 2**14
+
+# (seed, high word, first low word, pairs) -> hits
+PairCounter = Callable[[int, int, int, int], int]
 
 
 def philox(counter: int, seed: int) -> tuple[int, int, int, int]:
@@ -31,16 +35,22 @@ def count(seed: int, start: int, samples: int) -> int:
     return hits
 
 
-def count_by_pairs(count_pairs: PairCounter, seed: int, start: int, samples: int) -> int:
-    """Let a faster back end count the whole pairs, and count a lone sample at either end here."""
+def count_by_pairs(count_pairs: PairCounter, most: int, seed: int, start: int, samples: int) -> int:
+    """Let a faster back end count the whole pairs, and count a lone sample at either end here.
+
+    It gets up to `most` pairs at once. That is a power of two up to 2**32, so the numbers of
+    those pairs all have the same high word, and its loop needs only 32-bit arithmetic.
+    """
     end = start + samples
     first_pair, end_pair = (start + 1) // 2, end // 2
     if first_pair >= end_pair:
         return count(seed, start, samples)
-    loose_ends = count(seed, start, start % 2) + count(seed, 2 * end_pair, end % 2)
-    return loose_ends + int(count_pairs(seed, first_pair, end_pair - first_pair))
+    hits = count(seed, start, start % 2) + count(seed, 2 * end_pair, end % 2)
+    for first, pairs in pieces(first_pair, end_pair - first_pair, most):
+        hits += count_pairs(seed, first >> 32, first & LOW_32_BITS, pairs)
+    return hits
 
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
-    yield Counter(count)
+    yield Counter(in_pieces(count, PIECE))

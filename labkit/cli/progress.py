@@ -1,0 +1,60 @@
+"""Show how far a long count has come, on stderr."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from labkit.cli.terminal import say
+
+Progress = Callable[[int, int], None]
+
+SECONDS_BEFORE_A_BAR = 0.5  # a short run shows none
+SECONDS_BETWEEN_BARS = 0.1
+
+
+@contextmanager
+def showing_progress(wanted: bool | None) -> Iterator[Progress | None]:
+    """By default a bar on a terminal, and nothing in a log. A log that wants it gets lines."""
+    if wanted is not False and sys.stderr.isatty():
+        with _bar() as show:
+            yield show
+    else:
+        yield _lines() if wanted else None
+
+
+def _lines() -> Progress:
+    """A line for each tenth, so that the longest run cannot fill a log."""
+    shown = 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if (tenths := 10 * done // total) > shown:
+            shown = tenths
+            say(f"{10 * tenths}% of {total:,} samples")
+
+    return show
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from rich import console, progress
+
+    # Rich's own refreshing uses a thread, and a process with threads should not fork workers.
+    bar = progress.Progress(
+        console=console.Console(stderr=True), auto_refresh=False, transient=True
+    )
+    task = bar.add_task("Counting")
+    due = time.monotonic() + SECONDS_BEFORE_A_BAR
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due and done < total:
+            due = time.monotonic() + SECONDS_BETWEEN_BARS
+            bar.start()
+            bar.update(task, completed=done, total=total, refresh=True)
+
+    try:
+        yield show
+    finally:
+        bar.stop()

@@ -1,0 +1,37 @@
+"""Keep compiled code on disk, so that only the first job on each kind of CPU compiles it."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numba
+
+from labkit.folders import labkit_home
+
+
+@contextmanager
+def _cache_folder(hardware: object) -> Iterator[None]:
+    """Functions that are given `cache=True` in this block are kept in a folder of their own.
+
+    numba alone would notice a change only in the function's own file, and nodes of two kinds
+    that compiled at the same moment could each be left with the other's code.
+    """
+    sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    name = hashlib.sha256(repr((sources, numba.__version__, hardware)).encode()).hexdigest()[:16]
+    usual = numba.config.CACHE_DIR  # NUMBA_CACHE_DIR, if the user has set it
+    numba.config.CACHE_DIR = str(Path(usual or labkit_home() / "compiled", name))
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def compile_once(jit: Callable[..., Any], function: Callable[..., Any], hardware: object) -> Any:
+    """Load a function's machine code for this hardware, or else compile it and save it."""
+    try:
+        with _cache_folder(hardware):
+            return jit(cache=True)(function)
+    except (OSError, RuntimeError):  # a full quota, or no folder that this node may write in
+        return jit(cache=False)(function)
