@@ -27,8 +27,20 @@ lint: $(ENV)/.tools ## Run ruff and mypy
 	@$(RUN) -m ruff format --check .
 	@$(RUN) -m mypy
 
-bench: $(ENV)/.course ## Measure how fast the practice cluster starts and answers
-	@$(RUN) benchmarks/practice_cluster.py
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder or cluster; SITE=name runs the ladder as a job)
+	$(if $(filter-out ladder cluster,$(ONLY)),$(error ONLY is ladder or cluster, not $(ONLY)))
+ifneq ($(ONLY),cluster)
+	@$(if $(SITE),,test -d $(ENV)/peers || $(INSTALL_MKL))
+	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
+endif
+ifeq ($(filter ladder,$(ONLY))$(SITE),)
+	@$(RUN) -m benchmarks.practice_cluster
+endif
+
+# A peer for the benchmark alone, so it gets a folder of its own. It exists only for x86.
+INSTALL_MKL = { echo "Installing mkl_random (1 GB) in $(ENV)/peers, to measure against."; \
+  $(PIP) --quiet --only-binary :all: --no-warn-script-location --prefix $(ENV)/peers mkl_random \
+  || { rm -rf $(ENV)/peers; echo "mkl_random does not install here, so its rung stays empty."; }; }
 
 gpu: $(ENV)/.course ## Add numba-cuda and CuPy, for a machine with an NVIDIA GPU
 	$(PIP) --editable ".[gpu]"

@@ -41,7 +41,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("errors", "montecarlo", "practice"):
+    if name in ("errors", "ladder", "montecarlo", "practice"):
         return importlib.import_module(f"labkit.{name}")
     if name not in _MODULES:
         raise AttributeError(f"labkit has no {name!r}. It has: {', '.join(__all__)}")

@@ -1,0 +1,69 @@
+"""Measure a student's functions and the other rungs, with the same N for all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from labkit.errors import BackendUnavailable, BadInput
+from labkit.ladder.rungs import MOST_RUNGS, Ladder
+from labkit.ladder.timing import Run, Runner, backend_runner, function_runner, race
+from labkit.ladder.usual_ways import USUAL_WAYS
+from labkit.montecarlo import BACKENDS, ranks
+from labkit.montecarlo.arguments import MOST_SAMPLES, whole_number
+
+REPEATS = 7
+SECONDS_FOR_A_RUNG = 1.0  # a slow rung is repeated less, so that a lesson's job stays short
+
+
+def measure(
+    samples: int | float | str,
+    mine: Mapping[str, Callable[[int], Any]],
+    beside: Sequence[str] = ("plain loop", "NumPy blocks", "numba"),
+) -> Ladder:
+    """Time each of `mine`, a function from samples to hits, beside usual ways and back ends.
+
+    With "mpi" among those, every rank must call this, and every rank calls each of `mine`.
+    """
+    samples = whole_number("samples", samples, 1, MOST_SAMPLES)
+    if not isinstance(mine, Mapping) or not all(map(callable, mine.values())):
+        raise BadInput('Give functions by name, without calling them: {"my loop": my_loop}.')
+    own = [function_runner(str(name), "mine", samples, count) for name, count in mine.items()]
+    beside = [beside] if isinstance(beside, str) else beside
+    runners = [*(_other_runner(name, samples) for name in beside), *own]
+    if not 1 <= len({runner.name for runner in runners}) == len(runners) <= MOST_RUNGS:
+        raise BadInput(f"A ladder needs 1 to {MOST_RUNGS} rungs, each with a name of its own.")
+    if "mpi" not in beside:
+        return race(runners, REPEATS, SECONDS_FOR_A_RUNG)
+    world = ranks.join_world()
+    with ranks.failing_together(world):
+        return race([_among_ranks(each, world) for each in runners], REPEATS, SECONDS_FOR_A_RUNG)
+
+
+def _other_runner(name: str, samples: int) -> Runner:
+    if name in USUAL_WAYS:
+        return function_runner(name, "peer", samples, USUAL_WAYS[name])
+    if name in BACKENDS:
+        return backend_runner(name, samples)
+    choices = ", ".join([*USUAL_WAYS, *BACKENDS])
+    raise BadInput(f"There is no rung {name!r}. Choose from: {choices}.")
+
+
+def _among_ranks(runner: Runner, world: Any) -> Runner:
+    """Rank 0 runs what needs no MPI, while the others sleep. All of them go by its clock."""
+    for_every_rank = runner.owner == "mine" or runner.name == "labkit mpi"
+
+    def run(samples: int) -> Run:
+        world.Barrier()
+        outcome: Run | BackendUnavailable | None = None
+        try:
+            if for_every_rank or world.rank == 0:
+                outcome = runner.run(samples)
+        except BackendUnavailable as error:
+            outcome = error
+        ranks.wait_for_all(world)
+        shared: Run | BackendUnavailable = world.bcast(outcome, root=0)
+        if isinstance(shared, BackendUnavailable):
+            raise shared
+        return shared
+
+    return replace(runner, run=run)
