@@ -1,32 +1,30 @@
 // The course's stream in C with vector intrinsics: the ceiling that labkit's numba kernel is held
-// against. It counts the same hits. Build it with: cc -O3 -march=native -shared -fPIC
+// against. It counts the same hits. Build it with: cc -O3 -march=native -DCHAINS=4 -shared -fPIC
+// CHAINS vectors are under way at once, to hide the time that a multiplication takes. The best
+// number depends on the CPU, so peers.py tries several.
 #include <stdint.h>
 
 #define M0 0xD2511F53u
 #define M1 0xCD9E8D57u
 
 // Each instruction set supplies a vector of LANES words, and the same few operations on it.
-// CHAINS vectors are under way at once, to hide the time that a multiplication takes.
 #if defined(__AVX512F__)
 #include <immintrin.h>
-enum { LANES = 8, CHAINS = 6 };
-const char instruction_set[] = "AVX-512";
+enum { LANES = 8 };
 typedef __m512i words, sums;  // a word is the low half of a 64-bit lane; the other half is ignored
 #define X86(name) _mm512_##name
 #define all(word) _mm512_set1_epi64(word)
 #define xor3(a, b, c) _mm512_ternarylogic_epi64(a, b, c, 0x96)
 #elif defined(__AVX2__)
 #include <immintrin.h>
-enum { LANES = 4, CHAINS = 3 };
-const char instruction_set[] = "AVX2";
+enum { LANES = 4 };
 typedef __m256i words, sums;
 #define X86(name) _mm256_##name
 #define all(word) _mm256_set1_epi64x(word)
 #define xor3(a, b, c) ((a) ^ ((b) ^ (c)))
 #elif defined(__aarch64__)
 #include <arm_neon.h>
-enum { LANES = 4, CHAINS = 4 };
-const char instruction_set[] = "NEON";
+enum { LANES = 4 };
 typedef uint32x4_t words;
 typedef uint64x2_t sums;
 #define all(word) vdupq_n_u32(word)

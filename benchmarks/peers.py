@@ -15,8 +15,9 @@ import sysconfig
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import numpy
@@ -60,24 +61,31 @@ def c_compiler() -> list[str]:
     return shlex.split(f"{os.environ.get('CC', 'cc')} -O3 {os.environ.get('CFLAGS', native)}")
 
 
-@cache
-def c_library() -> Any:
+def build_c(chains: int) -> Any:
     """Built where it runs, because a compute node's CPU may differ from the login node's."""
     with tempfile.TemporaryDirectory() as folder:
         built = f"{folder}/ceiling.so"
-        command = [*c_compiler(), "-shared", "-fPIC", str(HERE / "ceiling.c"), "-o", built]
+        options = [f"-DCHAINS={chains}", "-shared", "-fPIC", "-o", built]
         try:
-            subprocess.run(command, check=True)
+            subprocess.run([*c_compiler(), *options, HERE / "ceiling.c"], check=True)
             library = ctypes.CDLL(built)
         except (OSError, subprocess.CalledProcessError) as error:
             raise BackendUnavailable(f"it needs a C compiler, such as gcc: {error}") from None
     library.count_hits.argtypes, library.count_hits.restype = [ctypes.c_uint64] * 3, ctypes.c_uint64
-    return library
+    return library.count_hits
+
+
+@cache
+def fastest_c() -> Any:
+    """A ceiling that is badly tuned for this CPU would flatter labkit."""
+    builds = [build_c(chains) for chains in range(2, 9)]
+    rounds = [[timeit(partial(f, SEED, 0, 2**25), number=1) for f in builds] for _ in range(7)]
+    return builds[numpy.min(rounds, axis=0).argmin()]
 
 
 def c_intrinsics(workers: int) -> Count:
     """With several workers, it shows what the hardware gains when nothing is shared at all."""
-    count_hits = c_library().count_hits
+    count_hits = fastest_c()
 
     def count(samples: int) -> int:
         with ThreadPoolExecutor(workers) as pool:

@@ -12,7 +12,7 @@ from labkit.ladder.rungs import Ladder, Rung, millions
 LOOKS = {
     "mine": ("*", 16, "tab:red", "your code"),
     "labkit": ("o", 7, "tab:blue", "labkit"),
-    "peer": ("s", 6, "dimgrey", "a usual way"),
+    "peer": ("s", 6, "dimgrey", "for comparison"),
 }
 
 
@@ -49,7 +49,7 @@ def _draw_rung(axes: Axes, height: int, rung: Rung) -> None:
 
 def _label_axes(axes: Axes, rungs: list[Rung]) -> None:
     rates = [rate / 1e6 for rung in rungs for rate in rung.rates] or [1]
-    axes.set(xscale="log", xlim=(min(rates) / 2, max(rates) * 4), ylim=(len(rungs) - 0.4, -0.7))
+    axes.set(xscale="log", xlim=(min(rates) / 2, max(rates) * 5), ylim=(len(rungs) - 0.4, -0.7))
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.grid(axis="x", color="0.88")
@@ -61,5 +61,6 @@ def _label_axes(axes: Axes, rungs: list[Rung]) -> None:
 
 
 def _sizes(rungs: list[Rung]) -> str:
-    least, most = min(rung.samples for rung in rungs), max(rung.samples for rung in rungs)
+    sizes = [rung.samples for rung in rungs if rung.seconds] or [rungs[0].samples]
+    least, most = min(sizes), max(sizes)
     return f"N = {most:,} on every rung" if least == most else f"N from {least:,} to {most:,}"

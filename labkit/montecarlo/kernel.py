@@ -4,8 +4,8 @@ The arithmetic is the same. Four things make it thousands of times faster:
 
 1. It is compiled, and stores nothing: a sample is made, judged and forgotten inside the CPU.
 2. Each variable is a vector with a lane for each of many pairs (see lanes.py).
-3. A vector fills four registers. A multiplication takes several clock cycles, and while one
-   register waits for its result, the CPU works on the other three.
+3. A vector fills four or eight registers. A multiplication takes several clock cycles, and while
+   one register waits for its result, the CPU works on the others.
 4. Only the low word of the counter changes, so the compiler does the rest before the loop.
 """
 
@@ -20,7 +20,8 @@ from labkit.montecarlo.lanes import Lanes, Products, Words
 
 # What numba compiles for: this CPU, unless NUMBA_CPU_NAME and NUMBA_CPU_FEATURES name another.
 PLATFORM, CPU, FEATURES = cpu_target.target_context.codegen().magic_tuple()
-LANES = 32 if "+avx512f" in FEATURES else 16
+# Chosen by measuring. AMD's Zen 5 does more steps at once than other CPUs, and needs more to do.
+LANES = (32 if "+avx512f" in FEATURES else 16) * (2 if CPU == "znver5" else 1)
 
 
 def misses(c0: Words, c1: Words, k0: Words, k1: Words) -> Products:
