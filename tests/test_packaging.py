@@ -23,6 +23,7 @@ MAY_USE = {
     "schedulers": VALUES,
     "advice": {*VALUES, "schedulers"},
     "montecarlo": set(),
+    "ladder": {"montecarlo"},
     "practice": {"site"},
     "exercises": {*VALUES, "schedulers", "advice", "montecarlo", "cards"},
 }

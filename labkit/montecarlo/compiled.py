@@ -1,9 +1,11 @@
 """Keep compiled code on disk, so that only the first job on each kind of CPU compiles it."""
 
 import hashlib
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
@@ -12,7 +14,7 @@ from labkit.folders import labkit_home
 
 
 @contextmanager
-def _cache_folder(hardware: object) -> Iterator[None]:
+def _cache_folder(hardware: object) -> Iterator[Path]:
     """Functions that are given `cache=True` in this block are kept in a folder of their own.
 
     numba alone would notice a change only in the function's own file, and nodes of two kinds
@@ -21,9 +23,10 @@ def _cache_folder(hardware: object) -> Iterator[None]:
     sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
     name = hashlib.sha256(repr((sources, numba.__version__, hardware)).encode()).hexdigest()[:16]
     usual = numba.config.CACHE_DIR  # NUMBA_CACHE_DIR, if the user has set it
-    numba.config.CACHE_DIR = str(Path(usual or labkit_home() / "compiled", name))
+    folder = Path(usual or labkit_home() / "compiled", name)
+    numba.config.CACHE_DIR = str(folder)
     try:
-        yield
+        yield folder
     finally:
         numba.config.CACHE_DIR = usual
 
@@ -31,7 +34,11 @@ def _cache_folder(hardware: object) -> Iterator[None]:
 def compile_once(jit: Callable[..., Any], function: Callable[..., Any], hardware: object) -> Any:
     """Load a function's machine code for this hardware, or else compile it and save it."""
     try:
-        with _cache_folder(hardware):
-            return jit(cache=True)(function)
+        with _cache_folder(hardware) as folder:
+            try:
+                return jit(cache=True)(function)
+            except (UnpicklingError, EOFError):  # a file was cut short, as a power cut can do
+                shutil.rmtree(folder)
+                return jit(cache=True)(function)
     except (OSError, RuntimeError):  # a full quota, or no folder that this node may write in
         return jit(cache=False)(function)
