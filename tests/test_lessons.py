@@ -15,6 +15,11 @@ from labkit.exercises import all_exercises
 from tests import course
 from tests.solutions import MARKER
 
+
+def rungs(samples, *names):
+    return [rf"(?m)^{name} +\d.* {samples} +\d+\.\d\d s$" for name in names]
+
+
 # What the prose tells a student to look for. A cell that may fail could fail for another reason.
 PROMISES = {
     "00": ["#SBATCH --job-name=first-job"],
@@ -26,18 +31,31 @@ PROMISES = {
         r"I see here\.txt",
     ],
     "02": [r"nap +PENDING.*BeginTime", r"nap +RUNNING", r"time +: 00:01:00", r"1 +512M +cpu"],
-    "03": [r"pi is about 3\.1", r"This job has 512M", r"numba, compiling"],
+    "03": [
+        r"pi is about 3\.1",
+        r"This job has 512M",
+        r"numba, compiling",
+        *rungs("2,000,000", "my loop", "plain loop", "NumPy blocks", "labkit numba"),
+    ],
     "04": [
         r"1,000 +999 ",
         r"generator (\[.*?\]) .*\n.*generator \1",
         r"(?s)alone: +7,855,293 hits.*4 workers: 7,855,293 hits",
+        *rungs("4,000,000", "my pool", "my prange", "labkit threads, 4 workers"),
     ],
-    "05": [r"Slurm gave me: no GPU", r"carelessly: 1\n", r"([\d,]+) hits from the kernel, \1 from"],
+    "05": [
+        r"Slurm gave me: no GPU",
+        r"carelessly: 1\n",
+        r"([\d,]+) hits from the kernel, \1 from",
+        # On a real GPU the kernel is timed. In the simulator it must not be.
+        r"(?m)^my kernel +\d|(?s:^my arrays, on the CPU +\d.*^labkit cuda +not measured)",
+    ],
     "06": [
         r"srun:\n(I am rank \d of 4, on cpu\d\n){4}3\. With mpirun:\n(I am rank \d of 4.*\n){4}",
         r"switched off:\n(I am rank 0 of 1.*\n){4}",
         r"4 ranks counted 7,855,293 hits",
         r"2 ranks with 3 threads each counted 7,855,293 hits",
+        *rungs("20,000,000", "my 4 ranks", "labkit mpi, 4 workers", "labkit numba"),
     ],
     "07": [
         r"\d{6} +\d+ python pi_at_once\.py",
@@ -85,6 +103,9 @@ def run(lesson, cluster, folder, answered):
     for promise in PROMISES[lesson.name[:2]]:
         assert re.search(promise, text), f"{result} does not show {promise}"
     assert "Warning" not in text
+    if lesson.name[:2] in ("03", "04", "05", "06"):
+        last_code = [cell for cell in notebook.cells if cell.cell_type == "code"][-1]
+        assert "ladder.load" in last_code.source and course.shown(last_code, "image/png")
     return notebook
 
 

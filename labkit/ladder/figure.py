@@ -28,7 +28,7 @@ def draw(ladder: Ladder) -> Figure:
     _label_axes(axes, rungs)
     figure.suptitle(f"{_sizes(rungs)}\n{ladder.machine}", fontsize="medium", parse_math=False)
     handles, words = axes.get_legend_handles_labels()
-    kinds = dict(zip(words, handles, strict=True))
+    kinds = dict(sorted(zip(words, handles, strict=True), key=lambda kind: kind[0], reverse=True))
     figure.legend(kinds.values(), kinds, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
