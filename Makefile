@@ -29,11 +29,12 @@ lint: $(ENV)/.tools ## Run ruff and mypy
 
 bench: $(ENV)/.course ## Measure speed (ONLY=ladder or cluster; SITE=name runs the ladder as a job)
 	$(if $(filter-out ladder cluster,$(ONLY)),$(error ONLY is ladder or cluster, not $(ONLY)))
+	$(if $(and $(SITE),$(filter cluster,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(ONLY),cluster)
-	@$(if $(SITE),,test -d $(ENV)/peers || $(INSTALL_MKL))
+	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
 	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
 endif
-ifeq ($(filter ladder,$(ONLY))$(SITE),)
+ifeq ($(filter ladder,$(ONLY))$(SITE)$(filter -h --help,$(ARGS)),)
 	@$(RUN) -m benchmarks.practice_cluster
 endif
 

@@ -18,7 +18,7 @@ def job_for(chosen: argparse.Namespace, out: str) -> labkit.Job:
     command = ["python", "-m", "benchmarks.pi_ladder", f"--out={out}"]
     command += [f"--workers={chosen.workers}", f"--repeats={chosen.repeats}"]
     command += ["--quick"] * chosen.quick
-    command += [f"--launcher={chosen.launcher}"] * bool(chosen.launcher)
+    command += [f"--launcher={shlex.join(chosen.launcher)}"] if chosen.launcher else []
     return labkit.Job(
         shlex.join(command),
         name="bench",

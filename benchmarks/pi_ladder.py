@@ -28,13 +28,13 @@ def options() -> argparse.Namespace:
     add("--workers", default="2", help="threads, processes and ranks (default: 2)")
     add("--repeats", default="7", help="timed rounds (default: 7)")
     add("--quick", action="store_true", help="tiny sizes, only to see that it all runs")
-    add("--launcher", help="starts the MPI ranks (default: srun in a Slurm job, else mpiexec)")
+    add("--launcher", type=shlex.split, help="such as 'mpiexec -n 2' (default: srun in a job)")
     add("--out", default="build/bench", help="the folder for the results (default: build/bench)")
     add("--site", help="run as a job on this site")
     add("--gpu", action="store_true", help="with --site: ask for a GPU too")
     chosen = parser.parse_args()
     chosen.workers = whole_number("--workers", chosen.workers, 2, MOST_WORKERS)
-    chosen.repeats = whole_number("--repeats", chosen.repeats, 1, 100)
+    chosen.repeats = whole_number("--repeats", chosen.repeats, 1, 1000)
     if chosen.gpu and not chosen.site:
         raise BadInput("--gpu is for a job, with SITE=. Here, any GPU is found without it.")
     return chosen
@@ -77,9 +77,11 @@ def software() -> str:
 def measure(chosen: argparse.Namespace) -> int:
     folder = Path(chosen.out)
     folder.mkdir(parents=True, exist_ok=True)
-    launcher = shlex.split(chosen.launcher or usual_launcher(chosen.workers))
+    launcher = chosen.launcher or usual_launcher(chosen.workers).split()
     runners = all_runners(chosen.workers, launcher, QUICK_IS_SMALLER_BY if chosen.quick else 1)
     ladder = race([announced(runner) for runner in runners], chosen.repeats)
+    if chosen.quick:  # this line heads the table and the plot
+        ladder.machine += "; QUICK RUN, too small to judge speed"
     print("Measuring peak memory.", file=sys.stderr)
     peaks = peak_memory(ladder, chosen.workers, launcher)
     ratios = targets.speed_ratios(ladder, chosen.workers)
@@ -102,10 +104,8 @@ def measure(chosen: argparse.Namespace) -> int:
 
 
 def cautions(chosen: argparse.Namespace) -> list[str]:
-    notes = ["QUICK RUN: these sizes are too small to judge speed."] if chosen.quick else []
-    if chosen.workers > (cpus := min(default_workers(), usable_cpus())):
-        notes.append(f"{chosen.workers} workers had to share {cpus} CPUs.")
-    return notes
+    cpus = min(default_workers(), usable_cpus())
+    return [f"{chosen.workers} workers had to share {cpus} CPUs."] if chosen.workers > cpus else []
 
 
 def main() -> int:

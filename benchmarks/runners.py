@@ -5,6 +5,7 @@ from functools import partial
 
 from benchmarks import fresh_process, peers
 from benchmarks.targets import C_ALONE, C_TOGETHER
+from labkit.errors import BadInput
 from labkit.ladder.timing import SEED, Run, Runner, backend_runner, function_runner
 from labkit.ladder.usual_ways import numpy_blocks, plain_loop
 
@@ -26,7 +27,10 @@ def all_runners(workers: int, launcher: Sequence[str], shrink: int) -> list[Runn
         return backend_runner(backend, SAMPLES.get(backend, USUAL_SAMPLES) // shrink, workers)
 
     def in_ranks(samples: int) -> Run:
-        return Run(*fresh_process.count("mpi", samples, SEED, 1, launcher)[:3])
+        run = Run(*fresh_process.count("mpi", samples, SEED, 1, launcher)[:3])
+        if run.workers != workers:
+            raise BadInput(f"--launcher must start {workers} ranks, but started {run.workers}.")
+        return run
 
     return [
         labkit("python"),

@@ -55,7 +55,11 @@ class SubmittedJob:
 
     def wait(self, timeout: float | None = None) -> "SubmittedJob":
         """Wait for the end, and fetch the results. A job that fails is no error: see `state`."""
-        self._wait_for(lambda status: status.ended, timeout)
+        try:
+            self._wait_for(lambda status: status.ended, timeout)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Job {self.id} goes on. To stop it: labkit cancel {self.id}")
+            raise
         if not self._fetched:
             self.missing_results = self._files.fetch_results()
             self._fetched = True

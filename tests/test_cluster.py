@@ -1,6 +1,7 @@
 """Real jobs on the practice cluster, on this machine and through sshd."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -100,6 +101,14 @@ def test_a_script_that_the_student_edited_is_never_overwritten(local, folder):
     (folder / "job.sh").write_text("my own work")
     assert local.save(Job("echo 3")) == Path("job-2.sh")
     assert (folder / "job.sh").read_text() == "my own work"
+
+
+def test_an_interrupted_wait_says_that_the_job_goes_on(local):
+    run = local.submit(Job("sleep 300"))
+    interrupt = patch.object(run, "status", side_effect=KeyboardInterrupt)
+    with interrupt, pytest.raises(KeyboardInterrupt, match=f"goes on.*labkit cancel {run.id}"):
+        run.wait()
+    assert not run.status().ended
 
 
 def test_wait_list_and_cancel(cluster):

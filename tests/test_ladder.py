@@ -40,7 +40,7 @@ def test_rungs_take_turns_with_one_n_and_the_first_call_apart(monkeypatch):
 
 
 def test_real_rungs_are_saved_and_loaded(folder):
-    others = ["plain loop", "NumPy blocks", "numba", "cuda"]
+    others = ["plain loop", "NumPy blocks", "labkit numba", "labkit cuda"]
     result = ladder.measure(100_001, {"můj $x$": lambda n: count_hits(n, 1)}, others)
     assert result["labkit numba"].hits == count_hits(100_001, timing.SEED)
     assert (result["labkit cuda"].rate, "SIMULATED" in result["labkit cuda"].missing) == (0, True)
@@ -74,7 +74,7 @@ def test_bad_requests(mine, beside, message):
 def test_a_mistake_in_one_rank_ends_the_others():
     program = (
         "from mpi4py.MPI import COMM_WORLD as world\nfrom labkit import ladder\n"
-        "ladder.measure(1000, {'mine': lambda n: world.reduce(n // (1 - world.rank))}, ['mpi'])"
+        "ladder.measure(1000, {'mine': lambda n: world.reduce(n // (1 - world.rank))}, [])"
     )
     command = ["mpiexec", "-n", "2", sys.executable, "-c", program]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)

@@ -119,6 +119,7 @@ def test_a_large_number_in_text_keeps_every_digit():
     [
         *({"samples": n} for n in (0, -5, 2.5, 2**63, "1,000", "nan", "inf", "1e999999999", None)),
         *({"seed": seed} for seed in (-1, 2**64, 0.5, 2.0**60)),
+        {"samples": "100.000"},
         {"start": 2**64 - 9},
         {"workers": 0},
         {"workers": 1025},

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.conftest import eventually, run_labkit
+from tests.counts import python
 
 FOR_EVER = ["pi", "--samples=1e18", "--workers=2"]
 
@@ -34,6 +35,10 @@ def test_samples_as_people_type_them(samples):
 def test_bad_input(option, message):
     result = run_labkit("pi", option)
     assert (result.returncode, result.stdout, message in result.stderr) == (2, "", True)
+
+
+def test_workers_that_go_unused_are_pointed_out():
+    assert "--backend threads" in run_labkit("pi", "--backend=numpy", "--workers=4").stderr
 
 
 def test_a_log_gets_progress_only_when_asked():
@@ -86,6 +91,24 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_stops_everything(backend):
         assert eventually(lambda: "Stopped by Ctrl-C" in screen())
         assert "Traceback" not in screen()
         assert all(map(has_ended, workers))
+
+
+@pytest.mark.parametrize("where", ["suppress(KeyboardInterrupt)", "lock"])
+def test_a_ctrl_c_that_python_drops_still_stops_the_count(where):
+    program = f"""
+import signal, threading
+from contextlib import suppress
+from labkit.cli.progress import showing_progress
+signal.signal(signal.SIGINT, signal.default_int_handler)
+lock = threading.Lock()
+with suppress(KeyboardInterrupt), showing_progress(False) as show:
+    with {where}:
+        lock.locked() and lock.release()  # so leaving the block raises a RuntimeError
+        signal.raise_signal(signal.SIGINT)
+    show(1, 2)
+    print("It went on.")
+"""
+    assert python(program) == ""
 
 
 def test_ctrl_c_stops_every_rank():

@@ -47,6 +47,8 @@ def pi(
         if error_as_json:
             print_json({"error": message})
         raise typer.Exit(STOPPED_BY_CTRL_C) from None
+    if workers and backend in ("python", "numpy", "numba"):
+        say(f"{backend} uses one core. For --workers, choose --backend threads or processes.")
     if result.rank == 0:
         _print(result, as_json)
 
@@ -58,6 +60,6 @@ def _print(result: Estimate, as_json: bool) -> None:
         return
     label = "SIMULATED GPU" if result.simulated else f"workers: {result.workers}"
     print(f"pi is about {result.pi:.8f}: {result.hits:,} hits in {result.samples:,} samples")
-    print(f"{result.seconds:.3f} s with {result.backend} ({label})")
+    print(f"{result.seconds:.4f} s with {result.backend} ({label})")
     if not result.simulated:
         print(f"{result.samples / result.seconds / 1e6:,.1f} million samples a second")

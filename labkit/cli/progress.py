@@ -3,8 +3,9 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
+from labkit.cli.ctrl_c import remembering_ctrl_c
 from labkit.cli.terminal import say
 
 Progress = Callable[[int, int], None]
@@ -14,13 +15,18 @@ SECONDS_BETWEEN_BARS = 0.1
 
 
 @contextmanager
-def showing_progress(wanted: bool | None) -> Iterator[Progress | None]:
+def showing_progress(wanted: bool | None) -> Iterator[Progress]:
     """By default a bar on a terminal, and nothing in a log. A log that wants it gets lines."""
-    if wanted is not False and sys.stderr.isatty():
-        with _bar() as show:
-            yield show
-    else:
-        yield _lines() if wanted else None
+    wanted = sys.stderr.isatty() if wanted is None else wanted
+    display = _bar() if wanted and sys.stderr.isatty() else nullcontext(_lines())
+    with remembering_ctrl_c() as stop_if_pressed, display as show:
+
+        def after_each_piece(done: int, total: int) -> None:
+            stop_if_pressed()
+            if wanted:
+                show(done, total)
+
+        yield after_each_piece
 
 
 def _lines() -> Progress:

@@ -1,5 +1,6 @@
 """Measure a student's functions and the other rungs, with the same N for all."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,11 +19,11 @@ SECONDS_FOR_A_RUNG = 1.0  # a slow rung is repeated less, so that a lesson's job
 def measure(
     samples: int | float | str,
     mine: Mapping[str, Callable[[int], Any]],
-    beside: Sequence[str] = ("plain loop", "NumPy blocks", "numba"),
+    beside: Sequence[str] = ("plain loop", "NumPy blocks", "labkit numba"),
 ) -> Ladder:
     """Time each of `mine`, a function from samples to hits, beside usual ways and back ends.
 
-    With "mpi" among those, every rank must call this, and every rank calls each of `mine`.
+    In an MPI program, every rank must call this, and every rank calls each of `mine`.
     """
     samples = whole_number("samples", samples, 1, MOST_SAMPLES)
     if not isinstance(mine, Mapping) or not all(map(callable, mine.values())):
@@ -32,7 +33,7 @@ def measure(
     runners = [*(_other_runner(name, samples) for name in beside), *own]
     if not 1 <= len({runner.name for runner in runners}) == len(runners) <= MOST_RUNGS:
         raise BadInput(f"A ladder needs 1 to {MOST_RUNGS} rungs, each with a name of its own.")
-    if "mpi" not in beside:
+    if "labkit mpi" not in beside and not _is_one_of_several_ranks():
         return race(runners, REPEATS, SECONDS_FOR_A_RUNG)
     world = ranks.join_world()
     with ranks.failing_together(world):
@@ -42,10 +43,16 @@ def measure(
 def _other_runner(name: str, samples: int) -> Runner:
     if name in USUAL_WAYS:
         return function_runner(name, "peer", samples, USUAL_WAYS[name])
-    if name in BACKENDS:
-        return backend_runner(name, samples)
-    choices = ", ".join([*USUAL_WAYS, *BACKENDS])
+    backends = {f"labkit {backend}": backend for backend in BACKENDS}
+    if name in backends:
+        return backend_runner(backends[name], samples)
+    choices = ", ".join([*USUAL_WAYS, *backends])
     raise BadInput(f"There is no rung {name!r}. Choose from: {choices}.")
+
+
+def _is_one_of_several_ranks() -> bool:
+    mpi = sys.modules.get("mpi4py.MPI")  # to import it would start MPI
+    return bool(mpi and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1)
 
 
 def _among_ranks(runner: Runner, world: Any) -> Runner:

@@ -1,6 +1,7 @@
 """A fair race: warm up first, take turns, repeat, and check each answer."""
 
 import math
+import os
 import platform
 import re
 import time
@@ -87,12 +88,13 @@ def _believable(runner: Runner, hits: Any) -> int:
         return int(hits)
     raise LabkitError(
         f"{runner.name!r} returned {hits!r:.80} for {runner.samples:,} samples, but about "
-        f"{expected:,.0f} should be hits. Return the number of hits (not π), throw every dart, "
-        "and give each block or worker random numbers of its own."
+        f"{expected:,.0f} should be hits. Return the number of hits (not π), added up over "
+        "all blocks, workers or ranks."
     )
 
 
 def _machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", cpuinfo.read_text() if cpuinfo.exists() else "")
-    return f"{model[1] if model else platform.machine()}; usable CPUs: {usable_cpus()}"
+    text = f"{model[1] if model else platform.machine()}; usable CPUs: {usable_cpus()}"
+    return f"{text}; job {job}" if (job := os.environ.get("SLURM_JOB_ID")) else text

@@ -1,6 +1,7 @@
 """Check what a caller asks for, before any back end is loaded."""
 
 import operator
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -17,6 +18,10 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
     """An int, or a float or a text that spells one, such as 1e8."""
     if isinstance(value, float) and LARGEST_EXACT_FLOAT < value <= most:
         raise BadInput(f"{name} is the float {value!r}, which has lost digits. Write it as an int.")
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,3}[.,]\d{3}\s*", value):
+        raise BadInput(
+            f"{name} is {value!r}, where the mark could mean decimals or thousands. Leave it out."
+        )
     try:
         number = Decimal(value if isinstance(value, str | float) else operator.index(value))
         if least <= number <= most and number == number.to_integral_value():

@@ -16,8 +16,8 @@ PIECE = 2**34
 HOW_TO_INSTALL = "Install the GPU packages with `make gpu`, in the course's folder."
 HOW_TO_REQUEST = "In a job, ask for an NVIDIA GPU with --gres=gpu:1 and a GPU partition."
 HOW_TO_SIMULATE = (
-    "To run a kernel slowly on the CPU instead, choose the cuda back end and put "
-    "NUMBA_ENABLE_CUDASIM=1 in front of the command."
+    "To run a kernel slowly on the CPU instead, with few samples: "
+    "NUMBA_ENABLE_CUDASIM=1 labkit pi --backend cuda --samples 1e4"
 )
 
 

@@ -1,0 +1,33 @@
+"""Make sure that one Ctrl-C is enough."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
+    """Yields a function to call now and then, which raises KeyboardInterrupt if one was lost.
+
+    Python raises it wherever the program happens to be. In a finaliser it is dropped, and inside
+    a lock it can become a RuntimeError. Code that starts many threads is often in both.
+    """
+    pressed = False
+
+    def press(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    def stop_if_pressed() -> None:
+        if pressed:
+            raise KeyboardInterrupt
+
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:  # a command in the background must go on ignoring it
+        signal.signal(signal.SIGINT, press)
+    try:
+        yield stop_if_pressed
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        stop_if_pressed()
