@@ -64,6 +64,13 @@ def test_each_product_is_one_vector_instruction(triple, features, lanes, multipl
     assert 21 <= for_a_pair <= 24  # 20 for Philox and 4 squares, less what the loop does not change
 
 
+def test_vectors_on_the_stack_are_aligned():
+    """Otherwise a worker's speed depends on where its stack happens to lie, by up to 30%."""
+    built, machine = compiled_for("x86_64-linux-gnu", "+avx512f", 64, spaced=True)
+    moves = re.findall(r"vmov(dq[au]|[au]ps).*%rsp", machine.emit_assembly(built))
+    assert moves and set(moves) <= {"dqa", "aps"}
+
+
 def test_arms_layout_counts_the_same_on_this_cpu():
     engine = binding.create_mcjit_compiler(*compiled_for(kernel.PLATFORM, "", 16, spaced=False))
     engine.finalize_object()

@@ -18,6 +18,7 @@ from numba.core.cgutils import alloca_once_value as variable
 from numba.core.cgutils import for_range
 
 BITS_32, BITS_64 = IntType(32), IntType(64)
+CACHE_LINE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Lanes:
     def sum_over(self, first: Any, steps: Any, body: Callable[["Words"], "Products"]) -> Any:
         """A loop that adds up body(n) for n = first, first + 1, ..., a vector of n in each step."""
         code, offsets = self.code, list(range(self.count))
+        # Vectors that find no free register wait on the stack. One that straddles two cache lines
+        # is slow to fetch, so this function's part of the stack must start where a line does.
+        code.function.attributes.add("noinline")
+        code.function.attributes.alignstack = CACHE_LINE_BYTES
         first_step = self.all(first) + self.pick(VectorType(BITS_32, self.count)(offsets), offsets)
         numbers = variable(code, first_step.vector)
         sums = variable(code, VectorType(BITS_64, self.count)(0))
