@@ -37,7 +37,9 @@ def measure(
         return race(runners, REPEATS, SECONDS_FOR_A_RUNG)
     world = ranks.join_world()
     with ranks.failing_together(world):
-        return race([_among_ranks(each, world) for each in runners], REPEATS, SECONDS_FOR_A_RUNG)
+        result = race([_among_ranks(each, world) for each in runners], REPEATS, SECONDS_FOR_A_RUNG)
+    result.machine = f"Rank {world.rank} of {world.size}: {result.machine}"
+    return result
 
 
 def _other_runner(name: str, samples: int) -> Runner:
