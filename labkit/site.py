@@ -1,19 +1,18 @@
 """A site: where jobs run and how to reach it. Each is one small TOML file."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from labkit.errors import BadInput, SiteUnreachable
 from labkit.folders import sites_folder
 from labkit.job import Job
+from labkit.toml_files import read_toml
 
 PRACTICE_SITES = ("practice", "practice-ssh")
 START_PRACTICE = "Start the practice cluster with: labkit cluster up"
-LARGEST_SITE_FILE = 2**20
 
 # One word that cannot be mistaken for an option.
 Word = Annotated[str, Field(pattern=r"^\w[\w.@:+-]*$")]
@@ -71,15 +70,4 @@ def load_site(site: str | Path | None = None) -> Site:
 
 
 def _read(file: Path) -> Site:
-    if file.stat().st_size > LARGEST_SITE_FILE:
-        raise BadInput(f"{file} is over 1 MiB, too large for a site file. Check the path.")
-    try:
-        keys = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        return Site.model_validate({"name": file.stem, **keys})
-    except UnicodeDecodeError:
-        raise BadInput(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}. Fix that line.") from None
-    except ValidationError as error:
-        wrong = [f"  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-        raise BadInput("\n".join([f"Fix these keys in the site file {file}:", *wrong])) from None
+    return read_toml(file, Site, "site file", name=file.stem)

@@ -16,7 +16,7 @@ import labkit
 
 ROOT = Path(__file__).parent.parent
 
-VALUES = {"job", "units", "site", "records"}
+VALUES = {"job", "units", "site", "records", "text", "toml_files"}
 MAY_USE = {
     **dict.fromkeys(VALUES, VALUES),
     "connection": {"site"},

@@ -1,0 +1,58 @@
+"""The rules of `labkit explain`: those in rules/, and an instructor's own."""
+
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+
+from labkit.advice.phrases import Phrase
+from labkit.folders import labkit_home
+from labkit.toml_files import read_toml
+
+# In the order in which causes are listed. docs/rules.md says what each means.
+Rank = Literal["verdict", "cause", "symptom", "waiting", "remark"]
+
+
+def _phrase(text: object) -> Phrase:
+    if not isinstance(text, str) or len(text) > 300:
+        raise ValueError("Write a text of up to 300 characters, in quotes.")
+    return Phrase(text)
+
+
+Phrases = tuple[Annotated[Phrase, PlainValidator(_phrase)], ...]
+
+
+class Rule(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    code: str = Field(pattern=r"^[a-z0-9-]+$")
+    match: Phrases = Field(min_length=1)
+    unless: Phrases = ()
+    rank: Rank = "cause"
+    explains: tuple[str, ...] = ()
+    message: str
+    fix: str
+
+
+class RuleFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    version: Literal[1]
+    rule: list[Rule]
+
+
+def load_rules(files: Iterable[str | Path] = ()) -> list[Rule]:
+    """A later rule replaces an earlier one with its code, so an instructor has the last word."""
+    own = [*sorted((labkit_home() / "rules").glob("*.toml")), *map(Path, files)]
+    return list({rule.code: rule for rule in [*built_in_rules(), *_read(own)]}.values())
+
+
+@functools.cache
+def built_in_rules() -> list[Rule]:
+    return _read(sorted(Path(__file__).with_name("rules").glob("*.toml")))
+
+
+def _read(files: Iterable[Path]) -> list[Rule]:
+    return [rule for file in files for rule in read_toml(file, RuleFile, "rule file").rule]
