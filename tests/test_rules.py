@@ -111,7 +111,8 @@ def test_a_pending_reason_has_one_cause_in_either_form(reason, code):
 
 @pytest.mark.parametrize("code", ["out-of-memory", "log-not-writable"])
 def test_a_cause_that_is_added_by_name_needs_no_words_from_a_log(code):
-    assert not any(phrase.names for phrase in RULES[CODES.index(code)].match)
+    rule = RULES[CODES.index(code)]
+    assert set(re.findall(r"\{(\w+)\}", rule.message + rule.fix)) <= {"id"}
 
 
 def test_a_verdict_comes_before_an_earlier_cause_and_hides_symptoms():
