@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labkit.advice.arrays import estimate_memory
+    from labkit.advice.check import check_script
     from labkit.cluster import Cluster, connect
     from labkit.errors import LabkitError
     from labkit.exercises import check_answer
@@ -11,7 +13,13 @@ if TYPE_CHECKING:
     from labkit.lessons import seed_for
     from labkit.schedulers.slurm.script import parse_script
     from labkit.submitted import SubmittedJob
+    from labkit.widgets.cluster_map import cluster_map
+    from labkit.widgets.dashboard import dashboard
     from labkit.widgets.form import job_form
+    from labkit.workflows.check import check_file
+    from labkit.workflows.explain import explain_file, explain_text
+    from labkit.workflows.fix import fix_script
+    from labkit.workflows.right_size import right_size
 
 __all__ = [
     "Cluster",
@@ -19,9 +27,18 @@ __all__ = [
     "LabkitError",
     "SubmittedJob",
     "check_answer",
+    "check_file",
+    "check_script",
+    "cluster_map",
     "connect",
+    "dashboard",
+    "estimate_memory",
+    "explain_file",
+    "explain_text",
+    "fix_script",
     "job_form",
     "parse_script",
+    "right_size",
     "seed_for",
 ]
 
@@ -33,9 +50,18 @@ _MODULES = {
     "LabkitError": "errors",
     "SubmittedJob": "submitted",
     "check_answer": "exercises",
+    "check_file": "workflows.check",
+    "check_script": "advice.check",
+    "cluster_map": "widgets.cluster_map",
     "connect": "cluster",
+    "dashboard": "widgets.dashboard",
+    "estimate_memory": "advice.arrays",
+    "explain_file": "workflows.explain",
+    "explain_text": "workflows.explain",
+    "fix_script": "workflows.fix",
     "job_form": "widgets.form",
     "parse_script": "schedulers.slurm.script",
+    "right_size": "workflows.right_size",
     "seed_for": "lessons",
 }
 

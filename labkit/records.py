@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from labkit.units import describe_memory, format_time
+from labkit.units import describe_memory, format_memory, format_time
 
 # LOST is labkit's own word, for a job that neither the scheduler nor its accounting knows.
 ENDED_STATES = frozenset(
@@ -11,6 +11,7 @@ ENDED_STATES = frozenset(
         *("PREEMPTED", "BOOT_FAIL", "DEADLINE", "REVOKED", "LOST"),
     }
 )
+FAILED_STATES = ENDED_STATES - {"COMPLETED", "REVOKED"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,22 @@ class Node:
     gpus: int
     shards: int
     state: str
+
+    @property
+    def in_service(self) -> bool:
+        return self.state in ("idle", "mixed", "allocated", "completing", "planned")
+
+
+@dataclass(frozen=True)
+class NodeLoad:
+    """What a node could give to a new job now."""
+
+    node: Node
+    partition: str  # as sinfo names it, with * on the default one
+    free_cpus: int
+    free_memory_bytes: int
+    free_gpus: int
+    free_shards: int
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,24 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Step:
+    """The script itself, called "batch", or one srun. A figure that is missing is 0."""
+
+    name: str
+    state: str
+    tasks: int
+    cpus: int
+    nodes: int
+    node_list: str
+    start: str
+    end: str
+    cpu_seconds: float
+    allowed_bytes: int | None
+    largest_task_bytes: int
+    memory_bytes: int  # over all of its tasks
+
+
+@dataclass(frozen=True)
 class Usage:
     """One job's accounting. What the scheduler did not measure is None, never 0."""
 
@@ -73,6 +108,12 @@ class Usage:
     cpu_seconds: float | None
     requested_memory_bytes: int | None  # over all of its nodes
     peak_memory_bytes: int | None  # of its largest step, over all of that step's tasks
+    own_id: str = ""  # each task of an array has a plain number too
+    exit_code: str = ""  # as Slurm writes it: code:signal
+    partition: str = ""
+    nodes: int = 1
+    time_limit_seconds: int | None = None
+    steps: tuple[Step, ...] = ()
 
     @property
     def cpu_efficiency(self) -> float | None:
@@ -99,3 +140,19 @@ class Usage:
             f"CPUs:              {self.cpus}\n"
             f"CPU efficiency:    {percent(self.cpu_efficiency)}"
         )
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of a job whose memory is being sized."""
+
+    id: str
+    requested_bytes: int
+    outcome: str  # "completed", "out of memory" or "failed"
+    peak_bytes: int | None
+    suggested_bytes: int | None
+    why_unknown: str
+
+    def __str__(self) -> str:
+        request, peak = format_memory(self.requested_bytes), describe_memory(self.peak_bytes)
+        return f"Job {self.id} with --mem={request}: {self.outcome}; highest reading {peak}"

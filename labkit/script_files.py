@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from labkit.errors import BadInput
-from labkit.schedulers.slurm.script import LARGEST_SCRIPT
+from labkit.schedulers.slurm.script import LARGEST_SCRIPT, TOO_LARGE
 
 
 class ScriptSaver:
@@ -35,13 +35,28 @@ class ScriptSaver:
 
 def read_script(file: Path) -> str:
     """The text exactly as sbatch will see it, with any byte-order mark and CRLF left in."""
+    return _read_bytes(file).decode(errors="replace")
+
+
+def text_bytes(file: Path) -> bytes:
+    """A picture or a program is refused, rather than judged line by line."""
+    content = _read_bytes(file)
+    if b"\0" in content and not content.startswith(b"#!"):
+        raise BadInput(
+            f"{file} is a binary file, or text saved as UTF-16. Name the file with the #SBATCH "
+            "lines, or save it again as UTF-8."
+        )
+    return content
+
+
+def _read_bytes(file: Path) -> bytes:
     try:
-        with file.open(encoding="utf-8", errors="replace", newline="") as script:
-            text = script.read(LARGEST_SCRIPT + 1)
+        with file.open("rb") as script:
+            content = script.read(LARGEST_SCRIPT + 1)
     except OSError as error:
         raise BadInput(
             f"Cannot read the script {str(file)!r}: {error.strerror}. Check its name and folder."
         ) from None
-    if "\r" in text and "\n" not in text:  # sbatch takes this as one line, and the job fails
-        raise BadInput(f"The lines of {file} end in CR alone. Save the file with LF endings.")
-    return text
+    if len(content) > LARGEST_SCRIPT:
+        raise BadInput(TOO_LARGE)
+    return content

@@ -2,13 +2,21 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from labkit.advice.check import warnings_in
+from labkit.advice.explanation import Explanation
+from labkit.advice.findings import Finding
+from labkit.advice.report_card import Report
 from labkit.cards import job_card
-from labkit.errors import CommandFailed, WaitTimeout
+from labkit.errors import CommandFailed, LabkitError, WaitTimeout
 from labkit.job_files import LONGEST_OUTPUT, JobFiles
-from labkit.records import Status, Usage
+from labkit.notebook import show_after_cell
+from labkit.records import FAILED_STATES, Status, Usage
 from labkit.watch import Watcher
+from labkit.workflows.explain import explain_job
+from labkit.workflows.memory_trace import MemoryTrace
 
 if TYPE_CHECKING:
     from labkit.cluster import Cluster
@@ -37,6 +45,8 @@ class SubmittedJob:
         self._files = files
         self._final: Status | None = None
         self._fetched = False
+        self._shown = False  # whether a notebook has shown its end
+        self._failure: Explanation | None = None
 
     def status(self) -> Status:
         """Safe to call in a loop: Slurm is asked only as often as the site allows."""
@@ -53,7 +63,7 @@ class SubmittedJob:
     def exit_code(self) -> int | None:
         return self.status().exit_code
 
-    def wait(self, timeout: float | None = None) -> "SubmittedJob":
+    def wait(self, timeout: float | None = None, *, explain: bool = True) -> "SubmittedJob":
         """Wait for the end, and fetch the results. A job that fails is no error: see `state`."""
         try:
             self._wait_for(lambda status: status.ended, timeout)
@@ -63,6 +73,8 @@ class SubmittedJob:
         if not self._fetched:
             self.missing_results = self._files.fetch_results()
             self._fetched = True
+            if explain and self._failed:
+                show_after_cell(lambda: None if self._shown else self.failure())
         return self
 
     def wait_until_started(self, timeout: float | None = None) -> "SubmittedJob":
@@ -90,6 +102,29 @@ class SubmittedJob:
             if usages and (usages[0].state == self.state or not self.status().ended):
                 return usages[0]
         raise CommandFailed(f"sacct has no record of job {self.id}'s end yet. Try again shortly.")
+
+    def explain(self) -> Explanation:
+        return self._cluster.explain(self.id)
+
+    def report(self) -> Report:
+        return self._cluster.report(self.id)
+
+    def watch_memory(self, seconds: float | None = None) -> MemoryTrace:
+        return self._cluster.watch_memory(self.id, seconds)
+
+    def warnings(self) -> list[Finding]:
+        return warnings_in(self.script)
+
+    @property
+    def _failed(self) -> bool:
+        return self.state in FAILED_STATES - {"CANCELLED", "LOST"}
+
+    def failure(self) -> Explanation | None:
+        """What is shown unasked beside a failed job. To be quick it reads only the logs' end."""
+        if self._failed and self._failure is None:
+            with suppress(LabkitError):  # the job's state and output are still worth showing
+                self._failure = explain_job(self._cluster, self.id, last_bytes=LONGEST_OUTPUT)
+        return self._failure
 
     def _wait_for(self, done: Callable[[Status], bool], timeout: float | None) -> None:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
@@ -124,8 +159,15 @@ class SubmittedJob:
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         summary, state, output = self.summary(), self.state, self.output()
+        text = f"{self.script}\n$ {self.sbatch_line}\n{summary}\n{output}"
+        html = job_card(self.script, self.sbatch_line, state, summary, output)
+        for finding in self.warnings():
+            text, html = f"{text}\n{finding}", html + finding.html()
+        if failure := self.failure():
+            text, html = f"{text}\n{failure.causes_text()}", html + failure.causes_html()
+            self._shown = True
         return {
-            "text/plain": f"{self.script}\n$ {self.sbatch_line}\n{summary}\n{output}",
-            "text/html": job_card(self.script, self.sbatch_line, state, summary, output),
+            "text/plain": text,
+            "text/html": html,
             JOB_MIME_TYPE: {"id": self.id, "state": state},
         }

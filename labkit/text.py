@@ -2,6 +2,12 @@
 
 import re
 
+# What a word processor, a PDF or a web page puts in place of the keyboard's characters.
+DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
+SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+QUOTES = "\u2018\u2019\u201c\u201d\u201e"
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -12,8 +18,19 @@ def without_colours(text: str) -> str:
 
 def printable(text: str) -> str:
     """A terminal obeys control characters, so write them out, as in \\x1b."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", without_colours(text))
+    lines = re.sub(r"\r\n?", "\n", without_colours(text))  # a progress bar redraws with \r
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", lines)
+
+
+def quoted(word: str) -> str:
+    """A user's word inside a message: short, and with what cannot be seen written out."""
+    return repr(word if len(word) <= 60 else f"{word[:57]}...")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def text_bar(share: float | None, width: int = 20) -> str:
+    filled = round(min(share or 0, 1) * width)
+    return f"[{'#' * filled:{'?' if share is None else '.'}<{width}}]"

@@ -8,6 +8,7 @@ from labkit.errors import BadInput
 
 KIB, MIB, GIB, TIB = 2**10, 2**20, 2**30, 2**40
 MINUTE, HOUR, DAY = 60, 3600, 86400
+TIME_ADVICE = "Write minutes (10), hours:minutes:seconds (01:30:00) or days-hours (2-12)."
 
 _UNITS = {"K": KIB, "M": MIB, "G": GIB, "T": TIB}
 _SIZE = re.compile(r"([0-9]{1,15})(?:([KMGT])B?)?", re.IGNORECASE)
@@ -19,11 +20,19 @@ def parse_memory(text: str) -> int:
     """Bytes in a request such as 500M or 4G. Units are binary, and a bare number is MiB."""
     if match := _SIZE.fullmatch(text):
         return _whole_mib(int(match[1]) * _UNITS[(match[2] or "M").upper()])
-    advice = "Write a whole number and a unit, such as 500M or 4G."
-    if match := _NEARLY_A_SIZE.fullmatch(text):
-        meant = _whole_mib(Decimal(match[1]) * _UNITS[match[2].upper()])
-        advice = f"Slurm takes a whole number and one letter: write {format_memory(meant)}."
-    raise BadInput(f"{text!r} is not a memory size. {advice}")
+    raise BadInput(f"{text!r} is not a memory size. {memory_advice(text)}")
+
+
+def memory_meant(text: str) -> str | None:
+    """What sbatch would take in place of 4.2G or 4GiB."""
+    match = _NEARLY_A_SIZE.fullmatch(text)
+    return match and format_memory(_whole_mib(Decimal(match[1]) * _UNITS[match[2].upper()]))
+
+
+def memory_advice(text: str) -> str:
+    if meant := memory_meant(text):
+        return f"Slurm takes a whole number and one letter: write {meant}."
+    return "Write a whole number and a unit, such as 500M or 4G."
 
 
 def _whole_mib(size: int | Decimal) -> int:
@@ -50,10 +59,7 @@ def parse_time(text: str) -> int | None:
         return None
     match = _TIME.fullmatch(text)
     if not match:
-        raise BadInput(
-            f"{text!r} is not a time limit. Write minutes (10), hours:minutes:seconds (01:30:00) "
-            "or days-hours (2-12)."
-        )
+        raise BadInput(f"{text!r} is not a time limit. {TIME_ADVICE}")
     days, fields = match[1], [int(field) for field in match[2].split(":")]
     # Without days, one or two fields start at minutes: 10:00 is ten minutes, not ten hours.
     steps = (HOUR, MINUTE, 1) if days or len(fields) == 3 else (MINUTE, 1)

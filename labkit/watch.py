@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from labkit.errors import CommandFailed
 from labkit.records import Status
-from labkit.schedulers.slurm import commands, replies
+from labkit.schedulers.slurm import accounting, commands, replies
 
 SLOWDOWN = 1.3  # each pause is this much longer than the last ...
 LONGEST_PAUSE = 8  # ... up to this many times the site's poll_seconds
@@ -27,7 +27,9 @@ class Watcher:
         self._asked_at = time.monotonic()
         self._jobs: dict[str, Status] = {}
         self._misses: dict[str, int] = {}
+        self._queue: list[Status] = []
         self._lock = threading.Lock()
+        self.on_news: Callable[[], None] = lambda: None  # how a dashboard that rests is woken
 
     def follow(self, job_id: str, name: str) -> None:
         with self._lock:
@@ -38,6 +40,7 @@ class Watcher:
     def expect_news(self) -> None:
         """Go back to short pauses, after a submission or a cancellation."""
         self._pause = self._poll_seconds
+        self.on_news()
 
     def seconds_until_due(self) -> float:
         return max(0.0, self._asked_at + self._pause - time.monotonic())
@@ -45,17 +48,31 @@ class Watcher:
     def status(self, job_id: str) -> Status:
         """The job's state, at most one pause old."""
         with self._lock:
-            if not self._jobs[job_id].ended and self.seconds_until_due() == 0:
-                try:
-                    self._refresh()
-                finally:  # a controller in trouble needs the pause most of all
-                    self._asked_at = time.monotonic()
-                    self._pause = min(self._pause * SLOWDOWN, self._poll_seconds * LONGEST_PAUSE)
+            if not self._jobs[job_id].ended:
+                self._refresh_if_due()
             return self._jobs[job_id]
+
+    def queue(self) -> list[Status]:
+        """All of the user's jobs, from the same answer. Waits until Slurm may be asked again."""
+        asked_at = self._asked_at
+        while self._asked_at == asked_at:  # another thread's question serves as well
+            time.sleep(min(self.seconds_until_due(), 0.25))
+            with self._lock:
+                self._refresh_if_due()
+        return self._queue
+
+    def _refresh_if_due(self) -> None:
+        if self.seconds_until_due() == 0:
+            try:
+                self._refresh()
+            finally:  # a controller in trouble needs the pause most of all
+                self._asked_at = time.monotonic()
+                self._pause = min(self._pause * SLOWDOWN, self._poll_seconds * LONGEST_PAUSE)
 
     def _refresh(self) -> None:
         open_ids = [job_id for job_id, status in self._jobs.items() if not status.ended]
-        queued = _by_job(replies.queue(self._ask(commands.QUEUE)))
+        self._queue = replies.queue(self._ask(commands.QUEUE))
+        queued = _by_job(self._queue)
         # The controller forgets a job some minutes after its end. Accounting does not.
         forgotten = [job_id for job_id in open_ids if job_id not in queued]
         past = self._past(forgotten) if forgotten else {}
@@ -72,7 +89,7 @@ class Watcher:
 
     def _past(self, ids: list[str]) -> dict[str, Status]:
         try:
-            return _by_job(replies.past_jobs(self._ask(commands.accounting(ids))))
+            return _by_job(accounting.past_jobs(self._ask(commands.accounting(ids))))
         except CommandFailed:  # not every site keeps accounts
             return {}
 

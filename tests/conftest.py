@@ -74,7 +74,8 @@ def eventually(condition, seconds=60):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+    may_skip = item.get_closest_marker("gpu") or item.get_closest_marker("public")
+    if report.skipped and os.environ.get("CI") and not may_skip:
         report.outcome = "failed"
-        report.longrepr = f"CI may skip only what needs a real GPU: {report.longrepr[2]}"
+        report.longrepr = f"CI may skip only tests marked gpu or public: {report.longrepr[2]}"
     return report

@@ -19,7 +19,8 @@ def labkit_json(*arguments, exit_status=0, **variables):
     "command",
     [
         *["", "init", "lab", "pi", "hardware", "submit", "jobs", "cancel"],
-        *["cluster", "cluster up", "cluster down", "cluster status", "cluster env"],
+        *["check", "explain", "report", "estimate", "watch-memory", "right-size", "dashboard"],
+        *["map", "cluster", "cluster up", "cluster down", "cluster status", "cluster env"],
     ],
 )
 def test_every_command_has_help(command):
@@ -61,7 +62,7 @@ def test_submit_points_out_what_slurm_passes_over_in_silence(local, folder):
     (folder / "job.sh").write_text("#!/bin/bash\n#SBATCH -o /dev/null/log\ntrue\n#SBATCH -t 1\n")
     advice = run_labkit("submit", "job.sh", "--wait").stderr
     assert "sbatch ignores line 4" in advice
-    assert "wrote no log" in advice
+    assert "log-not-writable" in advice
 
 
 def test_submit_jobs_and_cancel(cluster, folder):

@@ -3,7 +3,7 @@
 import pytest
 
 from labkit.records import Status
-from labkit.schedulers.slurm import replies
+from labkit.schedulers.slurm import accounting, replies
 from labkit.units import KIB, MIB
 from tests.recordings import SLURM_26
 
@@ -46,7 +46,7 @@ def test_a_name_with_bars_and_a_reason_with_spaces():
     ],
 )
 def test_past_jobs(case, state, exit_code):
-    status = replies.combine("1", replies.past_jobs(stdout(case)))
+    status = replies.combine("1", accounting.past_jobs(stdout(case)))
     assert (status.state, status.exit_code) == (state, exit_code)
 
 
@@ -56,13 +56,13 @@ def test_an_array_has_not_ended_while_one_task_waits():
 
 
 def test_the_peak_is_that_of_the_largest_step():
-    [usage] = replies.usage(stdout("sacct_over_memory_srun"))
+    [usage] = accounting.usage(stdout("sacct_over_memory_srun"))
     assert (usage.peak_memory_bytes, usage.requested_memory_bytes) == (417664 * KIB, 100 * MIB)
     assert usage.cpu_seconds == pytest.approx(1.18)
 
 
 def test_what_was_not_measured_is_unknown_and_not_zero():
-    [usage] = replies.usage(stdout("sacct_completed_instantly"))
+    [usage] = accounting.usage(stdout("sacct_completed_instantly"))
     assert (usage.peak_memory_bytes, usage.memory_efficiency, usage.cpu_efficiency) == (None,) * 3
     assert "0%" not in str(usage)
 

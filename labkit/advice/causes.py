@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from labkit.advice.phrases import Phrase, words_in
-from labkit.advice.rulebook import Rank, Rule
+from labkit.advice.rulebook import NAME, Rank, Rule, load_rules
 from labkit.text import printable, without_colours
 
 REACH = 500  # of a very long line, look at this many characters on each side of a word
@@ -34,10 +34,11 @@ class Search:
         self._job_id = job_id
         self._found: dict[str, Cause] = {}
 
-    def read_log(self, pieces: Iterable[str], source: str) -> None:
+    def read_log(self, pieces: Iterable[str], source: str, numbered: bool = True) -> None:
+        """The lines of a log that is not read from its start cannot be numbered."""
         end = ""
         for first_line, block in _blocks(pieces):
-            self._read(block, source, first_line)
+            self._read(block, source, first_line if numbered else None)
             end = (end + block)[-TAIL_CHARACTERS:]
         if end.strip():
             self.tail = "\n".join(end.rstrip().split("\n")[-TAIL_LINES:])
@@ -60,7 +61,8 @@ class Search:
     def _read(self, block: str, source: str, first_line: int | None) -> None:
         words = words_in(block)
         # One byte for each character, so that a position means the same in both.
-        lowered = block.encode("ascii", errors="replace").lower()
+        # A progress bar ends its line with \r alone, and an error often follows it.
+        lowered = block.encode("ascii", errors="replace").lower().replace(b"\r", b"\n")
         hits = []
         for rule in (rule for code, rule in self._rules.items() if code not in self._found):
             possible = (phrase for phrase in rule.match if phrase.words <= words)
@@ -80,9 +82,14 @@ class Search:
         return Cause(rule.code, message, fix, printable(evidence.strip()), source, line, rule.rank)
 
 
+def causes_in_reply(text: str) -> list[Cause]:
+    search = Search(load_rules())
+    search.read_reply(text, "reply")
+    return search.causes()
+
+
 def _fill(text: str, values: dict[str, str]) -> str:
-    """${name} is the shell's, and is left alone."""
-    return re.sub(r"(?<!\$)\{(\w+)\}", lambda gap: values.get(gap[1], gap[1].upper()), text)
+    return re.sub(NAME, lambda gap: values.get(gap[1], gap[1].upper()), text)
 
 
 def _blocks(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -109,7 +116,7 @@ def _first_hit(
     while position >= 0:
         earliest, latest = max(0, position - REACH), position + REACH
         start = lowered.rfind(b"\n", earliest, position) + 1 or earliest
-        line = block[start:latest].partition("\n")[0]
+        line = block[start:latest].partition("\n")[0].partition("\r")[0]
         values = phrase.match(line) if phrase.words <= words_in(line) else None
         if values is not None and all(other.match(line) is None for other in rule.unless):
             return start, line, values

@@ -1,11 +1,10 @@
-"""Whether a job fits the site's hardware, found out before anything is sent."""
+"""Whether a request fits the site's hardware, found out before anything is sent."""
 
 import math
 
 from labkit import units
-from labkit.job import Job
 from labkit.records import Hardware, Node, Partition
-from labkit.site import Site
+from labkit.schedulers.slurm.script import Request
 
 
 def largest(partition: Partition, resource: str) -> int:
@@ -13,63 +12,57 @@ def largest(partition: Partition, resource: str) -> int:
     return max(int(getattr(node, resource)) for node in partition.nodes)
 
 
-def limit_problems(job: Job, site: Site, hardware: Hardware) -> dict[str, str]:
-    """The reason for each field that asks for more than the partition could ever give."""
-    partition = hardware.partition(site.partition_for(job))
+def limit_problems(request: Request, hardware: Hardware) -> dict[str, str]:
+    """The reason for each of Job's fields that asks for more than the partition could ever give."""
+    partition = hardware.partition(request.partition)
     if partition is None:
         names = ", ".join(p.name for p in hardware.partitions)
         return {"partition": f"Choose one of this site's partitions: {names}."}
-    problems = _node_problems(job, partition) | _gpu_problems(job, partition, hardware)
-    if job.nodes > partition.max_nodes:
+    nodes = request.nodes or 1
+    problems = _node_problems(request, partition) | _gpu_problems(request, partition, hardware)
+    if nodes > partition.max_nodes:
         problems["nodes"] = f"A job in {partition.name} can have {partition.max_nodes} at most."
     limit = partition.max_time_seconds
-    if limit and (units.parse_time(job.time) or 0) > limit:
+    if limit and (request.time_seconds or 0) > limit:
         problems["time"] = f"{partition.name} allows {units.format_time(limit)} at most."
-    if not problems and sum(_fits(job, node) for node in partition.nodes) < job.nodes:
+    if not problems and sum(fits(request, node) for node in partition.nodes) < nodes:
         problems["nodes"] = f"Too few nodes in {partition.name} have all of this. Ask for less."
     return problems
 
 
-def _cpus_on_a_node(job: Job) -> int:
-    return math.ceil(job.tasks / job.nodes) * job.cpus_per_task
-
-
-def _memory_on_a_node(job: Job) -> int:
-    if job.memory_per_cpu:
-        return units.parse_memory(job.memory_per_cpu) * _cpus_on_a_node(job)
-    return units.parse_memory(job.memory or "0")
-
-
-def _fits(job: Job, node: Node) -> bool:
+def fits(request: Request, node: Node) -> bool:
     """Whether a node can hold the smallest part of the job, which is one task."""
     return (
-        job.cpus_per_task <= node.cpus
-        and units.parse_memory(job.memory or "0") <= node.memory_bytes
-        and job.gpus <= node.gpus
-        and job.shards <= node.shards
+        request.cpus_per_task <= node.cpus
+        and (request.memory_bytes or 0) <= node.memory_bytes
+        and request.gpus <= node.gpus
+        and request.shards <= node.shards
     )
 
 
-def _node_problems(job: Job, partition: Partition) -> dict[str, str]:
+def _node_problems(request: Request, partition: Partition) -> dict[str, str]:
     problems = {}
     cpus, memory = largest(partition, "cpus"), largest(partition, "memory_bytes")
-    if job.cpus_per_task > cpus:
+    # With no --nodes, Slurm may spread the tasks as far as the partition allows.
+    tasks_on_a_node = math.ceil((request.tasks or 1) / (request.nodes or partition.max_nodes))
+    cpus_on_a_node = tasks_on_a_node * request.cpus_per_task
+    if request.cpus_per_task > cpus:
         problems["cpus_per_task"] = f"A task stays on one node, and the largest has {cpus} CPUs."
-    elif _cpus_on_a_node(job) > cpus:
+    elif cpus_on_a_node > cpus:
         problems["tasks"] = (
-            f"That needs {_cpus_on_a_node(job)} CPUs on one node, and the largest has {cpus}. "
+            f"That needs {cpus_on_a_node} CPUs on one node, and the largest has {cpus}. "
             "Ask for more nodes, or for fewer tasks."
         )
-    if _memory_on_a_node(job) > memory:
-        field = "memory" if job.memory else "memory_per_cpu"
+    if (request.memory_bytes or (request.memory_per_cpu_bytes or 0) * cpus_on_a_node) > memory:
+        field = "memory" if request.memory_bytes else "memory_per_cpu"
         problems[field] = f"The largest node in {partition.name} has {units.format_memory(memory)}."
     return problems
 
 
-def _gpu_problems(job: Job, partition: Partition, hardware: Hardware) -> dict[str, str]:
+def _gpu_problems(request: Request, partition: Partition, hardware: Hardware) -> dict[str, str]:
     problems = {}
     for field, label in (("gpus", "GPUs"), ("shards", "shards")):
-        wanted, most = getattr(job, field), largest(partition, field)
+        wanted, most = getattr(request, field), largest(partition, field)
         if wanted > most:
             better = [p.name for p in hardware.partitions if largest(p, field) >= wanted]
             advice = f"Choose the partition {better[0]}." if better else "Ask for fewer."

@@ -1,11 +1,12 @@
 """The rules of `labkit explain`: those in rules/, and an instructor's own."""
 
 import functools
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
 from labkit.advice.phrases import Phrase
 from labkit.folders import labkit_home
@@ -13,6 +14,8 @@ from labkit.toml_files import read_toml
 
 # In the order in which causes are listed. docs/rules.md says what each means.
 Rank = Literal["verdict", "cause", "symptom", "waiting", "remark"]
+
+NAME = r"(?<!\$)\{(\w+)\}"  # ${name} is the shell's
 
 
 def _phrase(text: object) -> Phrase:
@@ -34,6 +37,13 @@ class Rule(BaseModel):
     explains: tuple[str, ...] = ()
     message: str
     fix: str
+
+    @model_validator(mode="after")
+    def _every_name_is_captured(self) -> "Rule":
+        for name in re.findall(NAME, f"{self.message} {self.fix}"):
+            if name != "id" and not all(name in phrase.names for phrase in self.match):
+                raise ValueError(f"{{{name}}} is used, so every phrase of `match` must have it.")
+        return self
 
 
 class RuleFile(BaseModel):

@@ -2,7 +2,7 @@
 
 import typer
 
-from labkit.cli import jobs, lessons, pi, practice
+from labkit.cli import advice, jobs, lessons, memory, pi, practice, views
 
 app = typer.Typer(
     help="A first course in cluster computing, with real Slurm on your laptop.",
@@ -18,6 +18,11 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.add_typer(practice.app, name="cluster")
 for command in (jobs.hardware, jobs.submit, jobs.jobs, jobs.cancel, pi.pi):
     app.command()(command)
+for command in (advice.check, advice.explain, advice.report, memory.estimate, memory.watch_memory):
+    app.command()(command)
+app.command("right-size")(memory.right_size_script)
+app.command()(views.dashboard)
+app.command("map")(views.cluster_map)
 
 
 def main() -> None:

@@ -1,14 +1,15 @@
 """labkit hardware, submit, jobs and cancel."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from labkit import units
 from labkit.cli.terminal import (
+    InputsOption,
     JsonOption,
+    ScriptArgument,
     SiteOption,
     print_json,
     print_table,
@@ -19,8 +20,8 @@ from labkit.cluster import connect
 from labkit.errors import BadInput
 from labkit.records import Partition
 from labkit.schedulers.slurm import commands
-from labkit.schedulers.slurm.script import parse_script
 from labkit.submitted import SubmittedJob
+from labkit.text import printable
 
 
 def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
@@ -57,31 +58,28 @@ def _node_rows(partition: Partition) -> list[tuple[object, ...]]:
 
 
 def submit(
-    script: Annotated[Path, typer.Argument(help="A batch script.")],
+    script: ScriptArgument,
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the end, and print the output.")
     ] = False,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option("--input", metavar="FILE", help="Send this file first. May be repeated."),
-    ] = None,
+    inputs: InputsOption = None,
     results: Annotated[
         list[str] | None,
         typer.Option("--result", metavar="FILE", help="Fetch this after --wait. May be repeated."),
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Send it to sbatch even if the check finds errors.")
+    ] = False,
     site: SiteOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Submit a script. With --wait, the exit status is 1 unless the job completes."""
+    """Check and submit a script. With --wait, the exit status is 1 unless the job completes."""
     with reporting_errors(as_json):
         if results and not wait:
             raise BadInput("Results are fetched when the job has ended. Add --wait.")
-        job = connect(site).submit_script(script, inputs or (), results or ())
-        for line in parse_script(job.script).ignored_lines:
-            say(
-                f"Warning: sbatch ignores line {line} of {script}. A directive must begin its line "
-                "with exactly #SBATCH, and come before the first command."
-            )
+        job = connect(site).submit_script(script, inputs or (), results or (), force=force)
+        for finding in job.warnings():
+            say(str(finding))
         if not as_json:
             print(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}", flush=True)
         if wait:
@@ -92,9 +90,9 @@ def submit(
             {"id": job.id, "state": status.state, "exit_code": status.exit_code, "output": output}
         )
     elif wait:
-        print(f"{output.rstrip()}\n{job.summary()}".lstrip("\n"))
-    if wait and status.state == "FAILED" and not output:
-        say("The job printed nothing, or wrote no log. A folder in --output must exist already.")
+        print(printable(f"{output.rstrip()}\n{job.summary()}").lstrip("\n"), flush=True)
+    if wait and (failure := job.failure()):
+        say(failure.causes_text())
     if wait and status.state != "COMPLETED":
         raise typer.Exit(1)
 

@@ -5,12 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from labkit.cli.progress import showing_progress
-from labkit.cli.terminal import JsonOption, print_json, reporting_errors, say
+from labkit.cli.terminal import STOPPED_BY_CTRL_C, JsonOption, print_json, reporting_errors, say
 from labkit.montecarlo import BACKENDS, Estimate, estimate_pi
 from labkit.montecarlo.arguments import RANK_BACKENDS
 from labkit.montecarlo.ranks import is_first_copy
-
-STOPPED_BY_CTRL_C = 130
 
 
 def _number(meaning: str) -> Any:

@@ -4,11 +4,15 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from labkit.errors import LabkitError
+from labkit.text import printable
+
+STOPPED_BY_CTRL_C = 130
 
 SiteOption = Annotated[
     str | None,
@@ -20,11 +24,17 @@ SiteOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ScriptArgument = Annotated[Path, typer.Argument(help="A batch script.")]
+JobIdArgument = Annotated[str, typer.Argument(metavar="ID", help="A job id, as in 12 or 12_3.")]
+InputsOption = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="FILE", help="Send this file first. May be repeated."),
+]
 
 
 def say(message: str) -> None:
     """Progress and advice go to stderr, so that stdout can be piped."""
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def print_json(value: dict[str, Any]) -> None:
@@ -35,9 +45,9 @@ def print_table(headers: list[str], rows: Iterable[Iterable[object]]) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*headers, box=None, pad_edge=False)
+    table = Table(*headers, box=None, pad_edge=False, show_header=bool(headers))
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(printable(str(cell)) for cell in row))
     Console(markup=False, emoji=False, highlight=False).print(table)  # a job's name stays text
 
 

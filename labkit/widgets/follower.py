@@ -22,6 +22,8 @@ def follow(job: SubmittedJob, poll_seconds: float, show: Callable[[str], None]) 
             ended = False
         state = job.state
         output = "" if state == "PENDING" else job.output(SHOWN_BYTES)
-        show(progress_card(job.sbatch_line, state, job.summary(), output))
+        failure = job.failure() if ended else None
+        why = failure.causes_html() if failure else ""
+        show(progress_card(job.sbatch_line, state, job.summary(), output) + why)
         if ended:
             return

@@ -10,10 +10,13 @@ from typing import Any
 import ipywidgets
 
 from labkit import cards
+from labkit.advice.check import warnings_in
+from labkit.advice.findings import Finding
 from labkit.advice.limits import limit_problems
 from labkit.cluster import Cluster, connect
 from labkit.errors import InvalidJob, LabkitError
 from labkit.job import Job
+from labkit.schedulers.slurm.script import parse_script
 from labkit.submitted import SubmittedJob
 from labkit.widgets.fields import LABELS, Field, limit_notes
 from labkit.widgets.follower import follow
@@ -31,6 +34,7 @@ class JobForm:
     def __init__(self, job: Job, cluster: Cluster) -> None:
         self.submitted: SubmittedJob | None = None  # the job that was sent last
         self.problems: dict[str, str] = {}  # the reason for each wrong field
+        self.findings: list[Finding] = []  # warnings about the script, which do not stop it
         self._cluster = cluster
         self._hardware = cluster.hardware()
         self._job = job  # the last one that was valid
@@ -122,12 +126,14 @@ class JobForm:
         notes = limit_notes(partition) if partition else {}
         for name, field in self._fields.items():
             field.annotate(notes.get(name, ""), self.problems.get(name))
+        self.findings = [] if self.problems else warnings_in(self.script)
         if self.problems:
             wrong = "\n".join(f"{LABELS.get(n, n)}: {why}" for n, why in self.problems.items())
             body = "<b>No script yet. Fix this first:</b>" + cards.preformatted(wrong)
             self._preview.value = cards.card(cards.RED, body)
         else:
-            self._preview.value = cards.card(cards.GREY, cards.script_html(self.script))
+            script = cards.card(cards.GREY, cards.script_html(self.script))
+            self._preview.value = script + "".join(finding.html() for finding in self.findings)
         self._set_buttons()
 
     def _read_job(self) -> dict[str, str]:
@@ -146,9 +152,12 @@ class JobForm:
             right = {name: value for name, value in values.items() if name not in problems}
             with suppress(InvalidJob):
                 job = Job(**{"command": "true", **right})
-                return limit_problems(job, self._cluster.site, self._hardware) | problems
+                return self._past_limits(job) | problems
             return problems
-        return limit_problems(job, self._cluster.site, self._hardware) | problems
+        return self._past_limits(job) | problems
+
+    def _past_limits(self, job: Job) -> dict[str, str]:
+        return limit_problems(parse_script(self._cluster.script(job)).request, self._hardware)
 
     def _set_buttons(self) -> None:
         self._save.disabled = bool(self.problems)

@@ -22,8 +22,9 @@ def register(shell: Any) -> None:
     def site(line: str, cell: str) -> None:
         """Run bash on the login node of `cluster`. With --may-fail, an error is only shown."""
         cluster = shell.user_ns.get("cluster")
-        run = (cluster if isinstance(cluster, Cluster) else connect()).shell
-        _run_cell(run, line, cell, shell.user_ns)
+        cluster = cluster if isinstance(cluster, Cluster) else connect()
+        _run_cell(cluster.shell, line, cell, shell.user_ns)
+        cluster.watcher.expect_news()  # the cell may have run sbatch or scancel
 
     def laptop(line: str, cell: str) -> None:
         """Run bash on this computer, in `laptop_folder` if the notebook has set one."""

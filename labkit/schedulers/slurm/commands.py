@@ -1,16 +1,28 @@
 """The exact commands that labkit runs. Each can be typed in a terminal on the site."""
 
+import base64
 import re
 import shlex
 from collections.abc import Iterable
 
 from labkit.errors import BadInput
+from labkit.schedulers.slurm import values
 from labkit.schedulers.slurm.script import Script
 
 # A name may itself contain |, so it always comes last.
-QUEUE = "squeue --me --states=all --noheader --format='%i|%T|%N|%r|%j'"
+_QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%j'"
+QUEUE = f"squeue --me {_QUEUE_FORMAT}"
 HARDWARE = "sinfo --Node --noheader --format='%N|%P|%T|%c|%m|%G|%l|%s'"
-ACCOUNTING_FIELDS = "JobID,State,ExitCode,Elapsed,TotalCPU,AllocCPUS,AllocTRES,TRESUsageInTot"
+NODE_LOADS = (
+    "sinfo --Node --noheader "
+    "--Format='NodeList:|,Partition:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,Gres:|,GresUsed:'"
+)
+ACCOUNTING_FIELDS = (
+    "JobID,JobIDRaw,Partition,State,ExitCode,Start,End,Elapsed,Timelimit,TotalCPU,AllocCPUS,"
+    "NNodes,NTasks,NodeList,ReqMem,MaxRSS,AllocTRES,TRESUsageInTot"
+)
+CONFIGURATION = "scontrol show config"
+VERSION = "sbatch --version"
 
 
 def check_id(job_id: object) -> str:
@@ -20,8 +32,28 @@ def check_id(job_id: object) -> str:
     return text
 
 
-def submit(script_file: str) -> str:
-    return shlex.join(["sbatch", f"./{script_file}" if script_file[0] == "-" else script_file])
+def tasks_in(job_id: str) -> int:
+    """An array's waiting tasks share one row: 12_[3-9%2] stands for seven."""
+    indices = re.search(r"\[([0-9,:-]+)", job_id)
+    return values.array_size(indices[1]) if indices else 1
+
+
+def submit(script_file: str, options: Iterable[str] = ()) -> str:
+    file = f"./{script_file}" if script_file[0] == "-" else script_file
+    return shlex.join(["sbatch", *options, file])
+
+
+def test_only(script: str) -> str:
+    """Through a pipe, so that a check leaves no file on the site."""
+    return f"base64 -d <<< '{base64.b64encode(script.encode()).decode()}' | sbatch --test-only"
+
+
+def missing_folders(folders: Iterable[str]) -> str:
+    return f'for f in {shlex.join(folders)}; do [ -d "$f" ] || printf "%s\\n" "$f"; done'
+
+
+def queue_of(job_id: str) -> str:
+    return f"squeue --jobs={shlex.quote(job_id)} {_QUEUE_FORMAT}"
 
 
 def cancel(ids: Iterable[str]) -> str:
@@ -36,6 +68,30 @@ def show_job(job_id: str) -> str:
 def accounting(ids: Iterable[str]) -> str:
     jobs = shlex.quote(",".join(ids))
     return f"sacct --jobs={jobs} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
+
+
+def running_steps(own_ids: Iterable[str]) -> str:
+    """These must be plain numbers: for one task of an array, sstat answers with all of them."""
+    jobs, fields = shlex.quote(",".join(own_ids)), "JobID,NTasks,MaxRSS,TRESUsageInTot"
+    return f"sstat --jobs={jobs} --allsteps --parsable2 --noconvert --format={fields}"
+
+
+def work_folder(job_id: str) -> str:
+    return f"sacct --jobs={shlex.quote(job_id)} -X --noheader --parsable2 --format=WorkDir"
+
+
+def logs_in_details(details: dict[str, str]) -> list[str]:
+    """Shell patterns for the logs that scontrol names. Older releases leave %4j or %N in them."""
+    known = {"%": "%", "j": details["JobId"], "A": details.get("ArrayJobId", details["JobId"])}
+    known |= {"a": details["ArrayTaskId"]} if "ArrayTaskId" in details else {}
+    return [_expand(details[key], known) for key in ("StdOut", "StdErr") if key in details]
+
+
+def likely_logs(folder: str, ids: Iterable[str]) -> list[str]:
+    """Shell patterns for files with a job's id in their name, in its folder or in logs/."""
+    names = [f"{start}{shlex.quote(i)}" for i in sorted(ids) for start in ("", "*[!0-9]")]
+    endings = "{.out,.err,.log,.txt}"
+    return [f"{shlex.quote(folder)}/{{,log*/}}{name}{endings}" for name in names]
 
 
 def log_patterns(script: Script, job_id: str, default_name: str) -> list[str]:
@@ -61,7 +117,7 @@ def _expand(pattern: str, known: dict[str, str]) -> str:
     for width, letter, plain in re.findall(r"%([0-9]{0,9})([%AaJjNnbrSstux])|(%|[^%]+)", pattern):
         if letter and letter not in known:
             parts.append("*")
-        elif letter in ("A", "j"):
+        elif letter in ("A", "a", "j"):
             parts.append(known[letter].zfill(min(int(width or 0), 10)))
         else:
             parts.append(shlex.quote(known[letter] if letter else plain))

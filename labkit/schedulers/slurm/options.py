@@ -1,9 +1,12 @@
 """sbatch's options, and the getopt rules by which it reads a list of words."""
 
 import difflib
+import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+from labkit.text import DASHES, INVISIBLE, QUOTES, SPACES, quoted
 
 # The options of Slurm 22.05 to 26.05 together, by whether each takes a value.
 _NEED_A_VALUE = """
@@ -19,14 +22,15 @@ _NEED_A_VALUE = """
     switches tasks-per-node thread-spec threads-per-core time time-min tmp tres-bind tres-per-task
     uid wait-all-nodes wckey wrap
 """
-_NEED_NO_VALUE = """
-    consolidate-segments contiguous exclusive external get-user-env help hold ignore-pbs nice
-    no-kill no-requeue oom-kill-step overcommit oversubscribe parsable propagate quiet reboot
-    requeue resv-ports spread-job spread-segments stepmgr test-only usage use-min-nodes verbose
-    version wait
+_MAY_HAVE_A_VALUE = "exclusive get-user-env nice no-kill oom-kill-step propagate resv-ports"
+_TAKE_NO_VALUE = """
+    consolidate-segments contiguous external help hold ignore-pbs no-requeue overcommit
+    oversubscribe parsable quiet reboot requeue spread-job spread-segments stepmgr test-only usage
+    use-min-nodes verbose version wait
 """
 WITH_VALUE = frozenset(_NEED_A_VALUE.split())
-ALL = WITH_VALUE | frozenset(_NEED_NO_VALUE.split())
+WITHOUT_VALUE = frozenset(_TAKE_NO_VALUE.split())
+ALL = WITH_VALUE | WITHOUT_VALUE | frozenset(_MAY_HAVE_A_VALUE.split())
 
 _SHORT = """
     A:account a:array B:extra-node-info b:begin C:constraint c:cpus-per-task D:chdir d:dependency
@@ -36,6 +40,12 @@ _SHORT = """
 """
 SHORT = {pair[0]: pair[2:] for pair in _SHORT.split()}
 ALIASES = {"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
+# What people write, from memory or from an old guide, that no spelling check would mend.
+_MEANT = {
+    **dict.fromkeys(["cpus", "cores", "ncpus", "threads"], "cpus-per-task"),
+    **{"memory": "mem", "walltime": "time", "queue": "partition", "name": "job-name"},
+    **{"workdir": "chdir", "email": "mail-user", "gpu": "gpus", "node": "nodes"},
+}
 
 
 @dataclass(frozen=True)
@@ -50,10 +60,20 @@ class Problem:
     """A reason for which sbatch would refuse a script."""
 
     line: int
-    message: str
+    code: str
+    what: str
+    fix: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.what} {self.fix}"
 
     def __str__(self) -> str:
         return f"Line {self.line}: {self.message}"
+
+
+class Refused(ValueError):
+    """A Problem whose line is not known yet. Its arguments are the code, what and the fix."""
 
 
 def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[Problem]]:
@@ -62,39 +82,53 @@ def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[P
     queue = deque(words)
     while queue:
         line, word = queue.popleft()
+        if word == "--" and not queue:
+            break
         try:
             name, value = _take_option(line, word, queue)
             options.append(Option(line, ALIASES.get(name, name), value))
-        except ValueError as error:
-            problems.append(Problem(line, str(error)))
+        except Refused as refused:
+            problems.append(Problem(line, *refused.args))
+            while queue and queue[0][0] == line and not queue[0][1].startswith("-"):
+                queue.popleft()  # most likely the wrong option's value, and no second mistake
     return options, problems
 
 
 def _take_option(line: int, word: str, queue: deque[tuple[int, str]]) -> tuple[str, str]:
-    if word.startswith("--"):
+    if word.startswith("--") and word != "--":
         spelling, equals, value = word[2:].partition("=")
         name, has_value = _full_name(spelling), bool(equals)
+        if has_value and name in WITHOUT_VALUE:
+            raise Refused("unexpected-value", f"--{name} takes no value.", f"Write only --{name}.")
     elif word.startswith("-") and word[1:2] in SHORT:
         name, value = SHORT[word[1]], word[2:]
         has_value = bool(value)
         if value and name not in WITH_VALUE and name != "no-kill":  # -Hv is -H -v
             queue.appendleft((line, f"-{value}"))
             value = ""
-    elif not word.isascii():
-        raise ValueError(f"{word!r} has a pasted dash, quote or space. Type it again by hand.")
     else:
-        raise ValueError(f"{word!r} is not an option. Write --option=value, with no spaces.")
+        _refuse_pasted(word)
+        fix = "Write --option=value: two dashes, and no spaces around = or in the value."
+        raise Refused("stray-word", f"{quoted(word)} is not an option.", fix)
     if name in WITH_VALUE and not has_value:
         if not queue:
-            raise ValueError(f"--{name} needs a value. Write --{name}=VALUE.")
+            raise Refused("missing-value", f"--{name} needs a value.", f"Write --{name}=VALUE.")
         value = queue.popleft()[1]
     return name, value
+
+
+def _refuse_pasted(word: str) -> None:
+    if re.search(f"[{DASHES}{SPACES}{INVISIBLE}{QUOTES}\ufffd]", word):
+        what = f"{quoted(word)} has a pasted dash, quote or space."
+        raise Refused("pasted-character", what, "Type it again by hand.")
 
 
 def _full_name(spelling: str) -> str:
     matches = [spelling] if spelling in ALL else sorted(o for o in ALL if o.startswith(spelling))
     if len(matches) == 1:
         return matches[0]
-    guesses = matches[:3] or difflib.get_close_matches(spelling[:50], ALL, n=1)
-    advice = f" Did you mean --{' or --'.join(guesses)}?" if guesses else " Check its spelling."
-    raise ValueError(f"There is no option --{spelling}.{advice}")
+    _refuse_pasted(spelling)
+    close = difflib.get_close_matches(spelling[:50].lower(), ALL, n=1)
+    guesses = [_MEANT[spelling]] if spelling in _MEANT else matches[:3] or close
+    fix = f"Did you mean --{' or --'.join(guesses)}?" if guesses else "Check its spelling."
+    raise Refused("unknown-option", f"There is no option --{spelling[:50]}.", fix)

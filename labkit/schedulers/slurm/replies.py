@@ -1,14 +1,12 @@
 """Understand what Slurm's commands print."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from labkit import units
-from labkit.records import Hardware, Node, Partition, Status, Usage
+from labkit.records import Hardware, Node, NodeLoad, Partition, Status
 from labkit.schedulers.slurm.gres import count_gres
-
-Row = dict[str, str]
 
 
 def controller_is_down(message: str) -> bool:
@@ -47,10 +45,10 @@ def combine(job_id: str, tasks: list[Status]) -> Status:
 
 def exit_code(reply: str) -> int | None:
     """The worst exit code in a reply of `scontrol show job`."""
-    return max(map(_exit_code, re.findall(r"(?m) ExitCode=(\d+:\d+)", reply)), default=None)
+    return max(map(shell_exit_code, re.findall(r"(?m) ExitCode=(\d+:\d+)", reply)), default=None)
 
 
-def _exit_code(text: str) -> int:
+def shell_exit_code(text: str) -> int:
     code, _, signal = text.partition(":")
     return 128 + int(signal) if int(signal) else int(code)
 
@@ -60,17 +58,20 @@ def hardware(reply: str) -> Hardware:
     limits = {}
     for line in reply.splitlines():
         name, partition, state, cpus, memory, gres, max_time, job_size = line.split("|")
-        node = Node(
-            name=name,
-            cpus=int(cpus),
-            memory_bytes=int(memory) * units.MIB,
-            gpus=count_gres(gres, "gpu"),
-            shards=count_gres(gres, "shard"),
-            state=state.rstrip("*~#!%$@^-+"),  # marks such as "not responding"
-        )
-        nodes[partition].append(node)
+        nodes[partition].append(_node(name, state, int(cpus), memory, gres))
         limits[partition] = max_time, job_size.rpartition("-")[2]
     return Hardware(tuple(_partition(name, nodes[name], *limits[name]) for name in nodes))
+
+
+def _node(name: str, state: str, cpus: int, memory: str, gres: str) -> Node:
+    return Node(
+        name=name,
+        cpus=cpus,
+        memory_bytes=int(memory) * units.MIB,
+        gpus=count_gres(gres, "gpu"),
+        shards=count_gres(gres, "shard"),
+        state=state.rstrip("*~#!%$@^-+"),  # marks such as "not responding"
+    )
 
 
 def _partition(name: str, nodes: list[Node], max_time: str, max_nodes: str) -> Partition:
@@ -83,58 +84,48 @@ def _partition(name: str, nodes: list[Node], max_time: str, max_nodes: str) -> P
     )
 
 
-def _accounting_rows(reply: str) -> list[Row]:
-    header, *lines = reply.splitlines() or [""]
-    return [dict(zip(header.split("|"), line.split("|"), strict=False)) for line in lines]
+def node_loads(reply: str) -> list[NodeLoad]:
+    loads = []
+    for line in reply.splitlines():
+        name, partition, state, cpus, memory, memory_used, gres, gres_used = line.split("|")
+        _, free_cpus, _, all_cpus = map(int, cpus.split("/"))
+        node = _node(name, state, all_cpus, memory, gres)
+        gpus_used, shards_used = count_gres(gres_used, "gpu"), count_gres(gres_used, "shard")
+        if node.shards and node.gpus:  # a GPU serves whole or as shards, never both
+            each = node.shards / node.gpus
+            gpus_used, shards_used = (
+                gpus_used + math.ceil(shards_used / each),
+                shards_used + round(gpus_used * each),
+            )
+        free = (
+            free_cpus,
+            node.memory_bytes - int(memory_used or 0) * units.MIB,
+            node.gpus - gpus_used,
+            node.shards - shards_used,
+        )
+        loads.append(NodeLoad(node, partition, *(max(n, 0) * node.in_service for n in free)))
+    return loads
 
 
-def _state(row: Row) -> str:
-    return row["State"].split()[0]  # "CANCELLED by 1001"
+def job_details(reply: str) -> dict[str, str]:
+    """The first job in `scontrol show job`. A name or a path runs to the end of its line."""
+    first = reply.partition("\n\n")[0]
+    head, _, rest = first.partition("\n")
+    head, _, name = head.partition(" JobName=")
+    details = dict(re.findall(r"(\w+)=(\S*)", head), JobName=name)
+    for key in ("ExitCode", "RunTime", "TRES"):
+        if found := re.search(rf" (?:Alloc)?{key}=(\S+)", rest):
+            details[key] = found[1]
+    return details | dict(re.findall(r"(?m)^ +(WorkDir|StdOut|StdErr)=(.+)", rest))
 
 
-def past_jobs(reply: str) -> list[Status]:
-    """The jobs in sacct's reply, without their steps."""
-    return [
-        Status(row["JobID"], "", _state(row), exit_code=_exit_code(row["ExitCode"]))
-        for row in _accounting_rows(reply)
-        if "." not in row["JobID"]
-    ]
-
-
-def usage(reply: str) -> list[Usage]:
-    """What each job or array task in sacct's reply used."""
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for row in _accounting_rows(reply):
-        rows[row["JobID"].partition(".")[0]].append(row)
-    return [_usage(job, steps) for job, *steps in rows.values()]
-
-
-def _usage(job: Row, steps: Iterable[Row]) -> Usage:
-    # Memory is on the steps' rows alone. MaxRSS would be one task's; this figure sums them.
-    peaks = (_memory_in(step["TRESUsageInTot"]) for step in steps)
-    return Usage(
-        id=job["JobID"],
-        state=_state(job),
-        cpus=int(job["AllocCPUS"]),
-        elapsed_seconds=_seconds(job["Elapsed"]),
-        cpu_seconds=_seconds(job["TotalCPU"]) or None,
-        requested_memory_bytes=_memory_in(job["AllocTRES"]),
-        peak_memory_bytes=max(filter(None, peaks), default=None),
-    )
-
-
-def _memory_in(resources: str) -> int | None:
-    """The bytes in a list such as cpu=1,mem=15928K,vmem=0."""
-    found = re.search(r"(?:^|,)mem=([0-9.]+)([KMGTP]?)", resources)
-    if not found:
+def sample_seconds(configuration: str) -> int | None:
+    """How often Slurm measures a job's memory, or None if it never does."""
+    if not re.search(r"JobAcctGatherType += (jobacct_gather/)?(linux|cgroup)", configuration):
         return None
-    return round(float(found[1]) * 1024 ** " KMGTP".index(found[2] or " ")) or None
+    found = re.search(r"JobAcctGatherFrequency += (?:\S*task=)?([0-9]+)", configuration)
+    return int(found[1]) or None if found else 30
 
 
-def _seconds(text: str) -> float:
-    """A duration as sacct prints it: [D-]HH:MM:SS or MM:SS.mmm."""
-    days, _, clock = text.rpartition("-")
-    fields = reversed(clock.split(":"))
-    return int(days or 0) * units.DAY + sum(
-        float(f) * 60.0**place for place, f in enumerate(fields)
-    )
+def version(reply: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall("[0-9]+", reply)[:2]))

@@ -1,22 +1,21 @@
 """Read a batch script the way sbatch does: what it asks for, and what it runs."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 from labkit import units
 from labkit.errors import BadInput
+from labkit.schedulers.slurm import values
+from labkit.schedulers.slurm.directives import sort_lines
+from labkit.schedulers.slurm.foreign import foreign_options
 from labkit.schedulers.slurm.gres import count_gres
 from labkit.schedulers.slurm.options import Option, Problem, read_options
 
 LARGEST_SCRIPT = 4 * units.MIB  # Slurm's own default, max_script_size
-MOST_DIRECTIVE_WORDS = 2000
+TOO_LARGE = "This script is over 4 MiB, which Slurm refuses. Keep data in other files."
 
 T = TypeVar("T")
-
-# One piece of a directive: a quoted run, an escaped character, a plain run, or spaces.
-_PIECE = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1|\\(.?)|([^\s"'\\#]+)|(\s+)""", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -38,116 +37,96 @@ class Request:
 
 @dataclass(frozen=True)
 class Script:
+    """Of a heterogeneous job, `request`, `options` and `directives` are the first component's."""
+
     request: Request
     options: dict[str, str]  # by long name; the last value wins
     commands: tuple[str, ...]  # the lines that are neither blank nor comments
     ignored_lines: tuple[int, ...]  # lines that look like directives, but that sbatch passes over
     problems: tuple[Problem, ...]
+    directives: tuple[Option, ...]  # in the order in which sbatch applies them
+    heterogeneous: bool
+
+    def line_of(self, *names: str) -> int:
+        """The line that sets the first of these options that is set, or else 1."""
+        lines = {option.name: option.line for option in self.directives}
+        return next((lines[name] for name in names if name in lines), 1)
 
 
 def parse_script(text: str) -> Script:
     """Mistakes in the script do not raise: they are listed in `problems`."""
     if len(text) > LARGEST_SCRIPT:
-        raise BadInput("This script is over 4 MiB, which Slurm refuses. Keep data in other files.")
-    problems = list(_file_problems(text))
+        raise BadInput(TOO_LARGE)
     lines = text.removeprefix("\ufeff").split("\n")
-    words, commands, ignored = _sort_lines(lines, problems)
-    if len(words) > MOST_DIRECTIVE_WORDS:
-        raise BadInput(f"This script has over {MOST_DIRECTIVE_WORDS} #SBATCH options. Remove some.")
-    options, option_problems = read_options(words)
-    problems += option_problems
-    request = _read_request(options, problems)
+    found = sort_lines(lines)
+    components = []
+    for words in found.components:
+        options, problems = read_options(words)
+        components.append(options)
+        found.problems += problems
+    first = components[0]
+    if all(option.name != "ignore-pbs" for option in first):
+        first += foreign_options(lines, found)
+    valid = [_valid(options, found.problems) for options in components]
     return Script(
-        request=request,
-        options={option.name: option.value for option in options},
-        commands=tuple(commands),
-        ignored_lines=tuple(ignored),
-        problems=tuple(sorted(problems, key=lambda problem: problem.line)),
+        request=_read_request(valid[0]),
+        options={option.name: option.value for option in first},
+        commands=tuple(found.commands),
+        ignored_lines=tuple(found.ignored),
+        problems=tuple(sorted([*_file_problems(text), *found.problems], key=lambda p: p.line)),
+        directives=tuple(first),
+        heterogeneous=len(components) > 1,
     )
 
 
 def _file_problems(text: str) -> Iterator[Problem]:
     if "\0" in text:
-        yield Problem(1, "This is not plain text; it may be UTF-16. Save it again as UTF-8.")
+        what = "This is not plain text; it may be UTF-16."
+        yield Problem(1, "not-text", what, "Save it again as UTF-8.")
     elif text.startswith("\ufeff"):
-        yield Problem(1, "The file starts with a byte-order mark. Save it as UTF-8 without BOM.")
+        what = "The file starts with a byte-order mark, which hides #! from sbatch."
+        yield Problem(1, "byte-order-mark", what, "Save it as UTF-8 without BOM.")
     elif not text.startswith("#!"):
-        yield Problem(1, "The very first line must be #!/bin/bash, with nothing before it.")
+        what = "The script does not begin with #!." if text.strip() else "The script is empty."
+        fix = "The very first line must be #!/bin/bash, with nothing before it."
+        yield Problem(1, "no-shebang", what, fix)
     if "\r\n" in text:
         line = text.count("\n", 0, text.index("\r\n")) + 1
-        yield Problem(line, "The lines end the Windows way (CRLF). Save the file with LF endings.")
+        what = "The lines end the Windows way (CRLF)."
+        yield Problem(line, "script-crlf", what, "Save the file with LF endings.")
 
 
-def _sort_lines(
-    lines: list[str], problems: list[Problem]
-) -> tuple[list[tuple[int, str]], list[str], list[int]]:
-    """Separate the words of the directives, the commands, and the directives that do not count."""
-    words: list[tuple[int, str]] = []
-    commands: list[str] = []
-    ignored: list[int] = []
-    for number, line in enumerate(lines, start=1):
-        if line.startswith("#SBATCH") and not commands:
-            try:
-                words += [(number, word) for word in _split(line.removeprefix("#SBATCH"))]
-            except ValueError as error:
-                problems.append(Problem(number, str(error)))
-        elif re.match(r"(?i)\s*#\s*SBATCH\s+-", line):
-            ignored.append(number)
-        elif line.strip() and not line.lstrip().startswith("#"):
-            commands.append(line.strip())
-    return words, commands, ignored
-
-
-def _split(directive: str) -> list[str]:
-    """Like a shell, except that nothing is expanded and # starts a comment even inside a word."""
-    words: list[list[str]] = [[]]
-    position = 0
-    while piece := _PIECE.match(directive, position):
-        position = piece.end()
-        if piece[5]:
-            words.append([])
+def _valid(options: list[Option], problems: list[Problem]) -> dict[str, Option]:
+    """The last good value of each option. What is wrong is added to `problems`."""
+    valid, last = {}, {option.name: option for option in options}
+    for option in options:
+        if option.name in values.JUDGED_LAST and option is not last[option.name]:
+            continue
+        if problem := values.problem_with(option):
+            problems.append(problem)
         else:
-            words[-1].append(piece[4] or piece[3] or re.sub(r"\\(.)", r"\1", piece[2] or ""))
-    if directive[position:].startswith(("'", '"')):
-        raise ValueError("A quote is opened and never closed. Close it, or remove it.")
-    return [word for pieces in words if (word := "".join(pieces))]
+            valid[option.name] = option
+    problems += values.conflicts(valid)
+    return valid
 
 
-def _read_request(options: list[Option], problems: list[Problem]) -> Request:
+def _read_request(options: dict[str, Option]) -> Request:
     def value(name: str, convert: Callable[[str], T]) -> T | None:
-        result = None
-        for option in (option for option in options if option.name == name):
-            try:
-                result = convert(option.value)
-            except ValueError as error:
-                problems.append(Problem(option.line, f"--{name}: {error}"))
-        return result
+        return convert(options[name].value) if name in options else None
 
-    memory = {o.name: o.line for o in options if o.name in ("mem", "mem-per-cpu", "mem-per-gpu")}
-    if len(memory) > 1:
-        both = " and --".join(memory)
-        problems.append(Problem(max(memory.values()), f"--{both} cannot go together. Keep one."))
-
-    nodes = value("nodes", lambda text: _positive(text.partition("-")[0]))  # 2-4 is at least 2
-    per_node = value("ntasks-per-node", _positive)
+    nodes, per_node = value("nodes", values.nodes), value("ntasks-per-node", values.count)
     gres = value("gres", str) or ""
     gpu_count = value("gpus-per-node", str) or value("gpus", str) or value("gpus-per-task", str)
     return Request(
         name=value("job-name", str),
         partition=value("partition", str),
         nodes=nodes,
-        tasks=value("ntasks", _positive) or (per_node and per_node * (nodes or 1)),
-        cpus_per_task=value("cpus-per-task", _positive) or 1,
-        memory_bytes=value("mem", units.parse_memory),
-        memory_per_cpu_bytes=value("mem-per-cpu", units.parse_memory),
+        tasks=value("ntasks", values.count) or (per_node and per_node * (nodes or 1)),
+        cpus_per_task=value("cpus-per-task", values.count) or 1,
+        memory_bytes=value("mem", values.memory),
+        memory_per_cpu_bytes=value("mem-per-cpu", values.memory),
         gpus=count_gres(f"gpu:{gpu_count}" if gpu_count else gres, "gpu"),
         shards=count_gres(gres, "shard"),
-        time_seconds=value("time", units.parse_time),
+        time_seconds=value("time", values.time),
         array=value("array", str),
     )
-
-
-def _positive(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text) or int(text) == 0:
-        raise ValueError(f"{text!r} is not a count. Write a whole number, 1 or more.")
-    return int(text)

@@ -1,0 +1,106 @@
+"""labkit check, explain and report."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labkit.advice.explanation import Explanation
+from labkit.advice.findings import Check
+from labkit.cli.terminal import (
+    JobIdArgument,
+    JsonOption,
+    ScriptArgument,
+    SiteOption,
+    print_json,
+    reporting_errors,
+    say,
+)
+from labkit.cluster import connect
+from labkit.errors import BadInput, SiteUnreachable
+from labkit.workflows.check import check_file
+from labkit.workflows.explain import explain_file, explain_stream
+from labkit.workflows.fix import fix_script
+
+
+def check(
+    script: ScriptArgument,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Make the safe repairs, and keep the original.")
+    ] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Ask no cluster.")] = False,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find a script's mistakes. The exit status is 1 if sbatch would refuse it."""
+    with reporting_errors(as_json):
+        repair = fix_script(script) if fix else None
+        if repair:
+            (say if as_json else print)(str(repair))
+        result = check_file(script) if offline else _check_with_site_if_up(script, site)
+    if as_json:
+        original = repair and repair.original and str(repair.original)
+        print_json(asdict(result) | {"ok": result.ok, "original": original})
+    else:
+        print(result)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+def _check_with_site_if_up(script: Path, site: str | None) -> Check:
+    try:
+        return check_file(script, connect(site))
+    except SiteUnreachable as error:
+        say(f"Checking without the cluster. {error}")
+        return check_file(script)
+
+
+def explain(
+    job_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="As in 12 or 12_3.")] = None,
+    file: Annotated[
+        str | None,
+        typer.Option(metavar="LOG", help="A log or a saved error message; - for standard input."),
+    ] = None,
+    rules: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="More rules, as TOML. May be repeated."),
+    ] = None,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say why a job failed or waits, or why a command was refused. Exit status 1 for a failure."""
+    with reporting_errors(as_json):
+        result = _explanation(job_id, file, rules or [], site)
+    if as_json:
+        causes = [asdict(cause) for cause in result.causes]
+        keys = ("failed", "state", "tail", "remarks")
+        print_json({"causes": causes} | {key: getattr(result, key) for key in keys})
+    else:
+        print(result)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+def _explanation(
+    job_id: str | None, file: str | None, rules: list[Path], site: str | None
+) -> Explanation:
+    if job_id is not None and file is None:
+        if not job_id[:1].isdigit() and Path(job_id).is_file():
+            raise BadInput(f"{job_id} is a file, not a job id. Put --file before it.")
+        return connect(site).explain(job_id, rules)
+    if job_id is not None or file is None:
+        raise BadInput("Name a job or a log: labkit explain 12, or labkit explain --file LOG")
+    if file == "-":
+        return explain_stream(sys.stdin.buffer, "standard input", rules)
+    return explain_file(file, rules)
+
+
+def report(job_id: JobIdArgument, site: SiteOption = None, as_json: JsonOption = False) -> None:
+    """Show what a job used beside what it asked for, and a better request."""
+    with reporting_errors(as_json):
+        result = connect(site).report(job_id)
+    if as_json:
+        figures = {key: value for key, value in vars(result).items() if key != "tasks"}
+        print_json(figures | {"lines": result.lines})
+    else:
+        print(result)

@@ -1,0 +1,59 @@
+"""labkit dashboard and map: the notebook's two views, in a terminal."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from labkit.cli.terminal import JsonOption, SiteOption, print_json, print_table, reporting_errors
+from labkit.cluster import Cluster, connect
+from labkit.node_map import NodeMap
+from labkit.overview import JobLine, SeenJobs, job_lines
+from labkit.schedulers.slurm import commands
+
+
+def dashboard(
+    once: Annotated[bool, typer.Option("--once", help="Print it once and stop.")] = False,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show your jobs in plain words, and each change until none is live."""
+    with reporting_errors(as_json), suppress(KeyboardInterrupt):
+        cluster = connect(site)
+        if as_json:
+            print_json({"jobs": [asdict(job) for job in job_lines(cluster.jobs(ended=True))]})
+        else:
+            _follow(cluster, once)
+
+
+def _follow(cluster: Cluster, once: bool) -> None:
+    seen = SeenJobs()
+    jobs = seen.update(cluster.jobs(ended=True))
+    print(f"$ {commands.QUEUE}")
+    if not jobs:
+        print("You have no jobs in the queue.")
+        return
+    print_table(["ID", "NAME", "STATE", ""], map(_cells, jobs))
+    while not once and not all(job.ended for job in jobs):
+        before, jobs = {job.id: job for job in jobs}, seen.update(cluster.watcher.queue())
+        if changed := [job for job in jobs if job != before.get(job.id)]:
+            print_table([], map(_cells, changed))
+
+
+def _cells(job: JobLine) -> list[str]:
+    return [job.id, job.name, job.state, "\n".join(filter(None, [job.counts, job.why]))]
+
+
+def cluster_map(site: SiteOption = None, as_json: JsonOption = False) -> None:
+    """Show the free CPUs, memory and GPUs of each node."""
+    with reporting_errors(as_json):
+        loads = connect(site).node_loads()
+    if not as_json:
+        print(NodeMap(loads))
+        return
+    nodes = []
+    for load in loads:
+        free = {key: value for key, value in vars(load).items() if key.startswith("free_")}
+        nodes.append(asdict(load.node) | free | {"partition": load.partition.removesuffix("*")})
+    print_json({"nodes": nodes})

@@ -1,0 +1,135 @@
+"""Understand sacct's and sstat's tables: what jobs and their steps used."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from labkit import units
+from labkit.records import Status, Step, Usage
+from labkit.schedulers.slurm.replies import shell_exit_code
+
+Row = dict[str, str]
+
+
+def _rows(reply: str) -> list[Row]:
+    """A column that was not asked for is empty."""
+    header, *lines = reply.splitlines() or [""]
+    names = header.split("|")
+    return [defaultdict(str, zip(names, line.split("|"), strict=False)) for line in lines if line]
+
+
+def _state(row: Row) -> str:
+    return row["State"].partition(" ")[0]  # "CANCELLED by 1001"
+
+
+def past_jobs(reply: str) -> list[Status]:
+    """The jobs in sacct's reply, without their steps."""
+    return [
+        Status(row["JobID"], "", _state(row), exit_code=shell_exit_code(row["ExitCode"]))
+        for row in _rows(reply)
+        if "." not in row["JobID"]
+    ]
+
+
+def usage(reply: str) -> list[Usage]:
+    """What each job or array task in sacct's reply used."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for row in _rows(reply):
+        rows[row["JobID"].partition(".")[0]].append(row)
+    return [_usage(job, tuple(map(_step, steps))) for job, *steps in rows.values()]
+
+
+def _usage(job: Row, steps: tuple[Step, ...]) -> Usage:
+    cpus, nodes = int(job["AllocCPUS"]), _size(job["NNodes"]) or 1
+    return Usage(
+        id=job["JobID"],
+        state=_state(job),
+        cpus=cpus,
+        elapsed_seconds=seconds(job["Elapsed"]) or 0,
+        # TotalCPU misses the children of a killed job, which the samples did see.
+        cpu_seconds=max(seconds(job["TotalCPU"]) or 0, sum(s.cpu_seconds for s in steps)) or None,
+        requested_memory_bytes=memory_in(job["AllocTRES"]) or _request(job["ReqMem"], cpus, nodes),
+        peak_memory_bytes=max((step.memory_bytes for step in steps), default=0) or None,
+        own_id=job["JobIDRaw"] or job["JobID"],
+        exit_code=job["ExitCode"],
+        partition=job["Partition"],
+        nodes=nodes,
+        time_limit_seconds=round(seconds(job["Timelimit"]) or 0) or None,
+        steps=steps,
+    )
+
+
+def _step(row: Row) -> Step:
+    tasks, largest = _size(row["NTasks"]) or 1, _size(row["MaxRSS"])
+    sampled_cpu = re.search(r"(?:^|,)cpu=([^,]*)", row["TRESUsageInTot"])
+    return Step(
+        name=row["JobID"].partition(".")[2],
+        state=_state(row),
+        tasks=tasks,
+        cpus=_size(row["AllocCPUS"]),
+        nodes=_size(row["NNodes"]) or 1,
+        node_list=row["NodeList"],
+        start=row["Start"],
+        end=row["End"],
+        cpu_seconds=(sampled_cpu and seconds(sampled_cpu[1])) or 0,
+        allowed_bytes=memory_in(row["AllocTRES"]),
+        largest_task_bytes=largest,
+        # MaxRSS is one task's. Where the sum is missing, take each task to be that large.
+        memory_bytes=memory_in(row["TRESUsageInTot"]) or largest * tasks,
+    )
+
+
+def running_steps(reply: str) -> dict[str, list[Step]]:
+    """sstat's steps, by their job's own id. Their `memory_bytes` is that of this moment."""
+    steps = defaultdict(list)
+    for row in _rows(reply):
+        steps[row["JobID"].partition(".")[0]].append(_step(row))
+    return steps
+
+
+def with_running_steps(job: Usage, running: list[Step]) -> Usage:
+    """sacct has a step's figures only once it has ended. Until then they come from sstat."""
+    now = {step.name: step for step in running}
+
+    def updated(step: Step) -> Step:
+        live = now.get(step.name, step)
+        return replace(
+            step,
+            tasks=live.tasks,
+            cpu_seconds=live.cpu_seconds,
+            largest_task_bytes=live.largest_task_bytes,
+            memory_bytes=max(live.memory_bytes, live.largest_task_bytes),
+        )
+
+    steps = tuple(map(updated, job.steps))
+    return replace(
+        job,
+        steps=steps,
+        cpu_seconds=max(job.cpu_seconds or 0, sum(step.cpu_seconds for step in steps)) or None,
+        peak_memory_bytes=max((step.memory_bytes for step in steps), default=0) or None,
+    )
+
+
+def _request(text: str, cpus: int, nodes: int) -> int | None:
+    """Before 21.08, ReqMem ends in n for each node or c for each CPU. Later it is the total."""
+    return _size(text) * {"n": nodes, "c": cpus}.get(text[-1:], 1) or None
+
+
+def memory_in(resources: str) -> int | None:
+    """The bytes in a list such as cpu=1,mem=15928K,vmem=0."""
+    found = re.search(r"(?:^|,)mem=([^,]*)", resources)
+    return (found and _size(found[1])) or None
+
+
+def _size(text: str) -> int:
+    found = re.match(r"([0-9.]+)([KMGTP]?)", text)
+    return round(float(found[1]) * 1024 ** " KMGTP".index(found[2] or " ")) if found else 0
+
+
+def seconds(text: str) -> float | None:
+    """A duration as sacct prints it: [D-]HH:MM:SS or MM:SS.mmm. UNLIMITED and the like are None."""
+    found = re.fullmatch(r"(?:([0-9]+)-)?([0-9:.]+)", text)
+    if not found:
+        return None
+    fields = enumerate(reversed(found[2].split(":")))
+    return int(found[1] or 0) * units.DAY + sum(float(f) * 60.0**place for place, f in fields)

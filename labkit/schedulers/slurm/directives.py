@@ -1,0 +1,81 @@
+"""Find the directives among a script's lines, and cut them into words as sbatch does."""
+
+import re
+from dataclasses import dataclass, field
+
+from labkit.errors import BadInput
+from labkit.schedulers.slurm.options import Problem, Refused
+from labkit.text import SPACES
+
+MOST_DIRECTIVE_WORDS = 2000
+
+Words = list[tuple[int, str]]  # each with the number of its line
+
+# One piece of a directive: a quoted run, an escaped character, a plain run, or spaces.
+_PIECE = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*+)\1|\\(.?)|([^\s"'\\#]+)|(\s+)""", re.ASCII)
+# A wrong case, space or letter, then an option. ##SBATCH is the usual way to switch one off.
+_NEARLY_A_DIRECTIVE = re.compile(rf"(?i)\s*+#[\s!]*+([S$][BATCH]{{3,6}}|BATCH)[\s{SPACES}]+-")
+_BLANK = " \t\r\f\v"
+
+
+@dataclass
+class Lines:
+    # The words of each component. Only a heterogeneous job has more than one.
+    components: list[Words] = field(default_factory=lambda: [[]])
+    commands: list[str] = field(default_factory=list)
+    ignored: list[int] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    words_read: int = 0
+
+    def words_of(self, number: int, directive: str) -> Words:
+        try:
+            words = _split(directive)
+        except Refused as refused:
+            self.problems.append(Problem(number, *refused.args))
+            words = []
+        self.words_read += len(words) or 1
+        if self.words_read > MOST_DIRECTIVE_WORDS:
+            raise BadInput(f"This script has over {MOST_DIRECTIVE_WORDS} options. Remove some.")
+        return [(number, word) for word in words]
+
+
+def sort_lines(lines: list[str]) -> Lines:
+    """Separate the words of the directives, the commands, and the directives that do not count."""
+    found = Lines()
+    for number, line in enumerate(lines, start=1):
+        if not found.commands and (start := re.match("#SBATCH|#SLURM", line)):
+            _add_directive(found, found.words_of(number, line[start.end() :]))
+        elif _NEARLY_A_DIRECTIVE.match(line):
+            found.ignored.append(number)
+        elif line.strip(_BLANK)[:1] not in ("", "#"):
+            found.commands.append(line.strip(_BLANK))
+    return found
+
+
+def _add_directive(found: Lines, words: Words) -> None:
+    for position, (number, word) in enumerate(words):
+        if word.lower() not in ("hetjob", "packjob"):
+            found.components[-1].append((number, word))
+        elif position == 0:
+            found.components.append([])
+        else:
+            return
+
+
+def _split(directive: str) -> list[str]:
+    """Like a shell, except that nothing is expanded and # starts a comment even inside a word."""
+    words: list[list[str]] = [[]]
+    position = 0
+    while piece := _PIECE.match(directive, position):
+        position = piece.end()
+        if not piece[5]:
+            words[-1].append(piece[4] or piece[3] or re.sub(r"\\(.)", r"\1", piece[2] or ""))
+        elif words[-1] and not any(words[-1]):
+            break  # sbatch takes an empty word, "", for the end of the line
+        else:
+            words.append([])
+    else:
+        if directive[position:].startswith(("'", '"')):
+            what = "A quote is opened and never closed."
+            raise Refused("unmatched-quote", what, "Close it, or remove it.")
+    return [word for pieces in words if (word := "".join(pieces))]

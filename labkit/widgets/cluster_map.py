@@ -1,0 +1,35 @@
+"""The cluster map: what is free on each node."""
+
+import ipywidgets
+
+from labkit.cluster import Cluster, connect
+from labkit.node_map import NodeMap
+from labkit.records import Status
+from labkit.widgets.poll import LiveView
+
+
+def cluster_map(cluster: Cluster | None = None) -> "ClusterMap":
+    """The nodes by partition, with their free CPUs, memory and GPUs."""
+    return ClusterMap(cluster or connect())
+
+
+class ClusterMap(LiveView):
+    def __init__(self, cluster: Cluster) -> None:
+        self._picture = ipywidgets.HTML().add_class("labkit-map")
+        self._drawn_for: list[Status] | None = None
+        super().__init__(cluster, self._picture)
+        self._start()
+
+    def refresh(self) -> None:
+        self._drawn_for = None
+        super().refresh()
+
+    def __str__(self) -> str:
+        return str(self._map)
+
+    def _show(self, queue: list[Status]) -> None:
+        # A list of every node is dear on a large site, so it waits for a change in your own jobs.
+        if queue != self._drawn_for:
+            self._map = NodeMap(self._cluster.node_loads())
+            self._picture.value = self._map.html()
+            self._drawn_for = queue

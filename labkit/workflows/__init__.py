@@ -1,0 +1,1 @@
+"""Work of several steps: ask the site, and hand its answers to labkit.advice."""

@@ -1,0 +1,74 @@
+"""Check a script with the site's help: its hardware, its folders and its own sbatch."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labkit.advice.causes import causes_in_reply
+from labkit.advice.check import check_script
+from labkit.advice.directive_traps import log_folders
+from labkit.advice.findings import Check
+from labkit.advice.site_check import SiteAnswer, findings_on_site
+from labkit.errors import BadInput, JobRefused
+from labkit.schedulers.slurm import commands, replies
+from labkit.schedulers.slurm.script import Script, parse_script
+from labkit.script_files import text_bytes
+from labkit.text import printable
+
+if TYPE_CHECKING:
+    from labkit.cluster import Cluster
+
+MAKES_LOG_FOLDERS = (23, 2)  # the first release of Slurm that does
+
+
+def check_file(file: str | Path, cluster: "Cluster | None" = None) -> Check:
+    """The mistakes in a script's file. With a cluster, also what only its site knows."""
+    text = text_bytes(Path(file)).decode(errors="replace")
+    return check_on_site(cluster, text) if cluster else check_script(text)
+
+
+def check_on_site(cluster: "Cluster", text: str) -> Check:
+    script = parse_script(text)
+    hardware = cluster.hardware()
+    reply = cluster.shell(commands.test_only(text))
+    cluster.raise_if_down(reply)
+    words = reply.stderr.strip()
+    answer = SiteAnswer(
+        hardware=hardware,
+        accepted=reply.exit_code == 0,
+        words=words,
+        causes=causes_in_reply(words),
+        missing_folders=_missing_folders(cluster, script),
+    )
+    return Check(findings_on_site(script, text, answer), script.request, cluster.site.name, words)
+
+
+def _missing_folders(cluster: "Cluster", script: Script) -> list[str]:
+    folders = log_folders(script)
+    if not folders or replies.version(cluster.ask(commands.VERSION)) >= MAKES_LOG_FOLDERS:
+        return []
+    return cluster.ask(commands.missing_folders(folders)).splitlines()
+
+
+def stop_on_errors(cluster: "Cluster", file: Path, text: str) -> None:
+    """The site is asked only about a script that looks wrong, since it may know more options."""
+    check = check_script(text)
+    if any(finding.code == "script-cr" for finding in check.findings):
+        raise BadInput(f"The lines of {file} end in CR alone. Repair it: labkit check --fix {file}")
+    if not check.ok and not (check := check_on_site(cluster, text)).ok:
+        raise refusal(file, check.sbatch_said, check, sent=False)
+
+
+def refusal(file: Path, words: str, check: Check, sent: bool) -> JobRefused:
+    """sbatch's own words, and then what they mean."""
+    errors = [str(finding) for finding in check.of("error")[:5]]
+    causes = [f"{cause.message}\n  Fix: {cause.fix}" for cause in causes_in_reply(words)[:1]]
+    start = (
+        "sbatch did not take the job" if sent else "Not submitted. sbatch --test-only refused it"
+    )
+    ending = f"Your script is kept as {file}. Change it and submit it again."
+    if not sent:
+        ending += " To send it as it is, add --force (in Python, force=True)."
+    said = words.strip() or "(nothing, not even a job id)"
+    return JobRefused(
+        printable("\n".join([f"{start}. It said:", said, *(errors or causes), ending]))
+    )

@@ -1,0 +1,132 @@
+"""Gather what is known of a job, or read a saved log, and search it for causes."""
+
+import functools
+import io
+import itertools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from labkit.advice.causes import Search
+from labkit.advice.explanation import Explanation
+from labkit.advice.peaks import peaks_on_a_node, requested_on_a_node
+from labkit.advice.report import ran_out_of_memory
+from labkit.advice.rulebook import load_rules
+from labkit.errors import BadInput
+from labkit.overview import tasks_by_state
+from labkit.records import FAILED_STATES, Status, Usage
+from labkit.schedulers.slurm import commands
+from labkit.text import counted
+from labkit.units import MIB, describe_memory
+from labkit.workflows import job_records, logs
+
+if TYPE_CHECKING:
+    from labkit.cluster import Cluster
+
+
+def explain_text(text: str, rules: Iterable[str | Path] = ()) -> Explanation:
+    """Why a command was refused or a job failed, from the words that it printed."""
+    pieces = (text[start : start + MIB] for start in range(0, len(text), MIB))
+    return _explain_log(pieces, "text", rules)
+
+
+def explain_file(file: str | Path, rules: Iterable[str | Path] = ()) -> Explanation:
+    """The same for a log of any size."""
+    try:
+        with Path(file).open("rb") as log:
+            return explain_stream(log, Path(file).name, rules)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot read {str(file)!r}: {error.strerror}. Name a log, such as slurm-12.out."
+        ) from None
+
+
+def explain_stream(stream: BinaryIO, name: str, rules: Iterable[str | Path]) -> Explanation:
+    log = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
+    start = log.read(8192)
+    # A crash can leave a few NULs in a real log, so one of them proves nothing.
+    if len(re.findall("[\0-\x06\x0e-\x1a]", start)) > len(start) / 20:
+        raise BadInput(
+            f"{name} is a binary file, or text saved as UTF-16. Name the job's log, "
+            "such as slurm-12.out, or save the text as UTF-8."
+        )
+    rest = iter(functools.partial(log.read, MIB), "")
+    return _explain_log(itertools.chain([start], rest), name, rules)
+
+
+def _explain_log(pieces: Iterable[str], source: str, rules: Iterable[str | Path]) -> Explanation:
+    search = Search(load_rules(rules))
+    search.read_log(pieces, source)
+    return Explanation(f"Read: {source}", tuple(search.causes()), search.tail)
+
+
+def explain_job(
+    cluster: "Cluster", job_id: str, rules: Iterable[str | Path] = (), last_bytes: int | None = None
+) -> Explanation:
+    usages = job_records.usages(cluster, job_id)
+    tasks = job_records.statuses(cluster, job_id, usages.values())
+    chosen = job_records.most_telling(tasks)
+    search, remarks = Search(load_rules(rules), chosen[0].id), []
+    for task in chosen:
+        remarks += _examine(cluster, task, usages.get(task.id), search, last_bytes)
+    if len(tasks) > 1:
+        remarks.append(f"This is from {', '.join(task.id for task in chosen)}.")
+    asked = [commands.queue_of(job_id), *([commands.accounting([job_id])] if usages else [])]
+    causes, state = tuple(search.causes()), chosen[0].state
+    return Explanation(_heading(job_id, tasks), causes, search.tail, state, remarks, asked)
+
+
+def _heading(job_id: str, tasks: list[Status]) -> str:
+    if len(tasks) == 1:
+        return f"Job {job_id}: {tasks[0].state}"
+    states = tasks_by_state(tasks)
+    listed = ", ".join(f"{count:,} {state}" for state, count in states.items())
+    return f"Job {job_id}, with {counted(sum(states.values()), 'task')}: {listed}"
+
+
+def _examine(
+    cluster: "Cluster", task: Status, usage: Usage | None, search: Search, last_bytes: int | None
+) -> list[str]:
+    """Show the search one task's state, logs and figures. Returns what else is worth saying."""
+    if task.state == "PENDING":  # only now: a cancelled job keeps the reason for which it waited
+        search.read_reply(f"JobState=PENDING Reason={task.reason or 'None'}", "squeue")
+        return []
+    details = job_records.details(cluster, task.id)
+    exit_code = details.get("ExitCode") or (usage.exit_code if usage else "")
+    # The logs come first, because their line says more than a state does.
+    found = logs.find(cluster, logs.patterns(cluster, task.id, details, usage))
+    for log in found:
+        search.read_log(
+            logs.pieces(cluster, log, last_bytes),
+            log.name,
+            numbered=not log.longer_than(last_bytes),
+        )
+    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", "Slurm's record")
+    if usage and ran_out_of_memory(usage):
+        peak, request = max(peaks_on_a_node(usage)), requested_on_a_node(usage)
+        figures = f"peak {describe_memory(peak or None)}, requested {describe_memory(request)}"
+        search.add("out-of-memory", figures, "sacct")
+    return _remarks(task, usage, details, found, search) + _exit_remark(task, exit_code)
+
+
+def _remarks(
+    task: Status,
+    usage: Usage | None,
+    details: dict[str, str],
+    found: list[logs.Log],
+    search: Search,
+) -> list[str]:
+    if not found and task.state == "FAILED" and details.get("StdOut", "/dev/null") != "/dev/null":
+        search.add("log-not-writable", f"{details['StdOut']} does not exist", "the job's log")
+    elif not found and task.state != "CANCELLED" and task.state in FAILED_STATES:
+        return ["Its log was not found. If you have it: `labkit explain --file LOG`"]
+    if usage and task.state == "COMPLETED" and any(s.state == "FAILED" for s in usage.steps):
+        return ["A step failed, and the script went on. `set -e` makes it stop there."]
+    return []
+
+
+def _exit_remark(task: Status, exit_code: str) -> list[str]:
+    code = exit_code.partition(":")[0]
+    is_own = task.state == "FAILED" and code.isdigit() and 1 < int(code) < 126
+    return [f"The script ended with exit code {code}."] if is_own else []

@@ -1,0 +1,69 @@
+"""Gather a job's figures from sacct, and from sstat while it runs."""
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from labkit.advice.report import report_on
+from labkit.advice.report_card import Report
+from labkit.errors import CommandFailed
+from labkit.records import ENDED_STATES, Status, Step, Usage
+from labkit.schedulers.slurm import accounting, commands, replies
+from labkit.workflows import job_records
+
+if TYPE_CHECKING:
+    from labkit.cluster import Cluster
+
+MOST_RUNNING_TASKS = 20  # sstat asks each node of each task
+
+
+def report_job(cluster: "Cluster", job_id: str) -> Report:
+    asked = [commands.accounting([job_id])]
+    try:
+        tasks, statuses = _accounts(cluster, job_id)
+    except CommandFailed as error:
+        tasks, statuses = [], job_records.statuses(cluster, job_id)
+        why = f"this site's accounts are missing or down: {str(error).splitlines()[-1]}"
+    else:
+        why = "the accounts have no record of it yet"
+    if not tasks:
+        state = replies.combine(job_id, statuses).state
+        return Report(job_id, state, why_unknown=why, commands=tuple(asked))
+    if running := [task.own_id for task in tasks if task.state == "RUNNING"][:MOST_RUNNING_TASKS]:
+        asked.append(commands.running_steps(running))
+        steps = running_steps(cluster, running)
+        tasks = [accounting.with_running_steps(task, steps.get(task.own_id, [])) for task in tasks]
+    partition = cluster.hardware().partition(tasks[0].partition)
+    return replace(
+        report_on(job_id, tasks, sample_seconds(cluster), partition), commands=tuple(asked)
+    )
+
+
+def _accounts(cluster: "Cluster", job_id: str) -> tuple[list[Usage], list[Status]]:
+    """The accounts hear of a start or an end a moment after the controller does."""
+    for attempt in range(6):
+        time.sleep(min(attempt * cluster.site.poll_seconds, 2))
+        tasks = cluster.accounting(job_id)
+        statuses = job_records.statuses(cluster, job_id, tasks)
+        started = {(status.id, status.state) for status in statuses if status.state in _SETTLED}
+        if tasks and started <= {(task.id, task.state) for task in tasks if _is_whole(task)}:
+            break
+    return tasks, statuses
+
+
+_SETTLED = {"RUNNING", *ENDED_STATES} - {"CANCELLED"}  # one cancelled as it waits may get no row
+
+
+def _is_whole(task: Usage) -> bool:
+    return task.state == "RUNNING" or all(step.state != "RUNNING" for step in task.steps)
+
+
+def running_steps(cluster: "Cluster", own_ids: list[str]) -> dict[str, list[Step]]:
+    try:
+        return accounting.running_steps(cluster.ask(commands.running_steps(own_ids)))
+    except CommandFailed:  # it ended in this very moment, or is someone else's
+        return {}
+
+
+def sample_seconds(cluster: "Cluster") -> int | None:
+    return replies.sample_seconds(cluster.ask(commands.CONFIGURATION))
