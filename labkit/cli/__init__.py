@@ -16,9 +16,10 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
     lessons.lab
 )
 app.add_typer(practice.app, name="cluster")
-for command in (jobs.hardware, jobs.submit, jobs.jobs, jobs.cancel, pi.pi):
-    app.command()(command)
-for command in (advice.check, advice.explain, advice.report, memory.estimate, memory.watch_memory):
+for command in (
+    *(jobs.hardware, jobs.submit, jobs.jobs, jobs.cancel, pi.pi),
+    *(advice.check, advice.explain, advice.report, memory.estimate, memory.watch_memory),
+):
     app.command()(command)
 app.command("right-size")(memory.right_size_script)
 app.command()(views.dashboard)
