@@ -9,6 +9,7 @@ from labkit.advice.command_traps import command_traps, wants_gpu
 from labkit.advice.directive_traps import directive_traps, ignored_directive, log_folders
 from labkit.advice.findings import Check, Finding, in_order, note, warning
 from labkit.advice.launch_traps import launch_traps
+from labkit.advice.repair import repaired
 from labkit.advice.shell import read_shell
 from labkit.schedulers.slurm.script import Script, parse_script
 from labkit.text import quoted
@@ -26,7 +27,8 @@ def check_script(text: str) -> Check:
         *missing_log_folders(script, os.path.isdir, certain=False),
         *(gpu_partition_unused(script) if re.fullmatch(r"(?i)[^,]*gpu[^,]*", partition) else ()),
     ]
-    return Check(in_order([*findings_in(script, text), *guesses]), script.request)
+    findings = in_order([*findings_in(script, text), *guesses])
+    return Check(findings, script.request, repairable=repaired(text) != text)
 
 
 def warnings_in(text: str) -> list[Finding]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from html import escape
 from typing import Literal, get_args
 
 from labkit import cards
@@ -14,6 +13,7 @@ from labkit.text import counted, printable
 Severity = Literal["error", "warning", "note"]
 
 MOST_OF_A_KIND = 10
+FIX_HINT = "`labkit check --fix` can repair line ends, pasted characters and sizes in it."
 
 _COLOURS = {"error": cards.RED, "warning": cards.AMBER, "note": cards.GREY}
 
@@ -62,6 +62,7 @@ class Check(cards.Shown):
     request: Request
     site: str | None = None  # the site that was asked as well
     sbatch_said: str = ""  # the reply to `sbatch --test-only`
+    repairable: bool = False  # whether --fix would change the script
 
     @property
     def ok(self) -> bool:
@@ -74,9 +75,10 @@ class Check(cards.Shown):
     def summary(self) -> str:
         errors, warnings = len(self.of("error")), len(self.of("warning"))
         counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
+        verdict = f"On {self.site}, sbatch would {'take' if self.ok else 'refuse'} it."
         if self.site is None:
-            return f"{counts}. No cluster was asked, so its limits are not checked."
-        return f"{counts}. On {self.site}, sbatch would {'take' if self.ok else 'refuse'} it."
+            verdict = "No cluster was asked, so its limits are not checked."
+        return f"{counts}. {verdict}{f' {FIX_HINT}' if self.repairable else ''}"
 
     @property
     def _transcript(self) -> str:
@@ -88,6 +90,6 @@ class Check(cards.Shown):
 
     def html(self) -> str:
         worst = [_COLOURS[finding.severity] for finding in self.of("error", "warning")]
-        verdict = cards.preformatted(self._transcript) + f"<b>{escape(self.summary())}</b>"
+        verdict = cards.preformatted(self._transcript) + f"<b>{cards.with_code(self.summary())}</b>"
         listed = "".join(finding.html() for finding in self.findings)
         return listed + cards.card(worst[0] if worst else cards.GREEN, verdict)

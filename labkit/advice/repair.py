@@ -13,6 +13,8 @@ _MEMORY = re.compile(r"(?i)(\s--mem(?:-per-[cg]pu)?(?:=|\s+))([0-9.]+ ?[KMGT]i?B
 
 def repaired(text: str) -> str:
     """No line is added or removed, and a command's line keeps all but its ending."""
+    if "\0" in text:  # with binary data in it, even a line end may be data
+        return text
     old_mac = "\n" not in text
     lines = re.split("\r" if old_mac else r"(?<!\r)\r*\n", text.lstrip("\ufeff"))
     lines[-1] = lines[-1].rstrip("\r")

@@ -48,10 +48,11 @@ def report_on(
         elapsed_seconds=max(task.elapsed_seconds for task in started),
         cpu_efficiency=_cpu_efficiency(started),
         peak_memory_bytes=max((max(peaks_on_a_node(task)) for task in sampled), default=None),
-        why_unknown=_why_unknown(started, sample_seconds),
         suggested_memory_bytes=_memory_to_ask(started, sampled, partition),
         suggested_time_seconds=_time_to_ask(started, partition),
     )
+    if report.cpu_efficiency is None or report.peak_memory_bytes is None:
+        report = replace(report, why_unknown=_why_unknown(started, sample_seconds))
     return replace(report, remarks=tuple(_remarks(report, started, sample_seconds)))
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from labkit.advice.causes import causes_in_reply
 from labkit.advice.check import check_script
 from labkit.advice.directive_traps import log_folders
-from labkit.advice.findings import Check
+from labkit.advice.findings import FIX_HINT, Check
+from labkit.advice.repair import repaired
 from labkit.advice.site_check import SiteAnswer, findings_on_site
 from labkit.errors import BadInput, JobRefused
 from labkit.schedulers.slurm import commands, replies
@@ -39,7 +40,8 @@ def check_on_site(cluster: "Cluster", text: str) -> Check:
         causes=causes_in_reply(words),
         missing_folders=_missing_folders(cluster, script),
     )
-    return Check(findings_on_site(script, text, answer), script.request, cluster.site.name, words)
+    findings = findings_on_site(script, text, answer)
+    return Check(findings, script.request, cluster.site.name, words, repaired(text) != text)
 
 
 def _missing_folders(cluster: "Cluster", script: Script) -> list[str]:
@@ -66,6 +68,8 @@ def refusal(file: Path, words: str, check: Check, sent: bool) -> JobRefused:
         "sbatch did not take the job" if sent else "Not submitted. sbatch --test-only refused it"
     )
     ending = f"Your script is kept as {file}. Change it and submit it again."
+    if check.repairable:
+        ending += f" {FIX_HINT}"
     if not sent:
         ending += " To send it as it is, add --force (in Python, force=True)."
     said = words.strip() or "(nothing, not even a job id)"

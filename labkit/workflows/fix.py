@@ -32,7 +32,7 @@ def fix_script(file: str | Path) -> Repair:
     # Bytes that are not UTF-8, such as an old accent in a comment, pass through unchanged.
     text = before.decode(errors="surrogateescape")
     better = repaired(text)
-    if better == text or "\0" in text:  # with binary data in it, even a line end may be data
+    if better == text:
         return Repair("", None)
     names = (Path(f"{file}.orig{number or ''}") for number in itertools.count())
     original = next(name for name in names if not name.exists())

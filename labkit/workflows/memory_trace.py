@@ -12,6 +12,7 @@ from labkit.errors import BadInput, CommandFailed
 from labkit.records import Status
 from labkit.schedulers.slurm import accounting, commands
 from labkit.units import describe_memory
+from labkit.watch import LONGEST_PAUSE, SLOWDOWN
 from labkit.workflows import job_records
 from labkit.workflows.report import running_steps, sample_seconds
 
@@ -78,12 +79,14 @@ def _status(cluster: "Cluster", job_id: str) -> Status:
 
 def _wait_for_start(cluster: "Cluster", job_id: str, deadline: float) -> None:
     pause = cluster.site.poll_seconds
-    while (status := _status(cluster, job_id)).state in ("PENDING", "CONFIGURING"):
-        if time.monotonic() >= deadline:
-            raise CommandFailed(f"Job {job_id} still waits. To see why: labkit explain {job_id}")
-        time.sleep(pause)
-        pause = min(2 * pause, 8 * cluster.site.poll_seconds)
+    status = _status(cluster, job_id)
     if status.ended:
         raise CommandFailed(
             f"Job {job_id} has ended, and Slurm keeps only its peak: labkit report {job_id}"
         )
+    while status.state in ("PENDING", "CONFIGURING"):
+        if time.monotonic() >= deadline:
+            raise CommandFailed(f"Job {job_id} still waits. To see why: labkit explain {job_id}")
+        time.sleep(pause)
+        pause = min(SLOWDOWN * pause, LONGEST_PAUSE * cluster.site.poll_seconds)
+        status = _status(cluster, job_id)
