@@ -1,4 +1,4 @@
-"""`labkit lab` and the form, in real JupyterLab in Chromium, as a student meets them."""
+"""`labkit lab`, the form and the live views, in real JupyterLab in Chromium."""
 
 import os
 import secrets
@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import labkit
 from labkit.practice.state import port_is_free
 from tests.conftest import eventually
+from tests.test_explain import submit
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -104,3 +106,34 @@ def test_plain_sbatch_works_in_jupyterlabs_terminal(page, folder):
     page.keyboard.type("sbatch --output=typed.out --wrap='labkit pi --samples 1000'\n")
     log = folder / "typed.out"
     assert eventually(lambda: log.exists() and "783 hits" in log.read_text(), seconds=30)
+
+
+@pytest.mark.parametrize("cluster", ["practice-ssh"], indirect=True)
+def test_the_dashboard_and_the_map(page, cluster, folder):
+    eventually(lambda: not cluster.jobs())
+    running = submit(cluster, "-c3 -J '<b>name</b>'", "echo '<i>$1 and $2</i>'; sleep 300")
+    failed = submit(cluster, "", "pyhton").wait()
+    cells = ["import labkit; labkit.cluster_map()", "labkit.dashboard()"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    notebook.metadata = nbformat.read(folder / "00_start.ipynb", as_version=4).metadata
+    nbformat.write(notebook, folder / "views.ipynb")
+    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
+    page.goto(page.url.partition("/lab")[0] + "/lab/tree/views.ipynb?reset")
+    run_all_cells(page)
+
+    row, detail = page.locator(f".labkit-job-{running.id}"), page.locator(".labkit-detail")
+    expect(row).to_contain_text("<b>name</b>RUNNING on cpu")
+    expect(page.locator(".labkit-map")).to_contain_text("1 of 4 free")
+    row.get_by_role("button", name="Log").click()
+    expect(detail).to_contain_text("<i>$1 and $2</i>")
+    row.get_by_role("button", name="Report").click()
+    expect(detail).to_contain_text("figures so far")
+    page.locator(f".labkit-job-{failed.id}").get_by_role("button", name="Why?").click()
+    expect(detail).to_contain_text("no command called pyhton")
+
+    row.get_by_role("button", name="Cancel").click()
+    assert running.id in [job.id for job in cluster.jobs()]
+    row.get_by_role("button", name="Sure?").click()
+    expect(row).to_contain_text("CANCELLED")
+    expect(page.locator(".labkit-map")).to_contain_text("with 8 CPUs free")
+    expect(page.locator(".labkit-freshness").last).to_contain_text("not asked again")

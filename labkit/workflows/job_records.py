@@ -28,6 +28,8 @@ def statuses(cluster: "Cluster", job_id: str, usages: Iterable[Usage] = ()) -> l
         queued = replies.queue(cluster.ask(commands.queue_of(job_id)))
     past = [Status(usage.id, "", usage.state) for usage in usages]
     tasks = {task.id: task for task in past if task.ended or not queued}
+    if queued:  # for a moment, the accounts list an array's last task under the array's own id
+        tasks.pop(job_id, None)
     tasks |= {task.id: task for task in queued}
     if not tasks:
         raise BadInput(

@@ -39,7 +39,7 @@ def patterns(
         return []
     # The accounts keep the job's folder, and not its logs' names.
     folder = cluster.ask(commands.work_folder(task_id)).partition("\n")[0]
-    return commands.likely_logs(folder, {task_id, usage.own_id})
+    return commands.likely_logs(folder, {task_id, usage.own_id}) if folder else []
 
 
 def find(cluster: "Cluster", names: list[str]) -> list[Log]:

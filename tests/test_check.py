@@ -1,0 +1,234 @@
+"""`labkit check` with no cluster: each mistake is found on its line, and nothing else is."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import labkit
+from labkit import Job, check_script
+from labkit.errors import BadInput
+from labkit.schedulers.slurm.render import render
+from labkit.site import Site
+from tests.recordings import SCRIPTS
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+MANUAL = (Path(__file__).parent.parent / "docs/check.md").read_text(encoding="utf-8")
+NEED_A_SITE = {"memory-over-node", "time-over-partition-limit", "unknown-partition"}
+NEED_A_SITE |= {"gpu-on-cpu-partition"}
+TRAPS = {
+    "directive-after-command": "ignored-directive",
+    "space-after-hash": "ignored-directive",
+    "indented-directive": "ignored-directive",
+    "variable-in-output": "unexpanded-variable",
+    "missing-log-folder": "missing-log-folder",
+    "tasks-without-launcher": "idle-tasks",
+    "more-threads-than-cpus": "more-threads-than-cpus",
+    "gpu-partition-without-gpu": "gpu-partition-without-gpu",
+    "array-shares-one-output": "array-shares-output",
+    "conda-activate-without-hook": "conda-not-initialised",
+}
+
+
+def script(options, commands="python pi.py"):
+    """The options are on line 2, and the commands start on line 3."""
+    return f"#!/bin/bash\n#SBATCH --time=5 {options}\n{commands}\n"
+
+
+def found(text, *severities):
+    findings = check_script(text).of(*severities or ("error", "warning"))
+    assert all(f.message and f.fix and f"`{f.code}`" in MANUAL for f in findings)
+    return [(finding.line, finding.severity, finding.code) for finding in findings]
+
+
+@pytest.mark.parametrize("case", sorted(SCRIPTS.keys() - NEED_A_SITE))
+def test_the_sample_scripts(case):
+    sample = SCRIPTS[case]
+    check = check_script(sample["script"])
+    assert check.ok == (sample["sbatch"] == "accepts")
+    if check.ok:
+        expected = [TRAPS[case]] if "trap" in sample else []
+        assert [finding.code for finding in check.of("warning")] == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ("--cpu-per-task=2", "unknown-option"),
+        ("--job-name=my job", "stray-word"),
+        ("--mem", "missing-value"),
+        ("--hold=yes", "unexpected-value"),
+        ("--job-name='pi", "unmatched-quote"),
+        ("\u2013mem=1G", "pasted-character"),
+        ("--ntasks=<N>", "invalid-count"),
+        ("--mem=lots", "invalid-memory"),
+        ("--mem=4.2G", "mem-fraction"),
+        ("--time=1h", "invalid-time"),
+        ("--array=1..9", "invalid-array"),
+        ("--open-mode=keep", "invalid-value"),
+        ("--mem=1G --mem-per-cpu=1G", "mem-options-conflict"),
+    ],
+)
+def test_errors(options, code):
+    assert found(script(options)) == [(2, "error", code)]
+
+
+@pytest.mark.parametrize(
+    ("options", "commands", "line", "code"),
+    [
+        ("-o ~/pi.out", "python pi.py", 2, "unexpanded-variable"),
+        ("--account=<project>", "python pi.py", 2, "unfilled-placeholder"),
+        ("--job-name --hold", "python pi.py", 2, "missing-value"),
+        ("-o ./", "python pi.py", 2, "log-is-a-folder"),
+        ("--mail-user=a@example.org", "python pi.py", 2, "mail-type-missing"),
+        ("--mail-type=END,FAILED", "python pi.py", 2, "mail-type-unknown"),
+        ("--mem=4", "python pi.py", 2, "memory-without-unit"),
+        ("--test-only", "python pi.py", 2, "never-submitted"),
+        ("--nodes=2", "python pi.py", 2, "idle-nodes"),
+        ("--nodes=2 --ntasks=1", "srun python pi.py", 2, "idle-nodes"),
+        ("--ntasks=4", "echo srun\npython pi.py", 2, "idle-tasks"),
+        ("--ntasks=4", "mpirun -np 2 ./pi", 3, "idle-tasks"),
+        ("--ntasks=2", "mpirun -np 8 ./pi", 3, "more-tasks-than-requested"),
+        ("--ntasks=2", "srun mpirun ./pi", 3, "two-launchers"),
+        ("-c 2", "labkit pi --workers 8", 3, "more-threads-than-cpus"),
+        ("", "module load python\nconda activate x", 4, "nothing-to-do conda-not-initialised"),
+        ("", "# python pi.py", 1, "nothing-to-do"),
+        ("", "python pi.py $SLURM_ARRAY_TASK_ID", 3, "unset-variable"),
+        ("", "cd $PBS_O_WORKDIR\npython pi.py", 3, "unset-variable"),
+        ("--gres=gpu:1", "CUDA_VISIBLE_DEVICES=0 python pi.py", 3, "gpu-chosen-by-hand"),
+        ("", "nvidia-smi", 3, "no-gpu-requested"),
+        ("", "SBATCH --mem=1G", 3, "ignored-directive"),
+        ("", "sudo apt install gcc", 3, "needs-root"),
+        ("", "srun --pty python pi.py", 3, "needs-terminal"),
+        ("", "python pi.py \u2013samples 9", 3, "pasted-character"),
+        ("", "for i in 1 2; do\n  python pi.py &\ndone", 4, "no-wait"),
+    ],
+)
+def test_warnings(options, commands, line, code):
+    assert found(script(options, commands)) == [(line, "warning", c) for c in code.split()]
+
+
+@pytest.mark.parametrize(
+    ("options", "commands"),
+    [
+        ("-N2 --ntasks-per-node=4", "module load mpi\nmpirun -np $SLURM_NTASKS ./pi"),
+        ("-n2 -c4", "export OMP_NUM_THREADS=4\nsrun ./pi -n 1000"),
+        ("-n2", "srun -n1 --exact ./a &\nsrun -n1 --exact ./b &\nwait"),
+        ("-n4", "parallel -j4 ./pi ::: 1 2 3 4"),
+        ("--array=0-9 -o %A_%a.out", 'python pi.py "$SLURM_ARRAY_TASK_ID"'),
+        ("", "export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}\n./pi"),
+        ("", 'eval "$(conda shell.bash hook)"\nconda activate x\npython pi.py'),
+        ("", "source ~/.bashrc\nconda activate x\npython pi.py"),
+        ("-p gpu --gpus=1", "nvidia-smi -l 5 > gpu.log &\npython train.py"),
+        ("", "cat > next.sh <<EOF\n#SBATCH --mem=1G\nsudo x &\nEOF\nsbatch next.sh"),
+        ("", "echo 'sudo \u2013 OMP_NUM_THREADS=9'\n./pi 2>&1  # nvidia-smi &"),
+        ("--mail-user=a@example.org --mail-type=end,FAIL", "./pi"),
+        ("-o /scratch/elsewhere/%j.out", "./pi"),
+    ],
+)
+def test_a_correct_script_gets_no_error_or_warning(options, commands):
+    assert found(script(options, commands)) == []
+
+
+def test_the_commands_of_another_language_are_not_read_as_bash():
+    assert found("#!/usr/bin/env python\n#SBATCH -t 5\nsudo = 1 & 2\n") == []
+
+
+def test_a_first_line_or_line_ends_that_only_the_node_refuses():
+    assert found("#!bin/bash\n./pi\n") == [(1, "warning", "bad-interpreter")]
+    assert found("#!/bin/bash\r./pi\r") == [(1, "warning", "script-cr")]
+
+
+def test_style_is_a_note():
+    assert found("#!/bin/bash\n./pi\n", "note") == [(1, "note", "no-time-limit")]
+    assert (2, "note", "time-is-minutes") in found(script("-t 10:00"), "note")
+
+
+def test_a_pbs_line_that_beats_a_directive():
+    text = "#!/bin/bash\n#SBATCH --time=5\n#PBS -l walltime=01:00:00\n./pi\n"
+    assert found(text) == [(2, "warning", "set-twice")]
+    assert check_script(text).request.time_seconds == 3600
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"cpus_per_task": 4},
+        {"tasks": 4, "nodes": 2},
+        {"gpus": 1},
+        {"shards": 2},
+        {"array": "0-9%2"},
+        {"mail": "a@example.org"},
+    ],
+    ids=str,
+)
+def test_labkits_own_scripts_are_correct(fields):
+    site = Site(version=1, name="s", partitions={"cpu": "normal", "gpu": "gpu"})
+    assert found(render(Job("labkit pi", **fields), site)) == []
+
+
+def test_a_mistake_on_every_line_is_listed_only_a_few_times():
+    assert len(found(script("", "sudo x\n" * 5000))) == 10
+
+
+def test_a_scripts_words_stay_text():
+    check = check_script(script("--account=<b>\x1b[2J"))
+    assert "<b>'" not in check.html()
+    assert "&lt;b&gt;" in check.html()
+    assert "\x1b" not in str(check_script(script("--\x1b[2J")))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (None, "Is a directory"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
+        ("#!/bin/bash\n".encode("utf-16"), "UTF-16"),
+        (b"#!/bin/bash\n" + b"#" * 2**22, "4 MiB"),
+    ],
+    ids=["folder", "picture", "utf-16", "large"],
+)
+def test_what_is_no_script(content, words):
+    file = Path("job.sh")
+    file.mkdir() if content is None else file.write_bytes(content)
+    for function in (labkit.check_file, labkit.fix_script):
+        with pytest.raises(BadInput, match=words):
+            function(file)
+
+
+CLEAN = "#!/bin/bash\n#SBATCH --mem=4301M -n 1 -J 'a \u2013 b'  # \u2013 4.2G\n\necho \u2013\n"
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("4301M", "4.2G"),
+        CLEAN.replace("--mem", "\u2013mem").replace("-n", "\u2013n"),
+        CLEAN.replace("#SBATCH ", "#SBATCH\u00a0").replace("\n\n", "\n\u200b\n"),
+    ],
+    ids=repr,
+)
+def test_a_repair_gives_the_clean_script_and_keeps_the_original(damaged):
+    file = Path("job.sh")
+    file.write_bytes(damaged.encode())
+    file.chmod(0o750)
+    Path("job.sh.orig").write_text("an earlier original")
+    assert "--fix" in str(labkit.check_file(file))
+    repair = labkit.fix_script(file)
+    assert file.read_bytes() == CLEAN.encode()
+    assert file.stat().st_mode & 0o777 == 0o750
+    assert repair.original.read_bytes() == damaged.encode()
+    assert re.search("Removed|Changed|Line 2", repair.difference)
+    assert Path("job.sh.orig").read_text() == "an earlier original"
+    assert labkit.fix_script(file).original is None
+    assert "--fix" not in str(labkit.check_file(file))
+
+
+def test_a_repair_does_not_guess():
+    Path("job.sh").write_text(script("--time=1h --cpu-per-task=2 --mem=4"))
+    assert labkit.fix_script("job.sh").original is None
