@@ -7,6 +7,7 @@ PIP := $(ENV)/bin/python -m pip install --disable-pip-version-check
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
 PYTHON ?= python3
 DIR ?= my-lessons
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice))
 
 .PHONY: help lab test course lint bench gpu conda-env venv
 
@@ -27,16 +28,15 @@ lint: $(ENV)/.tools ## Run ruff and mypy
 	@$(RUN) -m ruff format --check .
 	@$(RUN) -m mypy
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder or cluster; SITE=name runs the ladder as a job)
-	$(if $(filter-out ladder cluster,$(ONLY)),$(error ONLY is ladder or cluster, not $(ONLY)))
-	$(if $(and $(SITE),$(filter cluster,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
-ifneq ($(ONLY),cluster)
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster or advice; SITE=name for the ladder)
+	$(if $(filter-out ladder cluster advice,$(ONLY)),$(error ONLY is ladder, cluster or advice))
+	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
+ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
 	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
 endif
-ifeq ($(filter ladder,$(ONLY))$(SITE)$(filter -h --help,$(ARGS)),)
-	@$(RUN) -m benchmarks.practice_cluster
-endif
+	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
+	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
 
 # A peer for the benchmark alone, so it gets a folder of its own. It exists only for x86.
 INSTALL_MKL = { echo "Installing mkl_random (1 GB) in $(ENV)/peers, to measure against."; \
