@@ -96,9 +96,10 @@ class CountingDashboard(Dashboard):
 
 def dashboard() -> None:
     cluster = CountingCluster(load_site("practice"))
-    array = cluster.shell("sbatch --parsable --hold --array=0-999 --wrap=true").stdout.strip()
+    array = cluster.ask("sbatch --parsable --begin=now+1day --array=0-999 --wrap=true").strip()
     # Waiting tasks share one row. A change gives each its own, as running would.
-    cluster.shell(f"scontrol update JobId={array}_[0-998] Nice=1")
+    cluster.ask(f"scontrol update JobId={array}_[0-998] Nice=1")
+    cluster.calls = 0
     board = CountingDashboard(cluster)
     while board.refreshes < 10:
         time.sleep(0.01)

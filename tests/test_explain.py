@@ -151,6 +151,12 @@ def test_a_logs_words_stay_text():
     assert "\x1b" not in str(explanation) + str(labkit.explain_text("\x1b[2J"))
 
 
+def test_a_letter_that_the_terminal_lacks_is_escaped(folder):
+    Path("a.log").write_text("bash: můj: command not found\n")
+    done = run_labkit("explain", "--file=a.log", PYTHONIOENCODING="ascii")
+    assert r"no command called m\u016fj" in done.stdout
+
+
 def test_what_is_no_log(folder):
     Path("a.bin").write_bytes(bytes(range(256)) * 9)
     for name, words in [("a.bin", "binary"), (".", "Is a directory"), ("absent", "No such")]:

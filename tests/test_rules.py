@@ -158,6 +158,7 @@ def test_the_last_rule_with_a_code_replaces_the_others(rules_folder, tmp_path):
         ('"licence"', '"No Licence"', "rule.0.code"),
         ('"licence"', '"licence"\nrank = "fatal"', "rule.0.rank"),
         ('["no licence for {product}"]', "[]", "rule.0.match"),
+        ("message =", 'message = ""\n#', "rule.0.message"),
         ("no licence for {product}", "...", "at least one word"),
         ("no licence for {product}", "a ... b ... c ... d ... e", "more than three gaps"),
     ],

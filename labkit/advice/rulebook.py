@@ -35,8 +35,8 @@ class Rule(BaseModel):
     unless: Phrases = ()
     rank: Rank = "cause"
     explains: tuple[str, ...] = ()
-    message: str
-    fix: str
+    message: str = Field(min_length=1)
+    fix: str = Field(min_length=1)
 
     @model_validator(mode="after")
     def _every_name_is_captured(self) -> "Rule":

@@ -1,5 +1,9 @@
 """The `labkit` command."""
 
+import io
+import sys
+from typing import cast
+
 import typer
 
 from labkit.cli import advice, jobs, lessons, memory, pi, practice, views
@@ -27,4 +31,6 @@ app.command("map")(views.cluster_map)
 
 
 def main() -> None:
+    # Logs and job names may hold letters that the terminal's character set lacks.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     app(prog_name="labkit")
