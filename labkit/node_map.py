@@ -17,6 +17,7 @@ MOST_NODES_SHOWN = 24  # of a partition; the freest come first
 @dataclass(frozen=True)
 class NodeMap(cards.Shown):
     loads: Sequence[NodeLoad]
+    gpu_warning: str = ""
 
     def _partitions(self) -> list[tuple[str, list[NodeLoad]]]:
         """A heading for each, and the nodes to show."""
@@ -32,7 +33,7 @@ class NodeMap(cards.Shown):
             for load in loads:
                 lines.append(f"  {load.node.name} ({load.node.state})")
                 lines += [f"    {a:7}{text_bar(share)} {words}" for a, share, words in _bars(load)]
-        return "\n".join(lines)
+        return "\n".join([*lines, self.gpu_warning]).rstrip()
 
     def html(self) -> str:
         parts = [cards.commands_run([commands.NODE_LOADS])]
@@ -40,7 +41,7 @@ class NodeMap(cards.Shown):
             tiles = "".join(map(_tile, loads))
             parts.append(f"<div><b>{escape(heading)}</b></div>")
             parts.append(f'<div style="display:flex; flex-wrap:wrap; gap:0 12px">{tiles}</div>')
-        return f'<div style="line-height:1.5">{"".join(parts)}</div>'
+        return f'<div style="line-height:1.5">{"".join(parts)}{escape(self.gpu_warning)}</div>'
 
 
 def _freest(loads: list[NodeLoad]) -> list[NodeLoad]:

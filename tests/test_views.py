@@ -5,6 +5,7 @@ import time
 import pytest
 
 import labkit
+from labkit import practice
 from labkit.errors import SiteUnreachable
 from labkit.node_map import NodeMap
 from labkit.schedulers.slurm import commands, replies
@@ -110,6 +111,13 @@ def test_the_map_counts_gpus_and_memory(site):
     submit(site, "-p gpu --gres=gpu:1 --mem=1G", "sleep 300").wait_until_started()
     [node] = [node for node in labkit_json("map")["nodes"] if node["name"] == "gpu1"]
     assert (node["free_cpus"], node["free_memory_bytes"], node["free_gpus"]) == (3, 3 * 2**30, 1)
+
+
+def test_simulated_gpus_are_labelled(site):
+    shown = [run_labkit(command).stdout for command in ("map", "hardware")]
+    nodes = labkit.cluster_map(site)
+    shown += [str(nodes), nodes._picture.value]
+    assert ["SIMULATED" in text for text in shown] == [practice.status().simulated_gpu] * 4
 
 
 def test_the_map_of_a_large_site():

@@ -18,6 +18,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput
+from labkit.practice import gpus
 from labkit.records import Partition
 from labkit.schedulers.slurm import commands
 from labkit.submitted import SubmittedJob
@@ -27,7 +28,8 @@ from labkit.text import printable
 def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
     """List the site's partitions and nodes."""
     with reporting_errors(as_json):
-        found = connect(site).hardware()
+        cluster = connect(site)
+        found = cluster.hardware()
     if as_json:
         partitions = [asdict(p) | {"nodes": [n.name for n in p.nodes]} for p in found.partitions]
         print_json({"nodes": [asdict(node) for node in found.nodes], "partitions": partitions})
@@ -37,6 +39,8 @@ def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
         ["PARTITION", "TIME LIMIT", "NODE", "CPUS", "MEMORY", "GPUS", "SHARDS", "STATE"],
         [row for partition in found.partitions for row in _node_rows(partition)],
     )
+    if warning := gpus.warning(cluster.site):
+        print(warning)
 
 
 def _node_rows(partition: Partition) -> list[tuple[object, ...]]:

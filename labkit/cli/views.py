@@ -10,6 +10,7 @@ from labkit.cli.terminal import JsonOption, SiteOption, print_json, print_table,
 from labkit.cluster import Cluster, connect
 from labkit.node_map import NodeMap
 from labkit.overview import JobLine, SeenJobs, job_lines
+from labkit.practice import gpus
 from labkit.schedulers.slurm import commands
 
 
@@ -48,9 +49,10 @@ def _cells(job: JobLine) -> list[str]:
 def cluster_map(site: SiteOption = None, as_json: JsonOption = False) -> None:
     """Show the free CPUs, memory and GPUs of each node."""
     with reporting_errors(as_json):
-        loads = connect(site).node_loads()
+        cluster = connect(site)
+        loads = cluster.node_loads()
     if not as_json:
-        print(NodeMap(loads))
+        print(NodeMap(loads, gpus.warning(cluster.site)))
         return
     nodes = []
     for load in loads:

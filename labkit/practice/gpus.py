@@ -4,7 +4,11 @@ import importlib.util
 import shutil
 import subprocess
 
+from labkit.practice.state import State
+from labkit.site import PRACTICE_SITES, Site
+
 MOST_GPUS = 2
+SIMULATED = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
 
 
 def count_cards() -> int:
@@ -22,7 +26,11 @@ def count_usable() -> int:
 def describe(real_gpus: int) -> str:
     if real_gpus:
         return f"GPU jobs use this machine's NVIDIA GPUs ({real_gpus})."
-    simulated = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
     if count_cards():
-        return f"{simulated} To use your NVIDIA GPU, run `make gpu` and restart the cluster."
-    return simulated
+        return f"{SIMULATED} To use your NVIDIA GPU, run `make gpu` and restart the cluster."
+    return SIMULATED
+
+
+def warning(site: Site) -> str:
+    """What goes under a list of the site's GPUs: sinfo cannot tell simulated ones from real."""
+    return SIMULATED if site.name in PRACTICE_SITES and not State.load().real_gpus else ""

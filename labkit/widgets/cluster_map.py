@@ -4,6 +4,7 @@ import ipywidgets
 
 from labkit.cluster import Cluster, connect
 from labkit.node_map import NodeMap
+from labkit.practice import gpus
 from labkit.records import Status
 from labkit.widgets.poll import LiveView
 
@@ -30,6 +31,6 @@ class ClusterMap(LiveView):
     def _show(self, queue: list[Status]) -> None:
         # A list of every node is dear on a large site, so it waits for a change in your own jobs.
         if queue != self._drawn_for:
-            self._map = NodeMap(self._cluster.node_loads())
+            self._map = NodeMap(self._cluster.node_loads(), gpus.warning(self._cluster.site))
             self._picture.value = self._map.html()
             self._drawn_for = queue

@@ -55,7 +55,7 @@ class LiveView:
         self._show(queue)
         resting = "None of your jobs is live, so Slurm is not asked again until you submit one."
         going = "It updates by itself while a job of yours is live."
-        self.say(f"{time.strftime('%H:%M:%S')}. {going if _is_live(queue) else resting}")
+        self.say(f"As of {time.strftime('%H:%M:%S')}. {going if _is_live(queue) else resting}")
 
     def say(self, words: str) -> None:
         self._freshness.value = f'<div style="opacity:.7">{escape(words)}</div>'
