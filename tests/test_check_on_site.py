@@ -18,6 +18,15 @@ def check(cluster, text):
     return cluster.check("job.sh")
 
 
+def test_bash_judges_the_syntax_and_runs_nothing(cluster):
+    result = check(cluster, script("", 'touch ran\n./pi "$HOME\n./pi'))
+    assert [(f.line, f.severity, f.code) for f in result.findings] == [
+        (4, "warning", "shell-syntax")
+    ]
+    assert cluster.shell("test -e ran").exit_code == 1
+    assert check(cluster, script("", "shopt -s extglob\nls !(a)")).findings == ()
+
+
 def test_the_sample_scripts_and_nothing_is_submitted(local):
     before = {job.id for job in local.jobs(ended=True)}
     for case, sample in SCRIPTS.items():

@@ -44,6 +44,23 @@ def test_steps_tasks_nodes_and_arrays(local):
     assert_peak(local.report(f"{runs[-1].id}_1"), 100)
 
 
+def test_a_step_that_failed_in_a_job_that_completed(local):
+    killed = submit(local, "", f"srun {hold(300, 20)}; echo done")
+    failed = submit(local, "--mem=500M", f"{hold(100)}; srun false; echo done")
+    report = killed.wait().report()
+    assert (report.state, report.suggested_time_seconds) == ("COMPLETED", None)
+    assert report.suggested_memory_bytes >= 200 * MIB
+    assert "killed for its memory" in str(report)
+    assert failed.wait().report().lines == []
+    assert "set -e" in str(failed.report()) and "set -e" in str(failed.explain())
+
+
+def test_the_script_and_a_step_side_by_side(local):
+    report = submit(local, "--mem=700M", f"{hold(200)} & srun {hold(200)}; wait").wait().report()
+    assert report.suggested_memory_bytes >= 1.2 * 400 * MIB
+    assert "their sum" in str(report)
+
+
 def test_the_suggested_lines_can_be_pasted(cluster):
     first = submit(cluster, "--mem=2G -c2", f"{hold(240)}; timeout 1 yes >/dev/null; true").wait()
     reply = labkit_json("report", first.id, "--site", cluster.site.name)
@@ -145,7 +162,7 @@ COLUMNS = (
     ("name", "peak_kib", "cpu_efficiency", "lines"),
     [
         ("array-four-tasks", 6316, 0.024, ["--mem=100M", "--time=00:03:00"]),
-        ("many-steps", 8074500, 0.986, ["--mem=10G", "--time=12:00:00"]),
+        ("many-steps", 8074500, 0.986, ["--mem=11G", "--time=12:00:00"]),
         ("old-reqmem-cancelled-by", 499092, 0.998, ["--mem=600M", "--time=02:15:00"]),
         ("timeout-batch-cancelled", 19855760, 0.505, ["--time=02:00:00"]),
     ],

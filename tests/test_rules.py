@@ -20,7 +20,8 @@ SAMPLES = [
 ]
 FAILURES = [(sample["code"], sample["text"]) for sample in SAMPLES if sample["code"]]
 CLEAN = [sample["text"] for sample in SAMPLES if not sample["code"]]
-NOISE = "\n".join(CLEAN)
+# A task that failed for no known reason is no cause, but before a time limit it is no noise either.
+NOISE = "\n".join(text for text in CLEAN if "Exited with exit code" not in text)
 
 OWN_RULE = """version = 1
 [[rule]]
@@ -73,7 +74,7 @@ def test_every_rule_has_a_sample_and_a_code_of_its_own():
 
 @pytest.mark.parametrize("rule", RULES, ids=CODES)
 def test_a_rule_names_only_what_exists(rule):
-    assert set(rule.explains) <= set(CODES) - {rule.code}
+    assert {*rule.explains, rule.followed_by} <= {*CODES, None} - {rule.code}
     used = set(re.findall(r"(?<!\$)\{(\w+)\}", rule.message + rule.fix)) - {"id"}
     assert all(used <= set(phrase.names) for phrase in rule.match)
     assert rule.message.count("`") % 2 == rule.fix.count("`") % 2 == 0
@@ -122,6 +123,11 @@ def test_a_verdict_comes_before_an_earlier_cause_and_hides_symptoms():
         "slurmstepd: error: *** JOB 42 ON c7 CANCELLED AT 2025-03-02T10:00:00 DUE TO TIME LIMIT ***"
     )
     assert codes(log) == ["time-limit", "command-not-found"]
+
+
+def test_ranks_that_an_abort_killed_are_not_blamed_on_memory():
+    log = "application called MPI_Abort(MPI_COMM_WORLD, 1)\nsrun: error: c2: task 0: Killed"
+    assert codes(log) == ["mpi-abort"]
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,13 @@ def test_another_failure_is_explained_and_not_tried_again(local):
     assert "command-not-found" in sizing.verdict
 
 
+def test_a_crash_that_the_script_ignores_is_not_sized(local):
+    Path("job.sh").write_text("#!/bin/bash\npython -c '{}[0]'\necho done\n")
+    sizing = labkit.right_size("job.sh", local)
+    assert (outcomes(sizing), sizing.memory) == ([(500, "failed")], None)
+    assert "KeyError" in sizing.verdict and "set -e" in sizing.verdict
+
+
 def test_bad_input_runs_no_job(local):
     Path("job.sh").write_text("#!/bin/bash\n#SBATCH --mem-per-cpu=1G\ntrue\n")
     for options, words in [([], "Use --mem"), (["--tries=0"], "tries"), (["--plot=a.doc"], ".png")]:

@@ -67,16 +67,16 @@ def estimate_memory(shape: Any, dtype: Any = "float64", copies: int = 1) -> Arra
             f"{quoted(str(dtype))} is not a NumPy type of a fixed size. "
             "Choose one such as float64, float32, float16, int32 or bool."
         )
-    return ArrayEstimate(lengths, kind.name, kind.itemsize, _length(copies))
+    return ArrayEstimate(lengths, kind.name, kind.itemsize, _length(copies, "number of copies"))
 
 
-def _length(value: object) -> int:
+def _length(value: object, what: str = "length") -> int:
     try:
         if (number := float(str(value))).is_integer() and 1 <= number < 2**63:
             return int(number)
     except ValueError:
         pass
     raise BadInput(
-        f"{quoted(str(value))} is not a length. Write whole numbers from 1 up, with no commas, "
-        "as in 1e7 or 1000x1000."
+        f"{quoted(str(value))} is not a {what}. Write whole numbers from 1 up, with no commas. "
+        "A shape looks like 1e7 or 1000x1000."
     )

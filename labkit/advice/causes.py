@@ -51,8 +51,10 @@ class Search:
         self._found.setdefault(code, self._cause(self._rules[code], {}, evidence, source, None))
 
     def causes(self) -> list[Cause]:
-        explained = {code for found in self._found for code in self._rules[found].explains}
-        causes = [cause for code, cause in self._found.items() if code not in explained]
+        codes = list(self._found)  # as they happened
+        codes = [c for n, c in enumerate(codes) if self._rules[c].followed_by in (None, *codes[n:])]
+        explained = {other for code in codes for other in self._rules[code].explains}
+        causes = [self._found[code] for code in codes if code not in explained]
         if any(cause.rank in ("verdict", "cause") for cause in causes):
             causes = [cause for cause in causes if cause.rank != "symptom"]
         # Sorting is stable, so within a rank the first to happen stays first.
@@ -80,6 +82,11 @@ class Search:
         quoted = {name: shlex.quote(word) for name, word in values.items()}
         message, fix = _fill(rule.message, values), _fill(rule.fix, quoted)
         return Cause(rule.code, message, fix, printable(evidence.strip()), source, line, rule.rank)
+
+
+def shows_an_error(causes: Iterable[Cause]) -> bool:
+    """Most symptoms may be harmless, such as an `rm` that finds no file. A traceback is not."""
+    return any(c.rank in ("verdict", "cause") or c.code == "python-exception" for c in causes)
 
 
 def causes_in_reply(text: str) -> list[Cause]:

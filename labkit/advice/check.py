@@ -11,6 +11,7 @@ from labkit.advice.findings import Check, Finding, in_order, note, warning
 from labkit.advice.launch_traps import launch_traps
 from labkit.advice.repair import repaired
 from labkit.advice.shell import read_shell
+from labkit.advice.shell_slips import shell_slips
 from labkit.schedulers.slurm.script import Script, parse_script
 from labkit.text import quoted
 
@@ -68,6 +69,7 @@ def _traps(script: Script, text: str) -> Iterator[Finding]:
     if is_shell and not script.heterogeneous and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
         yield from command_traps(script, shell.commands, shebang)
         yield from launch_traps(script, shell.commands)
+        yield from shell_slips(shell.commands)
 
 
 def _interpreter(shebang: str) -> Iterator[Finding]:

@@ -77,8 +77,9 @@ def _gpus(script: Script, commands: list[Command]) -> Iterator[Finding]:
             # With several GPUs, a script may be sharing them out among its programs.
             kind = note if script.request.gpus > 1 else warning
             yield kind(command.line, "gpu-chosen-by-hand", message, "Leave it to Slurm.")
-        if command.program == "nvidia-smi" and not wants_gpu(script):
-            message = "nvidia-smi will find nothing: the job asks for no GPU."
+        needs_one = re.search(r" --nv\b| --device[= ]cuda", " ".join(command.words))
+        if (command.program == "nvidia-smi" or needs_one) and not wants_gpu(script):
+            message = "This command will find no GPU: the job asks for none."
             yield warning(command.line, "no-gpu-requested", message, "Add #SBATCH --gres=gpu:1.")
 
 

@@ -13,6 +13,8 @@ _LAUNCHER = re.compile(r"\b(srun|mpirun|mpiexec|mpiexec\.hydra|ibrun|aprun|orter
 _SHARES_WORK = re.compile(
     r"SLURM_(NTASKS|NPROCS|CPUS_ON_NODE|JOB_CPUS|JOB_NODELIST|NODELIST)|\b(parallel|xargs|ssh)\b"
 )
+# Another script may hold the launcher, and some programs call it themselves.
+_MAY_LAUNCH = re.compile(r"(ba)?sh|make|.*\.sh|\$.*|orca|molpro|abaqus|comsol|fluent|starccm\+")
 _THREADS = re.compile(
     r"""(?:^| )(\w{1,30}_NUM_THREADS|--threads|--workers)[= ]['"]?([0-9]{1,9})(?=['" ]|$)"""
 )
@@ -28,6 +30,8 @@ def launch_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
     if not script.options.keys() & _MORE_CPUS:
         yield from _threads(script, commands)
         yield from _launchers(script, commands)
+    if script.request.gpus and "gpus-per-task" not in script.options:
+        yield from _gpu_ranks(script, commands)
 
 
 def _tasks(script: Script) -> int:
@@ -38,15 +42,13 @@ def _idle_tasks(script: Script, commands: list[Command]) -> Iterator[Finding]:
     tasks, nodes = _tasks(script), script.request.nodes or 1
     if tasks == 1 or (nodes == 1 and any(command.in_background for command in commands)):
         return
-    # Another script, or a program named by a variable, may hold the launcher.
-    unseen = re.compile(r"(ba)?sh|make|.*\.sh|\$.*")
-    kind = note if any(unseen.fullmatch(command.program) for command in commands) else warning
-    message = f"Nothing starts the {tasks} tasks. The script runs once, on one node, so "
-    message += f"{tasks - 1} of them {'stays' if tasks == 2 else 'stay'} idle."
+    kind = note if any(_MAY_LAUNCH.fullmatch(command.program) for command in commands) else warning
+    count, unit = (nodes, "nodes") if nodes > 1 else (tasks, "tasks")
+    message = f"Nothing spreads the work over the {count} {unit}. The script runs once, so "
+    message += f"{count - 1} of them {'stays' if count == 2 else 'stay'} idle."
     fix = "For MPI, put srun before the program. For threads or a pool of processes, ask for "
-    fix += (
-        f"--nodes=1 --ntasks=1 --cpus-per-task={-(-tasks // nodes) * script.request.cpus_per_task}."
-    )
+    cpus = -(-tasks // nodes) * script.request.cpus_per_task
+    fix += f"--nodes=1 --ntasks=1 --cpus-per-task={cpus if cpus > 1 else 'N'}."
     line = script.line_of("ntasks", "ntasks-per-node", "nodes")
     yield kind(line, "idle-nodes" if nodes > 1 else "idle-tasks", message, fix)
 
@@ -97,3 +99,15 @@ def _launchers(script: Script, commands: list[Command]) -> Iterator[Finding]:
             yield warning(
                 command.line, "two-launchers", f"{message}the ranks.", "Keep one of them."
             )
+
+
+def _gpu_ranks(script: Script, commands: list[Command]) -> Iterator[Finding]:
+    for command in commands:
+        found = re.search(r"--nproc[-_]per[-_]node[= ]([0-9]{1,9})\b", " ".join(command.words))
+        if found and int(found[1]) > script.request.gpus:
+            gpus = counted(script.request.gpus, "GPU")
+            message = (
+                f"This starts {found[1]} processes on a node, one for each GPU, and has {gpus}."
+            )
+            fix = "Make the two numbers the same."
+            yield warning(command.line, "more-ranks-than-gpus", message, fix)

@@ -18,13 +18,13 @@ def peaks_on_a_node(job: Usage) -> tuple[int, int]:
     """The peak of the script itself, and that of the steps which srun started."""
     script = max((s.memory_bytes for s in job.steps if s.name == "batch"), default=0)
     started = [step for step in job.steps if step.name != "batch" and step.memory_bytes]
-    alone = max((_on_a_node(step, job) for step in started), default=0)
+    alone = max((on_a_node(step, job) for step in started), default=0)
     together = _side_by_side([s for s in started if s.name != "extern" and s.start], job)
     # Steps need not peak at the same moment, so their sum may pass what the job was given.
     return script, max(alone, min(together, requested_on_a_node(job) or together))
 
 
-def _on_a_node(step: Step, job: Usage) -> int:
+def on_a_node(step: Step, job: Usage) -> int:
     if step.nodes == 1:
         return step.memory_bytes
     # Slurm fills the first node before the next, so that node's share of the CPUs counts.
@@ -37,7 +37,7 @@ def _side_by_side(steps: list[Step], job: Usage) -> int:
     """Walk through the starts and ends. A step on several nodes counts on every node."""
     events = []
     for step in (step for step in steps if step.start != step.end):
-        place, size = step.node_list if step.nodes == 1 else "all", _on_a_node(step, job)
+        place, size = step.node_list if step.nodes == 1 else "all", on_a_node(step, job)
         # Times are ISO text, so they sort, and a running step's "Unknown" comes last.
         events += [(step.start, size, place), (step.end, -size, place)]
     held: Counter[str] = Counter()

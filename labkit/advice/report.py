@@ -7,7 +7,7 @@ from dataclasses import replace
 from labkit import units
 from labkit.advice import requests
 from labkit.advice.limits import largest
-from labkit.advice.peaks import peaks_on_a_node, requested_on_a_node
+from labkit.advice.peaks import on_a_node, peaks_on_a_node, requested_on_a_node
 from labkit.advice.report_card import Report
 from labkit.records import ENDED_STATES, Partition, Usage
 from labkit.text import counted
@@ -15,13 +15,29 @@ from labkit.text import counted
 # Slurm takes one sample as a step starts, and finds only a program that is still loading.
 BARELY_STARTED = 64 * units.MIB
 
+WENT_ON = (
+    "Something failed and the script went on. Slurm says COMPLETED because its last command "
+    "worked. With `set -e`, it stops at the first failure."
+)
+
 
 def ran_out_of_memory(job: Usage) -> bool:
     """A site that enforces the limit by sampling says only FAILED, with a peak past the request."""
     if any(part.state == "OUT_OF_MEMORY" for part in job.steps) or job.state == "OUT_OF_MEMORY":
         return True
-    killed = job.exit_code in ("0:9", "137:0", "9:0") and job.state == "FAILED"
-    return killed and sum(peaks_on_a_node(job)) >= (requested_on_a_node(job) or float("inf"))
+    request = requested_on_a_node(job) or float("inf")
+    if job.exit_code in ("0:9", "137:0", "9:0") and job.state == "FAILED":
+        return sum(peaks_on_a_node(job)) >= request
+    # When only a step is killed, the script goes on, and its last command sets the job's state.
+    stopped = [step for step in job.steps if step.state == "CANCELLED"]
+    past_it = any(on_a_node(step, job) >= request for step in stopped)
+    return past_it and job.state in ("COMPLETED", "FAILED")
+
+
+def finished(job: Usage) -> bool:
+    """Whether all of its work was done, as far as the accounts show."""
+    failed = any(step.state == "FAILED" for step in job.steps) or ran_out_of_memory(job)
+    return job.state == "COMPLETED" and not failed
 
 
 def report_on(
@@ -80,12 +96,13 @@ def _memory_to_ask(
 ) -> int | None:
     """A job that stopped early may not have reached its peak, so it is never a reason to trim."""
     killed = [task for task in tasks if ran_out_of_memory(task)]
-    if not killed and (not sampled or any(task.state != "COMPLETED" for task in tasks)):
+    if not killed and (not sampled or not all(map(finished, tasks))):
         return None
     needs = [2.0 * (requested_on_a_node(task) or 0) for task in killed]
     for task in sampled:
         script, steps = peaks_on_a_node(task)
-        both = min(script + steps, requested_on_a_node(task) or script + steps)
+        both = requests.MEMORY_HEADROOM * (script + steps)  # they may not have been side by side
+        both = min(both, requested_on_a_node(task) or both)
         needs += [requests.MEMORY_HEADROOM * max(script, steps), both]
     size = requests.round_memory(max(needs))
     if partition is None or size <= (most := largest(partition, "memory_bytes")):
@@ -99,7 +116,7 @@ def _time_to_ask(tasks: list[Usage], partition: Partition | None) -> int | None:
     if late := [task for task in tasks if task.state == "TIMEOUT"]:
         limit = late[0].time_limit_seconds or longest
         seconds = None if most and limit >= most else requests.round_time(2 * limit)
-    elif all(task.state == "COMPLETED" for task in tasks):
+    elif all(map(finished, tasks)):
         seconds = requests.round_time(requests.TIME_HEADROOM * longest + 30)
     else:
         seconds = None
@@ -108,7 +125,7 @@ def _time_to_ask(tasks: list[Usage], partition: Partition | None) -> int | None:
 
 def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> Iterator[str]:
     if len(report.tasks) > 1:
-        yield f"Memory and time are the largest among {counted(len(tasks), 'part')} that ran."
+        yield f"Memory and time are the largest among {counted(len(tasks), 'task')} that ran."
     if any(map(ran_out_of_memory, tasks)):
         yield "It was killed for its memory, so its true peak is higher. " + (
             "Try the larger request, and trim once it fits."
@@ -116,11 +133,19 @@ def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> 
             else "No node of its partition has more: work in smaller chunks."
         )
     elif any(task.state == "TIMEOUT" for task in tasks):
-        yield "It ran out of time, so it needs more than this shows."
+        yield f"It ran out of time. It needs more, unless it hung: see `labkit explain {report.id}`"
     elif any(task.state not in ENDED_STATES for task in report.tasks):
         yield "These are the figures so far. Ask again after its end, for a better request."
     elif any(task.state != "COMPLETED" for task in tasks):
-        yield f"It did not finish, so it may need more. To see why: `labkit explain {report.id}`"
+        yield f"It stopped early, so nothing is suggested. To see why: `labkit explain {report.id}`"
+    elif not all(map(finished, tasks)):
+        yield f"{WENT_ON} To see what: `labkit explain {report.id}`"
+    script, steps = max(map(peaks_on_a_node, tasks), key=min)
+    if min(script, steps) > BARELY_STARTED:
+        yield (
+            f"The script itself peaked at {units.describe_memory(script)}, and its steps at "
+            f"{units.describe_memory(steps)}. If they ran side by side, it needs their sum."
+        )
     if report.cpus > 1 and report.cpu_efficiency is not None and report.cpu_efficiency < 0.6:
         yield (
             f"On average {report.cpu_efficiency * report.cpus:.1f} of {report.cpus} CPUs were "

@@ -35,6 +35,7 @@ class Rule(BaseModel):
     unless: Phrases = ()
     rank: Rank = "cause"
     explains: tuple[str, ...] = ()
+    followed_by: str | None = None
     message: str = Field(min_length=1)
     fix: str = Field(min_length=1)
 

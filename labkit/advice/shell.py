@@ -20,6 +20,7 @@ class Command:
     line: int
     words: list[str] = field(default_factory=list)  # as written, with their quotes
     in_background: bool = False
+    in_brackets: bool = False  # as in ((n = 1)) or list=(a b), whose words may be no command
     # The program's name and its arguments, without the VARIABLE=value or `if` before them.
     program: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -33,7 +34,7 @@ class Shell:
 
 def read_shell(text: str) -> Shell:
     commands, comment_lines = [Command(1)], set()
-    line, position, here_document = 1, 0, None
+    line, position, here_document, depth = 1, 0, None, 0
     while token := _TOKEN.search(text, position):
         line += text.count("\n", position, token.start())
         position = token.end()
@@ -42,9 +43,11 @@ def read_shell(text: str) -> Shell:
         elif token["word"]:
             commands[-1].line = commands[-1].line if commands[-1].words else line
             commands[-1].words.append(token["word"])
+            commands[-1].in_brackets = depth > 0
         elif token["end"] and commands[-1].words:
             commands[-1].in_background = token["end"] == "&"
             commands.append(Command(line))
+        depth = max(0, depth + (token["end"] == "(") - (token["end"] == ")"))
         here_document = token["here_document"] or here_document
         if here_document and token["end"] == "\n":  # text, not commands, up to the closing word
             closing = re.compile(rf"(?m)^\t*{here_document}$").search(text, position)

@@ -35,6 +35,7 @@ class SiteAnswer:
     words: str  # its reply
     causes: Sequence[Cause]  # what the rules make of that reply
     missing_folders: Sequence[str]  # those that are not there, and that this Slurm will not make
+    bash_said: str  # of the script's syntax
 
 
 def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Finding, ...]:
@@ -48,6 +49,10 @@ def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Fin
     if script.request.partition and partition and all(node.gpus for node in partition.nodes):
         findings += gpu_partition_unused(script)
     findings += missing_log_folders(script, lambda f: f not in answer.missing_folders, certain=True)
+    if found := re.search(r"line (\d+): ((syntax error|unexpected EOF).*)", answer.bash_said):
+        message = f"bash cannot read the script: {found[2]}."
+        fix = "Look here and above for a missing quote, bracket, `fi` or `done`."
+        findings.append(warning(int(found[1]), "shell-syntax", message, fix))
     return in_order(findings)
 
 

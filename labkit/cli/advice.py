@@ -86,7 +86,10 @@ def _explanation(
 ) -> Explanation:
     if job_id is not None and file is None:
         if not job_id[:1].isdigit() and Path(job_id).is_file():
-            raise BadInput(f"{job_id} is a file, not a job id. Put --file before it.")
+            raise BadInput(
+                f"{job_id} is a file, not a job id. Put --file before a log. "
+                "For a script, use labkit check."
+            )
         return connect(site).explain(job_id, rules)
     if job_id is not None or file is None:
         raise BadInput("Name a job or a log: labkit explain 12, or labkit explain --file LOG")

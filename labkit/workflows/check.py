@@ -1,5 +1,6 @@
 """Check a script with the site's help: its hardware, its folders and its own sbatch."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from labkit.cluster import Cluster
 
 MAKES_LOG_FOLDERS = (23, 2)  # the first release of Slurm that does
+_FOR_BASH = re.compile(r"#!.*\bbash\b[^\r\n]*\n")  # with CR, the line ends are the mistake
 
 
 def check_file(file: str | Path, cluster: "Cluster | None" = None) -> Check:
@@ -39,6 +41,7 @@ def check_on_site(cluster: "Cluster", text: str) -> Check:
         words=words,
         causes=causes_in_reply(words),
         missing_folders=_missing_folders(cluster, script),
+        bash_said=cluster.shell(commands.syntax_only(text)).stderr if _FOR_BASH.match(text) else "",
     )
     findings = findings_on_site(script, text, answer)
     return Check(findings, script.request, cluster.site.name, words, repaired(text) != text)
@@ -71,7 +74,7 @@ def refusal(file: Path, words: str, check: Check, sent: bool) -> JobRefused:
     if check.repairable:
         ending += f" {FIX_HINT}"
     if not sent:
-        ending += " To send it as it is, add --force (in Python, force=True)."
+        ending += " To send it as it is, use `labkit submit --force` (in Python, force=True)."
     said = words.strip() or "(nothing, not even a job id)"
     return JobRefused(
         printable("\n".join([f"{start}. It said:", said, *(errors or causes), ending]))

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from labkit.advice.causes import Search
+from labkit.advice.causes import Search, shows_an_error
 from labkit.advice.explanation import Explanation
 from labkit.advice.peaks import peaks_on_a_node, requested_on_a_node
-from labkit.advice.report import ran_out_of_memory
+from labkit.advice.report import WENT_ON, finished, ran_out_of_memory
 from labkit.advice.rulebook import load_rules
 from labkit.errors import BadInput
 from labkit.overview import tasks_by_state
@@ -121,8 +121,10 @@ def _remarks(
         search.add("log-not-writable", f"{details['StdOut']} does not exist", "the job's log")
     elif not found and task.state != "CANCELLED" and task.state in FAILED_STATES:
         return ["Its log was not found. If you have it: `labkit explain --file LOG`"]
-    if usage and task.state == "COMPLETED" and any(s.state == "FAILED" for s in usage.steps):
-        return ["A step failed, and the script went on. `set -e` makes it stop there."]
+    if task.state == "COMPLETED" and (
+        shows_an_error(search.causes()) or (usage and not finished(usage))
+    ):
+        return [WENT_ON]
     return []
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labkit import plots, units
+from labkit.advice.causes import shows_an_error
 from labkit.advice.limits import largest
+from labkit.advice.report import finished
 from labkit.advice.requests import round_memory
 from labkit.cluster import Cluster, connect
 from labkit.errors import BadInput
@@ -117,13 +119,14 @@ class _Runs:
         except KeyboardInterrupt:
             run.cancel()
             raise KeyboardInterrupt(f"Job {run.id} is cancelled.") from None
-        causes = [cause.code for cause in run.explain().causes]
-        outcome = "completed" if run.state == "COMPLETED" else "failed"
-        report = run.report()
+        causes, report = run.explain().causes, run.report()
+        # With no `set -e`, a script whose program has crashed can still end as COMPLETED.
+        worked = run.state == "COMPLETED" and all(map(finished, report.tasks))
+        outcome = "completed" if worked and not shows_an_error(causes) else "failed"
         attempt = Attempt(
             id=run.id,
             requested_bytes=size,
-            outcome="out of memory" if "out-of-memory" in causes else outcome,
+            outcome="out of memory" if any(c.code == "out-of-memory" for c in causes) else outcome,
             peak_bytes=report.peak_memory_bytes,
             suggested_bytes=report.suggested_memory_bytes,
             why_unknown=report.why_unknown,

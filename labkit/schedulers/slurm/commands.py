@@ -45,7 +45,16 @@ def submit(script_file: str, options: Iterable[str] = ()) -> str:
 
 def test_only(script: str) -> str:
     """Through a pipe, so that a check leaves no file on the site."""
-    return f"base64 -d <<< '{base64.b64encode(script.encode()).decode()}' | sbatch --test-only"
+    return _piped(script, "sbatch --test-only")
+
+
+def syntax_only(script: str) -> str:
+    """bash -n reads and runs nothing, so it would miss a script's own `shopt -s extglob`."""
+    return _piped(script, "LC_ALL=C bash -n -O extglob")
+
+
+def _piped(text: str, command: str) -> str:
+    return f"base64 -d <<< '{base64.b64encode(text.encode()).decode()}' | {command}"
 
 
 def missing_folders(folders: Iterable[str]) -> str:

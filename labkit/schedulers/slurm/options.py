@@ -108,7 +108,7 @@ def _take_option(line: int, word: str, queue: deque[tuple[int, str]]) -> tuple[s
             value = ""
     else:
         _refuse_pasted(word)
-        fix = "Write --option=value: two dashes, and no spaces around = or in the value."
+        fix = "Write --option=value: two dashes, no spaces around =, and _ for a space in it."
         raise Refused("stray-word", f"{quoted(word)} is not an option.", fix)
     if name in WITH_VALUE and not has_value:
         if not queue:
