@@ -84,7 +84,7 @@ def test_the_buttons(site):
     control(board, "Why?").click()
     eventually(lambda: "no command called pyhton" in shown(board))
     control(board, "Report").click()
-    eventually(lambda: "It did not finish" in shown(board))
+    eventually(lambda: "It stopped early" in shown(board))
 
 
 def test_a_site_that_stops_answering_is_reported_and_left_in_peace(site):

@@ -12,7 +12,12 @@ MOST_DIRECTIVE_WORDS = 2000
 Words = list[tuple[int, str]]  # each with the number of its line
 
 # One piece of a directive: a quoted run, an escaped character, a plain run, or spaces.
-_PIECE = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*+)\1|\\(.?)|([^\s"'\\#]+)|(\s+)""", re.ASCII)
+# Debian 12's Python 3.11.2 gets possessive groups, (...)*+, wrong, so there are none here.
+_PIECE = re.compile(
+    r"""(?P<quoted>"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')
+      | \\(?P<escaped>.?) | (?P<plain>[^\s"'\\\#]+) | (?P<spaces>\s+)""",
+    re.VERBOSE | re.ASCII,
+)
 # A wrong case, space or letter, then an option. ##SBATCH is the usual way to switch one off.
 _NEARLY_A_DIRECTIVE = re.compile(rf"(?i)\s*+#[\s!]*+([S$][BATCH]{{3,6}}|BATCH)[\s{SPACES}]+-")
 _BLANK = " \t\r\f\v"
@@ -68,8 +73,10 @@ def _split(directive: str) -> list[str]:
     position = 0
     while piece := _PIECE.match(directive, position):
         position = piece.end()
-        if not piece[5]:
-            words[-1].append(piece[4] or piece[3] or re.sub(r"\\(.)", r"\1", piece[2] or ""))
+        if piece["quoted"]:
+            words[-1].append(re.sub(r"\\(.)", r"\1", piece["quoted"][1:-1]))
+        elif not piece["spaces"]:
+            words[-1].append(piece["plain"] or piece["escaped"])
         elif words[-1] and not any(words[-1]):
             break  # sbatch takes an empty word, "", for the end of the line
         else:
