@@ -87,7 +87,7 @@ class Cluster:
         text = read_script(file)
         script = parse_script(text)
         if not force:
-            stop_on_errors(self, file, text)
+            stop_on_errors(self, file, text, script)
         folder = self._connection.work_folder()
         self.send(*_file_names(inputs))
         command = commands.submit(self._deliver(file, folder), options)

@@ -24,7 +24,7 @@ class JobLine:
 
     @property
     def counts(self) -> str:
-        return ", ".join(f"{count:,} {state}" for state, count in self.tasks.items())
+        return counts_in_words(self.tasks)
 
     def html(self) -> str:
         heading = f"<b>{self.id}</b> {escape(printable(self.name[:80]))}"
@@ -63,6 +63,10 @@ def tasks_by_state(tasks: Sequence[Status]) -> dict[str, int]:
     for task in tasks:
         counts[task.state] += commands.tasks_in(task.id)
     return dict(sorted(counts.items()))
+
+
+def counts_in_words(states: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in states.items())
 
 
 @functools.lru_cache(maxsize=256)

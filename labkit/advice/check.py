@@ -41,7 +41,7 @@ def warnings_in(text: str) -> list[Finding]:
 def findings_in(script: Script, text: str) -> list[Finding]:
     """What is wrong on every site."""
     errors = [Finding(p.line, "error", p.code, p.what, p.fix) for p in script.problems]
-    if "\r" in text and "\n" not in text:
+    if ends_lines_in_cr(text):
         message = "The lines end in CR alone, so sbatch sees one long line, and the job fails."
         return [*errors, warning(1, "script-cr", message, "Save the file with LF endings.")]
     if "\0" in text or not text.strip():
@@ -54,6 +54,10 @@ def findings_in(script: Script, text: str) -> list[Finding]:
         for trap in traps
         if trap.line not in wrong_lines and not (wrong_lines and trap.severity == "note")
     ]
+
+
+def ends_lines_in_cr(text: str) -> bool:
+    return "\r" in text and "\n" not in text
 
 
 def _traps(script: Script, text: str) -> Iterator[Finding]:

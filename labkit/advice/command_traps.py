@@ -35,10 +35,11 @@ def _activates(command: Command) -> bool:
 
 def _nothing_to_do(script: Script, commands: list[Command]) -> Iterator[Finding]:
     def only_sets_up(command: Command) -> bool:
-        text = " ".join(command.words)
-        sources = command.program in ("source", ".") and re.search("activate|rc$|conda.sh", text)
+        sources = command.program in ("source", ".") and re.search(
+            "activate|rc$|conda.sh", command.text
+        )
         plain = command.program in _SET_UP or sources or _activates(command)
-        return bool(plain) and not re.search(r"\$\(|`", text)
+        return bool(plain) and not re.search(r"\$\(|`", command.text)
 
     if all(map(only_sets_up, commands)):
         message = "The script runs no program, so the job ends at once with nothing done."
@@ -55,7 +56,7 @@ def _unset_variables(script: Script, commands: list[Command]) -> Iterator[Findin
             use = re.compile(rf"\$\{{?{name}\b")
             users = (c for c in commands if any(use.search(w) for w in c.words if w[0] != "'"))
             if command := next(users, None):
-                kind = note if command.program in ("echo", "printf") else warning
+                kind = note if command.only_prints else warning
                 yield kind(command.line, "unset-variable", f"${name} is empty in this job.", fix)
     if script.request.array and "SLURM_ARRAY_TASK_ID" not in text:
         message = "The script never uses its index, so each task may do the same work."
@@ -77,7 +78,7 @@ def _gpus(script: Script, commands: list[Command]) -> Iterator[Finding]:
             # With several GPUs, a script may be sharing them out among its programs.
             kind = note if script.request.gpus > 1 else warning
             yield kind(command.line, "gpu-chosen-by-hand", message, "Leave it to Slurm.")
-        needs_one = re.search(r" --nv\b| --device[= ]cuda", " ".join(command.words))
+        needs_one = re.search(r" --nv\b| --device[= ]cuda", command.text)
         if (command.program == "nvidia-smi" or needs_one) and not wants_gpu(script):
             message = "This command will find no GPU: the job asks for none."
             yield warning(command.line, "no-gpu-requested", message, "Add #SBATCH --gres=gpu:1.")
@@ -94,7 +95,7 @@ def _single_commands(script: Script, commands: list[Command]) -> Iterator[Findin
         elif command.program == "srun" and "--pty" in command.arguments:
             message = "--pty needs a terminal, and a batch job has none."
             yield warning(command.line, "needs-terminal", message, "Remove --pty.")
-        elif command.program not in ("echo", "printf") and (word := _pasted_word(command)):
+        elif not command.only_prints and (word := _pasted_word(command)):
             message = f"{quoted(word)} has a pasted dash, quote or space, which bash does not know."
             yield warning(command.line, "pasted-character", message, "Type it again by hand.")
 

@@ -23,13 +23,14 @@ _MORE_CPUS = {"exclusive", "cpus-per-gpu", "mincpus", "overcommit", "ntasks-per-
 
 
 def launch_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    texts = [" ".join(c.words) for c in commands if c.program not in ("echo", "printf")]
+    texts = [c.text for c in commands if not c.only_prints]
     launched = any(map(_LAUNCHER.search, texts))
     if not launched and not any(map(_SHARES_WORK.search, texts)):
         yield from _idle_tasks(script, commands)
     if not script.options.keys() & _MORE_CPUS:
-        yield from _threads(script, commands)
-        yield from _launchers(script, commands)
+        launches = [command for command in commands if _LAUNCHER.fullmatch(command.program)]
+        yield from _threads(script, commands, launches)
+        yield from _launchers(script, commands, launches)
     if script.request.gpus and "gpus-per-task" not in script.options:
         yield from _gpu_ranks(script, commands)
 
@@ -53,14 +54,13 @@ def _idle_tasks(script: Script, commands: list[Command]) -> Iterator[Finding]:
     yield kind(line, "idle-nodes" if nodes > 1 else "idle-tasks", message, fix)
 
 
-def _threads(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    launches = [command for command in commands if _LAUNCHER.fullmatch(command.program)]
+def _threads(script: Script, commands: list[Command], launches: list[Command]) -> Iterator[Finding]:
     # A script that sizes its own steps may give each of them the CPUs of several tasks.
     one_each = launches and all(_copies(command) is None for command in launches)
     cpus = script.request.cpus_per_task * (1 if one_each else _tasks(script))
     for command in commands:
-        for name, number in _THREADS.findall(" ".join(command.words)):
-            if int(number) > cpus and command.program not in ("echo", "printf"):
+        for name, number in _THREADS.findall(command.text):
+            if int(number) > cpus and not command.only_prints:
                 message = f"{name} starts {number} at once, on {counted(cpus, 'CPU')}. They will "
                 message += "take turns, which is slower than having fewer."
                 fix = "Use $SLURM_CPUS_PER_TASK, and set that with #SBATCH --cpus-per-task."
@@ -79,9 +79,10 @@ def _copies(command: Command) -> int | None:
     return None
 
 
-def _launchers(script: Script, commands: list[Command]) -> Iterator[Finding]:
+def _launchers(
+    script: Script, commands: list[Command], launches: list[Command]
+) -> Iterator[Finding]:
     tasks = _tasks(script)
-    launches = [command for command in commands if _LAUNCHER.fullmatch(command.program)]
     alone = len(launches) == 1 and not any(command.in_background for command in commands)
     for command in launches:
         copies = _copies(command) or tasks
@@ -103,7 +104,7 @@ def _launchers(script: Script, commands: list[Command]) -> Iterator[Finding]:
 
 def _gpu_ranks(script: Script, commands: list[Command]) -> Iterator[Finding]:
     for command in commands:
-        found = re.search(r"--nproc[-_]per[-_]node[= ]([0-9]{1,9})\b", " ".join(command.words))
+        found = re.search(r"--nproc[-_]per[-_]node[= ]([0-9]{1,9})\b", command.text)
         if found and int(found[1]) > script.request.gpus:
             gpus = counted(script.request.gpus, "GPU")
             message = (

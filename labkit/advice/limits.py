@@ -25,12 +25,12 @@ def limit_problems(request: Request, hardware: Hardware) -> dict[str, str]:
     limit = partition.max_time_seconds
     if limit and (request.time_seconds or 0) > limit:
         problems["time"] = f"{partition.name} allows {units.format_time(limit)} at most."
-    if not problems and sum(fits(request, node) for node in partition.nodes) < nodes:
+    if not problems and sum(_fits(request, node) for node in partition.nodes) < nodes:
         problems["nodes"] = f"Too few nodes in {partition.name} have all of this. Ask for less."
     return problems
 
 
-def fits(request: Request, node: Node) -> bool:
+def _fits(request: Request, node: Node) -> bool:
     """Whether a node can hold the smallest part of the job, which is one task."""
     return (
         request.cpus_per_task <= node.cpus

@@ -26,6 +26,14 @@ class Command:
     program: str = ""
     arguments: list[str] = field(default_factory=list)
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def only_prints(self) -> bool:
+        return self.program in ("echo", "printf")
+
 
 @dataclass(frozen=True)
 class Shell:

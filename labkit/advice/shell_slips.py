@@ -37,9 +37,7 @@ def _may_be_a_command(command: Command) -> bool:
 
 
 def _python(command: Command) -> Iterator[Finding]:
-    if re.fullmatch(
-        r"import \w+(\.\w+)* as \w+|import \w+|from \S+ import .*", " ".join(command.words)
-    ):
+    if re.fullmatch(r"import \w+(\.\w+)* as \w+|import \w+|from \S+ import .*", command.text):
         message = "This line is Python, but the script is run by the shell."
         fix = "Keep the code in a file such as pi.py, and write `python pi.py` here."
         yield warning(command.line, "python-run-by-shell", message, fix)
@@ -50,9 +48,13 @@ def _outline(name: str) -> str:
     return re.sub("[S_]", "", name.upper())
 
 
+_OUTLINES = {name: _outline(name) for name in _OFTEN_TYPED}
+
+
 def _variables(command: Command, assigned: set[str]) -> Iterator[Finding]:
-    for name in re.findall(r"\$\{?(SLURM\w{1,40})", " ".join(command.words)):
-        meant = [known for known in _OFTEN_TYPED if _outline(known) == _outline(name)]
+    for name in re.findall(r"\$\{?(SLURM\w{1,40})", command.text):
+        typed = _outline(name)
+        meant = [known for known, outline in _OUTLINES.items() if outline == typed]
         if meant and name not in meant and name not in assigned:
             message = f"Slurm sets no ${name}, so it is empty."
             yield warning(command.line, "unset-variable", message, f"Write ${meant[0]}.")

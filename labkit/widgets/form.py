@@ -126,14 +126,16 @@ class JobForm:
         notes = limit_notes(partition) if partition else {}
         for name, field in self._fields.items():
             field.annotate(notes.get(name, ""), self.problems.get(name))
-        self.findings = [] if self.problems else warnings_in(self.script)
         if self.problems:
+            self.findings = []
             wrong = "\n".join(f"{LABELS.get(n, n)}: {why}" for n, why in self.problems.items())
             body = "<b>No script yet. Fix this first:</b>" + cards.preformatted(wrong)
             self._preview.value = cards.card(cards.RED, body)
         else:
-            script = cards.card(cards.GREY, cards.script_html(self.script))
-            self._preview.value = script + "".join(finding.html() for finding in self.findings)
+            script = self.script
+            self.findings = warnings_in(script)
+            card = cards.card(cards.GREY, cards.script_html(script))
+            self._preview.value = card + "".join(finding.html() for finding in self.findings)
         self._set_buttons()
 
     def _read_job(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labkit.advice.causes import causes_in_reply
-from labkit.advice.check import check_script
+from labkit.advice.check import check_script, ends_lines_in_cr
 from labkit.advice.directive_traps import log_folders
 from labkit.advice.findings import FIX_HINT, Check
 from labkit.advice.repair import repaired
@@ -54,12 +54,11 @@ def _missing_folders(cluster: "Cluster", script: Script) -> list[str]:
     return cluster.ask(commands.missing_folders(folders)).splitlines()
 
 
-def stop_on_errors(cluster: "Cluster", file: Path, text: str) -> None:
+def stop_on_errors(cluster: "Cluster", file: Path, text: str, script: Script) -> None:
     """The site is asked only about a script that looks wrong, since it may know more options."""
-    check = check_script(text)
-    if any(finding.code == "script-cr" for finding in check.findings):
+    if ends_lines_in_cr(text):
         raise BadInput(f"The lines of {file} end in CR alone. Repair it: labkit check --fix {file}")
-    if not check.ok and not (check := check_on_site(cluster, text)).ok:
+    if script.problems and not (check := check_on_site(cluster, text)).ok:
         raise refusal(file, check.sbatch_said, check, sent=False)
 
 

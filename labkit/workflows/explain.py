@@ -14,7 +14,7 @@ from labkit.advice.peaks import peaks_on_a_node, requested_on_a_node
 from labkit.advice.report import WENT_ON, finished, ran_out_of_memory
 from labkit.advice.rulebook import load_rules
 from labkit.errors import BadInput
-from labkit.overview import tasks_by_state
+from labkit.overview import counts_in_words, tasks_by_state
 from labkit.records import FAILED_STATES, Status, Usage
 from labkit.schedulers.slurm import commands
 from labkit.text import counted
@@ -81,8 +81,7 @@ def _heading(job_id: str, tasks: list[Status]) -> str:
     if len(tasks) == 1:
         return f"Job {job_id}: {tasks[0].state}"
     states = tasks_by_state(tasks)
-    listed = ", ".join(f"{count:,} {state}" for state, count in states.items())
-    return f"Job {job_id}, with {counted(sum(states.values()), 'task')}: {listed}"
+    return f"Job {job_id}, with {counted(sum(states.values()), 'task')}: {counts_in_words(states)}"
 
 
 def _examine(

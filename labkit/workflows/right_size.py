@@ -1,15 +1,16 @@
 """Lesson 07's method: double the memory until the job fits, measure, trim, and confirm."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labkit import plots, units
 from labkit.advice.causes import shows_an_error
+from labkit.advice.explanation import Explanation
 from labkit.advice.limits import largest
 from labkit.advice.report import finished
-from labkit.advice.requests import round_memory
+from labkit.advice.requests import MEMORY_HEADROOM, round_memory
 from labkit.cluster import Cluster, connect
 from labkit.errors import BadInput
 from labkit.job import Job
@@ -27,8 +28,8 @@ MOST_TRIES = 20
 
 @dataclass
 class Sizing(plots.Plotted):
-    attempts: list[Attempt] = field(default_factory=list)
-    verdict: str = ""
+    attempts: list[Attempt]
+    verdict: str
 
     @property
     def memory(self) -> str | None:
@@ -65,8 +66,7 @@ def right_size(
             verdict = f"Every try ran out of memory. Go on from --mem={units.format_memory(size)}."
             return Sizing(runs.attempts, verdict)
     if attempt.outcome == "failed":
-        why = runs.cluster.explain(attempt.id)
-        return Sizing(runs.attempts, f"It failed, and not for its memory.\n{why}")
+        return Sizing(runs.attempts, f"It failed, and not for its memory.\n{runs.explanation}")
     verdict = _trim(runs, attempt)
     return Sizing(runs.attempts, verdict)
 
@@ -77,7 +77,7 @@ def _trim(runs: "_Runs", fitted: Attempt) -> str:
         return f"{keep} It cannot be trimmed, because its peak is unknown: {fitted.why_unknown}."
     # A sample can miss the peak. A request that was killed is too small, whatever was measured.
     killed = max((a.requested_bytes for a in runs.attempts[:-1]), default=0)
-    size = max(fitted.suggested_bytes, round_memory(1.2 * killed))
+    size = max(fitted.suggested_bytes, round_memory(MEMORY_HEADROOM * killed))
     if size >= fitted.requested_bytes:
         return f"{keep} It is close to the peak, so there is nothing to trim."
     if runs.attempt(size).outcome != "completed":
@@ -87,6 +87,8 @@ def _trim(runs: "_Runs", fitted: Attempt) -> str:
 
 class _Runs:
     """Submit one job again and again, with only its memory changed."""
+
+    explanation: Explanation  # of the latest attempt
 
     def __init__(
         self,
@@ -119,7 +121,8 @@ class _Runs:
         except KeyboardInterrupt:
             run.cancel()
             raise KeyboardInterrupt(f"Job {run.id} is cancelled.") from None
-        causes, report = run.explain().causes, run.report()
+        self.explanation = run.explain()
+        causes, report = self.explanation.causes, run.report()
         # With no `set -e`, a script whose program has crashed can still end as COMPLETED.
         worked = run.state == "COMPLETED" and all(map(finished, report.tasks))
         outcome = "completed" if worked and not shows_an_error(causes) else "failed"

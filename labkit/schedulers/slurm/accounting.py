@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from labkit import units
@@ -36,26 +37,24 @@ def usage(reply: str) -> list[Usage]:
     rows: dict[str, list[Row]] = defaultdict(list)
     for row in _rows(reply):
         rows[row["JobID"].partition(".")[0]].append(row)
-    return [_usage(job, tuple(map(_step, steps))) for job, *steps in rows.values()]
+    return [_with_steps(_usage(job), map(_step, steps)) for job, *steps in rows.values()]
 
 
-def _usage(job: Row, steps: tuple[Step, ...]) -> Usage:
+def _usage(job: Row) -> Usage:
     cpus, nodes = int(job["AllocCPUS"]), _size(job["NNodes"]) or 1
     return Usage(
         id=job["JobID"],
         state=_state(job),
         cpus=cpus,
         elapsed_seconds=seconds(job["Elapsed"]) or 0,
-        # TotalCPU misses the children of a killed job, which the samples did see.
-        cpu_seconds=max(seconds(job["TotalCPU"]) or 0, sum(s.cpu_seconds for s in steps)) or None,
+        cpu_seconds=seconds(job["TotalCPU"]),
         requested_memory_bytes=memory_in(job["AllocTRES"]) or _request(job["ReqMem"], cpus, nodes),
-        peak_memory_bytes=max((step.memory_bytes for step in steps), default=0) or None,
+        peak_memory_bytes=None,  # only the steps' rows have it
         own_id=job["JobIDRaw"] or job["JobID"],
         exit_code=job["ExitCode"],
         partition=job["Partition"],
         nodes=nodes,
         time_limit_seconds=round(seconds(job["Timelimit"]) or 0) or None,
-        steps=steps,
     )
 
 
@@ -101,10 +100,15 @@ def with_running_steps(job: Usage, running: list[Step]) -> Usage:
             memory_bytes=max(live.memory_bytes, live.largest_task_bytes),
         )
 
-    steps = tuple(map(updated, job.steps))
+    return _with_steps(job, map(updated, job.steps))
+
+
+def _with_steps(job: Usage, steps: Iterable[Step]) -> Usage:
+    steps = tuple(steps)
     return replace(
         job,
         steps=steps,
+        # TotalCPU misses the children of a killed job, which the samples did see.
         cpu_seconds=max(job.cpu_seconds or 0, sum(step.cpu_seconds for step in steps)) or None,
         peak_memory_bytes=max((step.memory_bytes for step in steps), default=0) or None,
     )
