@@ -7,41 +7,15 @@ PIP := $(ENV)/bin/python -m pip install --disable-pip-version-check
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
 PYTHON ?= python3
 DIR ?= my-lessons
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice))
+HANDED_OUT_SITE = $(if $(wildcard site.toml),LABKIT_SITE="$${LABKIT_SITE:-site.toml}")
 
-.PHONY: help lab test course lint bench gpu conda-env venv
+.PHONY: help lab gpu conda-env venv
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
 
 lab: $(ENV)/.course ## Open the lessons in JupyterLab (DIR=folder, ARGS=--no-browser)
-	@$(RUN) -m labkit lab "$(DIR)" $(ARGS)
-
-test: $(ENV)/.tools ## Run every test and every lesson on real Slurm (ARGS go to pytest)
-	@$(RUN) -m pytest $(ARGS)
-
-course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
-	@$(RUN) -m tests.course $(ONLY)
-
-lint: $(ENV)/.tools ## Run ruff and mypy
-	@$(RUN) -m ruff check .
-	@$(RUN) -m ruff format --check .
-	@$(RUN) -m mypy
-
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster or advice; SITE=name for the ladder)
-	$(if $(filter-out ladder cluster advice,$(ONLY)),$(error ONLY is ladder, cluster or advice))
-	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
-ifneq ($(filter ladder,$(BENCHMARKS)),)
-	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
-	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
-endif
-	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
-	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
-
-# A peer for the benchmark alone, so it gets a folder of its own. It exists only for x86.
-INSTALL_MKL = { echo "Installing mkl_random (1 GB) in $(ENV)/peers, to measure against."; \
-  $(PIP) --quiet --only-binary :all: --no-warn-script-location --prefix $(ENV)/peers mkl_random \
-  || { rm -rf $(ENV)/peers; echo "mkl_random does not install here, so its rung stays empty."; }; }
+	@$(HANDED_OUT_SITE) $(RUN) -m labkit lab "$(DIR)" $(ARGS)
 
 gpu: $(ENV)/.course ## Add numba-cuda and CuPy, for a machine with an NVIDIA GPU
 	$(PIP) --editable ".[gpu]"
@@ -80,3 +54,69 @@ venv:
 	@$(ENV)/bin/python -m ensurepip >/dev/null 2>&1 || ( $(UNPACK_PIP) ) || { \
 	  echo "This Python has no pip. Install python3-venv or micromamba, then try again."; exit 1; }
 	$(PIP) --editable .
+
+# A student's handout has this file only as far as here.
+
+.PHONY: grade has-submissions sample handout gradescope test course lint bench
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice grading))
+
+# Paths reach the shell as variables, so a quote or a bracket in a name stays text.
+export SUBMISSIONS ?= submissions
+export GRADES ?= grades
+TEACHING = $(if $(COURSE),--course "$$COURSE") $(ARGS)
+LESSONS = $(if $(ONLY),--lesson "$$ONLY")
+
+grade: has-submissions $(ENV)/.course ## Mark a class (SUBMISSIONS=zip or folder, WORKSHEET=file, ONLY=03)
+	@$(RUN) -m labkit grade "$$SUBMISSIONS" --out "$$GRADES" $(LESSONS) \
+	  $(if $(WORKSHEET),--worksheet "$$WORKSHEET") $(TEACHING)
+
+has-submissions:
+	@test "$$SUBMISSIONS" != submissions || test -e submissions || { \
+	  echo "There is no folder called submissions. Make one, and put in it the zip from Canvas or"; \
+	  echo "Moodle, or a folder for each student, or just their notebooks. Or name another place:"; \
+	  echo "  make grade SUBMISSIONS=path/to/download.zip"; \
+	  echo "To see it work on a small generated class:"; \
+	  echo "  make sample"; exit 2; } >&2
+
+sample: $(ENV)/.course ## Generate a small class and mark it, into build/sample
+	@$(RUN) -m tests.sample_class build/sample/submissions.zip
+	@$(RUN) -m labkit grade build/sample/submissions.zip --out build/sample/grades $(TEACHING)
+
+handout: $(ENV)/.course ## Make the students' zip, build/handout.zip (SITE=file)
+	@$(RUN) -m labkit handout --out build/handout.zip $(if $(SITE),--site "$$SITE") $(TEACHING)
+
+gradescope: $(ENV)/.course ## Make Gradescope's autograder, build/gradescope.zip (ONLY=03)
+	@$(RUN) -m labkit gradescope --out build/gradescope.zip $(LESSONS) $(TEACHING)
+
+test: $(ENV)/.tools ## Run every test and every lesson on real Slurm (ARGS go to pytest)
+	@$(RUN) -m pytest $(ARGS)
+
+course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
+	@$(RUN) -m tests.course $(ONLY)
+
+lint: $(ENV)/.tools ## Run ruff and mypy
+	@$(RUN) -m ruff check .
+	@$(RUN) -m ruff format --check .
+	@$(RUN) -m mypy
+
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice or grading; SITE=name for the ladder)
+	$(if $(filter-out ladder cluster advice grading,$(ONLY)),$(error ONLY is ladder, cluster, advice or grading))
+	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
+ifneq ($(filter ladder,$(BENCHMARKS)),)
+	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
+	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
+endif
+	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
+	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
+	$(if $(filter grading,$(BENCHMARKS)),@test -f $(ENV)/nbgrader/done || $(INSTALL_NBGRADER))
+	$(if $(filter grading,$(BENCHMARKS)),@$(RUN) -m benchmarks.grading)
+
+# A peer for the benchmark alone, so it gets a folder of its own. It exists only for x86.
+INSTALL_MKL = { echo "Installing mkl_random (1 GB) in $(ENV)/peers, to measure against."; \
+  $(PIP) --quiet --only-binary :all: --no-warn-script-location --prefix $(ENV)/peers mkl_random \
+  || { rm -rf $(ENV)/peers; echo "mkl_random does not install here, so its rung stays empty."; }; }
+
+# Another peer. It would add its own pages to JupyterLab, so it stays out of the course's Python.
+INSTALL_NBGRADER = { echo "Installing nbgrader in $(ENV)/nbgrader, to measure against."; \
+  $(PIP) --quiet --upgrade --target $(ENV)/nbgrader "nbgrader>=0.9,<0.10" \
+  && touch $(ENV)/nbgrader/done; }

@@ -15,7 +15,9 @@ def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
     copied, kept = [], []
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for lesson in sorted(course_folder("notebooks").glob("*.ipynb")):
+        # A handout has the checks of the instructor's own exercises there too.
+        files = course_folder("notebooks").iterdir()
+        for lesson in sorted(file for file in files if file.suffix in (".ipynb", ".py")):
             target = folder / lesson.name
             if target.exists() or target.is_symlink():
                 kept.append(lesson.name)

@@ -1,8 +1,6 @@
 """One real practice cluster for the whole run, in a LABKIT_HOME of its own."""
 
 import os
-import subprocess
-import sys
 import time
 
 import pytest
@@ -11,6 +9,8 @@ from hypothesis import settings
 import labkit
 from labkit import practice
 from labkit.site import PRACTICE_SITES
+from tests.commands import run_here
+from tests.grading import Graded
 
 # As in lesson 05, kernels that run in this process use the simulator.
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -57,9 +57,9 @@ def cluster(request, local):
     return labkit.connect(request.param)
 
 
-def run_labkit(*arguments, **variables):
-    command = [sys.executable, "-m", "labkit", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+@pytest.fixture
+def grade_here(tmp_path):
+    return lambda path, *options: Graded(path, tmp_path / "grades", *options, run=run_here)
 
 
 def eventually(condition, seconds=60):

@@ -6,7 +6,7 @@ import pytest
 
 from labkit import Job, job_form
 from labkit.errors import JobRefused
-from tests.conftest import run_labkit
+from tests.commands import run_labkit
 from tests.recordings import SCRIPTS
 from tests.test_check import TRAPS, script
 from tests.test_cli import labkit_json

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from labkit.cli import app
-from tests.conftest import run_labkit
+from tests.commands import run_labkit
 
 
 def labkit_json(*arguments, exit_status=0, **variables):
@@ -20,6 +20,7 @@ def labkit_json(*arguments, exit_status=0, **variables):
     [
         *["", "init", "lab", "pi", "hardware", "submit", "jobs", "cancel"],
         *["check", "explain", "report", "estimate", "watch-memory", "right-size", "dashboard"],
+        *["grade", "handout", "gradescope"],
         *["map", "cluster", "cluster up", "cluster down", "cluster status", "cluster env"],
     ],
 )

@@ -33,7 +33,7 @@ def verdicts(exercise_id, old="", new="", seeds=range(8)):
 def test_every_exercise_has_a_model_answer_and_a_usual_mistake():
     assert ANSWERS.keys() == EXERCISES.keys()
     automatic = {exercise.id for exercise in EXERCISES.values() if exercise.kind != "prose"}
-    assert {mistake[0] for mistake in MISTAKES} == automatic
+    assert {mistake[0] for mistake in MISTAKES} == {other[0] for other in ALSO_RIGHT} == automatic
 
 
 def test_released_ids_stay():

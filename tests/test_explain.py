@@ -14,7 +14,8 @@ import labkit
 from labkit.errors import BadInput, CommandFailed
 from labkit.schedulers.slurm import commands
 from labkit.workflows import logs
-from tests.conftest import eventually, run_labkit
+from tests.commands import run_labkit
+from tests.conftest import eventually
 from tests.recordings import SLURM_26
 from tests.test_cli import labkit_json
 

@@ -10,7 +10,7 @@ import pytest
 
 from labkit.montecarlo import count_hits
 from labkit.practice import gpus
-from tests.conftest import run_labkit
+from tests.commands import run_labkit
 from tests.counts import ALL, LARGE, SMALL, awkward, counting_program, expected, python
 
 STAND_IN = {"PYTHONPATH": str(Path(__file__).with_name("stand_ins"))}

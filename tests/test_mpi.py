@@ -5,7 +5,7 @@ import json
 import pytest
 
 from labkit import Job
-from tests.conftest import run_labkit
+from tests.commands import run_labkit
 from tests.counts import ALL, awkward, counting_program, expected
 
 PI = "labkit pi --backend mpi --samples 1000 --json"

@@ -27,6 +27,7 @@ MAY_USE = {
     "ladder": {"montecarlo"},
     "practice": {"site"},
     "exercises": {*VALUES, "schedulers", "advice", "montecarlo", "cards"},
+    "grading": {*VALUES, "exercises", "montecarlo", "cards", "lessons"},
 }
 
 
@@ -45,7 +46,9 @@ def test_make_help_lists_the_targets():
 
 def test_a_wheel_has_the_course_and_no_answers(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    leave_out = shutil.ignore_patterns(".*", "build", "my-lessons", "*.egg-info", "__pycache__")
+    leave_out = shutil.ignore_patterns(
+        ".*", "build", "my-lessons", "grades", "submissions", "*.egg-info", "__pycache__"
+    )
     shutil.copytree(ROOT, source, ignore=leave_out)
     folders = ("labkit", "notebooks", "slurm_templates")
     files = [f.relative_to(source) for d in folders for f in (source / d).rglob("*") if f.is_file()]

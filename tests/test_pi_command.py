@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from tests.conftest import eventually, run_labkit
+from tests.commands import run_labkit
+from tests.conftest import eventually
 from tests.counts import python
 
 FOR_EVER = ["pi", "--samples=1e18", "--workers=2"]

@@ -20,7 +20,8 @@ from labkit import Job, practice
 from labkit.errors import PracticeError, SiteUnreachable
 from labkit.practice import daemons, gpus, packages, processes, programs
 from labkit.practice.state import Started, State
-from tests.conftest import eventually, run_labkit
+from tests.commands import run_labkit
+from tests.conftest import eventually
 
 # slurmctld saves its state at most five seconds after a change. Killed sooner, it forgets.
 SECONDS_TO_SAVE = 7

@@ -10,7 +10,8 @@ from labkit.advice.requests import round_memory
 from labkit.records import Node, Partition
 from labkit.schedulers.slurm import accounting
 from labkit.units import GIB, KIB, MIB
-from tests.conftest import eventually, run_labkit
+from tests.commands import run_labkit
+from tests.conftest import eventually
 from tests.recordings import SLURM_26
 from tests.test_cli import labkit_json
 from tests.test_explain import submit

@@ -10,7 +10,8 @@ from labkit.errors import SiteUnreachable
 from labkit.node_map import NodeMap
 from labkit.schedulers.slurm import commands, replies
 from labkit.site import load_site
-from tests.conftest import eventually, run_labkit
+from tests.commands import run_labkit
+from tests.conftest import eventually
 from tests.test_cli import labkit_json
 from tests.test_explain import submit
 from tests.test_form import control, shown

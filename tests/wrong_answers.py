@@ -96,6 +96,20 @@ MISTAKES = [
 
 # exercise, text in the model answer, another right way to write it
 ALSO_RIGHT = [
+    ("01.1", 'permissions[4:] == "------"', 'not set(permissions[-6:]) & set("rwx")'),
+    ("02.1", "cores, cores * threads_per_core", "[cores, threads_per_core * cores]"),
+    ("02.3", 'line.split("/")[1]', 'line.split()[1].split("/")[-3]'),
+    ("03.5", '"GPU"', '"gpu".upper()'),
+    ("04.1", '.get("SLURM_CPUS_PER_TASK", 1)', '.get("SLURM_CPUS_PER_TASK") or "1"'),
+    ("04.3", "count_hits(count, seed, start)", 'count_hits(count, seed, start, backend="python")'),
+    ("04.5", "1 / (serial + (1 - serial) / workers)", "workers / (1 + serial * (workers - 1))"),
+    ("05.1", "--gres=shard:1", "--gres shard"),
+    ("05.4", "/ (1 / cpu_rate - 1 / gpu_rate)", "* cpu_rate * gpu_rate / (gpu_rate - cpu_rate)"),
+    ("06.2", "(rank - 1) % size", "rank - 1 if rank else size - 1"),
+    ("06.3", "seconds_with_many / ranks", "(ranks * seconds_with_many)"),
+    ("07.1", "2**20", "1024 / 1024"),
+    ("07.4", "np.sum(x * x + y * y < 1)", "np.count_nonzero(np.hypot(x, y) < 1)"),
+    ("07.5", "(gpu_gib * 1024 - model_mib) //", "math.floor(gpu_gib * 2**10 - model_mib) //"),
     ("01.2", "HostName ", "hostname="),
     ("01.3", "uni:project/results .", "-p uni:~/project/results/ ./"),
     ("01.2", "s1234@gate.example.org", "gate\nHost gate\nHostName gate.example.org\nUser s1234"),

@@ -1,4 +1,4 @@
-"""Show how far a long count has come, on stderr."""
+"""Show how far a long count or a long grading has come, on stderr."""
 
 import sys
 import time
@@ -15,10 +15,12 @@ SECONDS_BETWEEN_BARS = 0.1
 
 
 @contextmanager
-def showing_progress(wanted: bool | None) -> Iterator[Progress]:
+def showing_progress(
+    wanted: bool | None, doing: str = "Counting", things: str = "samples"
+) -> Iterator[Progress]:
     """By default a bar on a terminal, and nothing in a log. A log that wants it gets lines."""
     wanted = sys.stderr.isatty() if wanted is None else wanted
-    display = _bar() if wanted and sys.stderr.isatty() else nullcontext(_lines())
+    display = _bar(doing) if wanted and sys.stderr.isatty() else nullcontext(_lines(things))
     with remembering_ctrl_c() as stop_if_pressed, display as show:
 
         def after_each_piece(done: int, total: int) -> None:
@@ -29,7 +31,7 @@ def showing_progress(wanted: bool | None) -> Iterator[Progress]:
         yield after_each_piece
 
 
-def _lines() -> Progress:
+def _lines(things: str) -> Progress:
     """A line for each tenth, so that the longest run cannot fill a log."""
     shown = 0
 
@@ -37,20 +39,20 @@ def _lines() -> Progress:
         nonlocal shown
         if (tenths := 10 * done // total) > shown:
             shown = tenths
-            say(f"{10 * tenths}% of {total:,} samples")
+            say(f"{10 * tenths}% of {total:,} {things}")
 
     return show
 
 
 @contextmanager
-def _bar() -> Iterator[Progress]:
+def _bar(doing: str) -> Iterator[Progress]:
     from rich import console, progress
 
     # Rich's own refreshing uses a thread, and a process with threads should not fork workers.
     bar = progress.Progress(
         console=console.Console(stderr=True), auto_refresh=False, transient=True
     )
-    task = bar.add_task("Counting")
+    task = bar.add_task(doing)
     due = time.monotonic() + SECONDS_BEFORE_A_BAR
 
     def show(done: int, total: int) -> None:

@@ -31,7 +31,7 @@ class Exercise:
     id: str  # stored in students' notebooks: never change or reuse one
     name: str  # what the answer cell defines
     kind: Kind
-    points: int
+    points: float
     check: Callable[[Any, Random], None]
     hint: str
     starter: str = ""  # the text that the answer cell begins with, for a script to be mended

@@ -85,34 +85,39 @@ def check_memory_script(text: str, _: Random) -> None:
 
 
 def with_a_watched_draw(function: Callable[..., Any], samples: int, chunk: int, seed: int) -> Any:
-    """Returns the answer's count, the true count of the points it drew, and each draw's size."""
+    """Returns the answer's count, and the size of each draw."""
     generator = numpy.random.default_rng(seed)
     sizes: list[int] = []
-    true_hits = 0
 
     def draw(count: int) -> Any:
-        nonlocal true_hits
         if len(sizes) > samples:
             raise Mistake("It never stops drawing. Subtract each chunk from what is left to do.")
         x, y = generator.random((2, count))
         sizes.append(count)
-        true_hits += int(numpy.sum(x * x + y * y < 1))
         return x, y
 
-    return [function(draw, samples, chunk), true_hits, sizes]
+    return [function(draw, samples, chunk), sizes]
+
+
+def _hits_drawn(sizes: list[int], seed: int) -> int:
+    """Counted here, and not beside the student's code, which could change the count."""
+    generator = numpy.random.default_rng(seed)
+    draws = (generator.random((2, size)) for size in sizes)
+    return sum(int(numpy.sum(x * x + y * y < 1)) for x, y in draws)
 
 
 def check_chunks(answer: Function, inputs: Random) -> None:
     chunk = inputs.randrange(100, 200)
     for samples in (chunk * inputs.randrange(3, 9) + 37, chunk * 4, 37):
-        shown = f"draw, {samples}, {chunk}"
-        got, right, sizes = answer(samples, chunk, inputs.randrange(10**6), shown_as=shown)
+        seed = inputs.randrange(10**6)
+        got, sizes = answer(samples, chunk, seed, shown_as=f"draw, {samples}, {chunk}")
         if max(sizes, default=0) > chunk:
             raise answer.mistake(f"drew {max(sizes)} points at once, which is more than a chunk.")
         if sum(sizes) != samples:
             raise answer.mistake(f"drew {sum(sizes)} points in all. The last chunk may be smaller.")
         if len(sizes) > samples // chunk + 2:
             raise answer.mistake("drew very small pieces, which is slow. Draw whole chunks.")
+        right = _hits_drawn(sizes, seed)
         answer.expect(got, right, advice="Add up the hits of all chunks, and return the sum.")
 
 

@@ -42,7 +42,7 @@ class Verdict:
 
 def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     try:
-        exercise.check(_prepare(exercise, answer), inputs)
+        exercise.check(prepare(exercise, answer), inputs)
     except NotYet:
         message = "Write your answer in the cell above, run it, then run this cell again."
         if exercise.needs:
@@ -55,7 +55,10 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     return Verdict(exercise.id, "passed", "Well done.")
 
 
-def _prepare(exercise: Exercise, answer: object) -> Any:
+def prepare(exercise: Exercise, answer: object) -> Any:
+    """What the check is handed: a `Function` to call, or plain data."""
+    if isinstance(answer, Function):  # the grader's, which calls into another process
+        return answer
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):
             raise Mistake(f"`{exercise.name}` must be a function. Did another cell reuse its name?")

@@ -1,0 +1,174 @@
+"""labkit grade, labkit handout and labkit gradescope."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from labkit.cli.progress import showing_progress
+from labkit.cli.terminal import (
+    STOPPED_BY_CTRL_C,
+    JsonOption,
+    SiteOption,
+    print_json,
+    reporting_errors,
+    say,
+)
+from labkit.text import counted, printable
+
+if TYPE_CHECKING:  # the other commands should not wait for the grader to load
+    from labkit.grading.run import Grades
+
+MOST_WARNINGS = 10
+
+CourseOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--course",
+        metavar="FILE",
+        help="Your points and exercises. By default course.toml, if it is here.",
+    ),
+]
+LessonOption = Annotated[
+    list[str] | None,
+    typer.Option("--lesson", metavar="NN", help="Only this lesson, as in 03. May be repeated."),
+]
+ZipOption = Annotated[Path, typer.Option("--out", metavar="FILE", help="The zip to write.")]
+
+
+def grade(
+    path: Annotated[
+        Path, typer.Argument(help="A notebook, a folder, or a zip from Canvas or Moodle.")
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the grades and your marks.")
+    ] = Path("grades"),
+    lesson: LessonOption = None,
+    course: CourseOption = None,
+    worksheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Moodle's grading worksheet, to fill in.")
+    ] = None,
+    grade_column: Annotated[
+        str, typer.Option(metavar="NAME", help="That worksheet's heading for the grade.")
+    ] = "Grade",
+    assignment: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="The assignment's title in Canvas.")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=256, help="Notebooks at once. By default one a core."),
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Run unchanged work too.")] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Let students' code see your files and network.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Mark a class's notebooks. Run it again after you have entered marks in marks.csv."""
+    from labkit.grading.course import load_course
+    from labkit.grading.run import Options, grade_class
+
+    out = out.expanduser()
+    try:
+        with reporting_errors(as_json), showing_progress(True, "Grading", "files") as progress:
+            taught = load_course(course and course.expanduser())
+            options = Options(
+                taught.numbers_of(lesson or []),
+                workers,
+                sandboxed=not no_sandbox,
+                again=again,
+                worksheet=worksheet and worksheet.expanduser(),
+                grade_column=grade_column,
+                assignment=assignment,
+            )
+            if no_sandbox:
+                say("No sandbox: students' code can use your files and your network.")
+            grades = grade_class(path.expanduser(), out, taught, options, progress)
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on from here.")
+        raise typer.Exit(STOPPED_BY_CTRL_C) from None
+    counts = _counts(grades)
+    if as_json:
+        lessons = [each.stem for each in grades.assigned]
+        print_json({"out": str(out), **counts, "lessons": lessons, "warnings": grades.warnings})
+    else:
+        print(printable("\n".join(_summary(grades, counts, out))))
+
+
+def _counts(grades: "Grades") -> dict[str, Any]:
+    scores = [score for record in grades.records for score in record.scores.values()]
+    return {
+        "students": len(grades.records),
+        "notebooks": len(scores),
+        "checked": grades.checked,
+        "unchanged": grades.reused,
+        "unreadable": sum(len(record.ungraded) for record in grades.records),
+        "to_look_at": sum(bool(score.doubts) for score in scores),
+        "to_mark": sum(len(score.waiting) for score in scores),
+    }
+
+
+def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
+    lessons = ", ".join(lesson.number for lesson in grades.assigned)
+    points = sum(lesson.points for lesson in grades.assigned)
+    waiting = counted(counts["to_mark"], "written answer")
+    uses = {
+        "class.html": f"Start here. To look at: {counted(counts['to_look_at'], 'notebook')}, and "
+        f"{counted(counts['unreadable'], 'file')} with no score.",
+        "marks.csv": f"Mark {waiting} here, then grade again. Until then the scores are partial."
+        if counts["to_mark"]
+        else "To change a score, enter points here and grade again.",
+        "scores.csv": "The scores. points.csv has them by exercise.",
+        "feedback/": "A page for each student.",
+    }
+    for_platforms = {
+        "canvas.csv": f"Import it under Grades. It adds up lesson {lessons}, out of {points:g}.",
+        "moodle.csv": f"Upload it as the grading worksheet. It adds up lesson {lessons}.",
+        "feedback.zip": "Upload it to hand each student their page.",
+    }
+    uses |= {name: for_platforms[name] for name in grades.platform_files}
+    unchanged = f" {counts['unchanged']:,} had not changed." if counts["unchanged"] else ""
+    more = len(grades.warnings) - MOST_WARNINGS
+    return [
+        f"Graded {counted(counts['notebooks'], 'notebook')} of "
+        f"{counted(counts['students'], 'student')}.{unchanged} In {out}:",
+        *(f"  {name:13} {use}" for name, use in uses.items()),
+        *(f"Note: {warning}" for warning in grades.warnings[:MOST_WARNINGS]),
+        *([f"class.html has {counted(more, 'more note')}."] if more > 0 else []),
+    ]
+
+
+def handout(
+    out: ZipOption = Path("handout.zip"), site: SiteOption = None, course: CourseOption = None
+) -> None:
+    """Make the students' zip: the lessons, labkit and your site file, with no answers."""
+    from labkit.grading.course import load_course
+    from labkit.grading.handout import site_file, write_handout
+
+    with reporting_errors():
+        taught = load_course(course and course.expanduser())
+        file = site_file(site, taught)
+        write_handout(out.expanduser(), taught, file)
+    where = f"the site in {file}" if file else "each student's practice cluster"
+    print(printable(f"Wrote {out}. Students unpack it and run `make lab`. Jobs run on {where}."))
+
+
+def gradescope(
+    out: ZipOption = Path("gradescope.zip"),
+    lesson: LessonOption = None,
+    course: CourseOption = None,
+) -> None:
+    """Make the autograder's zip for a programming assignment in Gradescope."""
+    from labkit.grading.course import load_course
+    from labkit.grading.gradescope import write_autograder
+
+    with reporting_errors():
+        taught = load_course(course and course.expanduser())
+        only = taught.numbers_of(lesson or [])
+        write_autograder(out.expanduser(), taught, only)
+    print(printable(f"Wrote {out}. Upload it under Configure Autograder."))
+    if only:
+        marked = [exercise for number in only for exercise in taught.lessons[number].marked]
+        written = sum(exercise.points for exercise in marked if exercise.kind == "prose")
+        checked = sum(exercise.points for exercise in marked) - written
+        print(f"Autograder points: {checked:g}. Points for you to mark by hand: {written:g}.")

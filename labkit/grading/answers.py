@@ -1,0 +1,201 @@
+"""Find a lesson's answers in a notebook."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from labkit.exercises.exercise import Exercise
+from labkit.grading.cells import MARKER, Cell, Notebook, read_notebook
+from labkit.grading.course import Course, Lesson
+from labkit.grading.programs import Block, Names, Program, written_modules
+from labkit.grading.statements import NO_LITERAL, Parsed, Statement, parse_cell
+
+UNNAMED = "your name"  # what the lessons' `student` says until a student changes it
+
+
+@dataclass(frozen=True)
+class Answer:
+    exercise: Exercise
+    text: str = ""  # as the student wrote it; empty if they did not
+    programs: list[Program] = field(default_factory=list)  # ways to read it: one must be right
+    modules: dict[str, str] = field(default_factory=dict)
+    problem: str = ""  # why the cell cannot be run as it stands
+    versions: int = 1  # different attempts, of which the last counts
+
+
+def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
+    """The lesson that most of its markers name. One cell pasted from another does not count."""
+    found = {
+        number: sum(exercise.id in notebook.exercise_ids for exercise in lesson.exercises)
+        for number, lesson in course.lessons.items()
+    }
+    most = max(1, *found.values())
+    return [
+        lesson
+        for number, lesson in course.lessons.items()
+        if found[number] == most or found[number] > len(lesson.exercises) / 2
+    ]
+
+
+def student_of(notebook: Notebook) -> str:
+    """What the parameters cell says, or else the cell that papermill puts under it."""
+    cells = (cell for cell in notebook.cells if cell.is_code and "student" in cell.source)
+    for each in (each for cell in cells for each in parse_cell(cell.source).statements):
+        if "student" in each.binds and isinstance(each.literal, str | int):
+            name = str(each.literal)[:100].strip() if _is_short(each.literal) else ""
+            if name and name != UNNAMED:
+                return name.encode(errors="replace").decode()
+    return ""
+
+
+def _is_short(value: str | int) -> bool:
+    return isinstance(value, str) or abs(value) < 10**100  # `str` refuses a huge number
+
+
+def is_blank(statement: Statement, exercise: Exercise) -> bool:
+    """Whether this is the gap that the lesson leaves for the answer."""
+    if exercise.name not in statement.binds:
+        return False
+    value = statement.literal
+    if isinstance(value, str):
+        return value.strip() in ("", "...", exercise.starter.strip())
+    if isinstance(value, dict):
+        return bool(value) and all(item is ... for item in value.values())
+    return value is ... or statement.is_stub
+
+
+def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
+    cells = notebook.cells
+    # A marked cell is read even if a stray key has turned it into Markdown.
+    parsed = [parse_cell(c.source) if c.is_code or c.markers else Parsed(()) for c in cells]
+    attempts = {e.name: _attempts(e, cells, parsed) for e in lesson.exercises}
+    counted = {name: places[-1] for name, places in attempts.items() if places}
+    names = Names(_blocks(lesson, parsed, attempts), _imports_of(lesson.file), counted)
+    modules = written_modules(cells)
+
+    def answer_to(exercise: Exercise) -> Answer:
+        places = attempts[exercise.name]
+        if not places:
+            return _missing(exercise, cells, parsed, lesson)
+        place = places[-1]
+        if exercise.kind == "prose":
+            return Answer(exercise, _prose(exercise, cells[place], parsed[place]))
+        first = names.from_cell(place, exercise.name)
+        second = names.from_top_to_bottom(exercise.name)
+        differs = not {each.code for each in second} <= {each.code for each in first}
+        imported = {
+            w for each in first + second if each.is_import for w in re.findall(r"\w+", each.code)
+        }
+        return Answer(
+            exercise,
+            cells[place].source,
+            programs=[first, second] if differs else [first],
+            modules=modules if imported & modules.keys() else {},
+            problem=parsed[place].error and f"The cell cannot be run. {parsed[place].error}.",
+            versions=len({cells[each].source.strip() for each in places}),
+        )
+
+    return [answer_to(exercise) for exercise in lesson.exercises]
+
+
+def _attempts(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> list[int]:
+    """The marked cells that try the exercise. If none does, any cell that defines its name."""
+    begins = re.compile(rf"(?m)^[ \t]*(def +{exercise.name}\b|{exercise.name} *=)")
+    marked, unmarked = [], []
+    for place, (cell, each) in enumerate(zip(cells, parsed, strict=True)):
+        touching = [s for s in each.statements if _touches(s, exercise.name)]
+        tries = any(not is_blank(statement, exercise) for statement in touching)
+        broken = each.error and not touching and begins.search(cell.source)
+        if exercise.id in cell.markers and (tries or broken):
+            marked.append(place)
+        elif tries and _could_answer(touching, exercise):
+            unmarked.append(place)
+    return marked or unmarked
+
+
+def _could_answer(statements: list[Statement], exercise: Exercise) -> bool:
+    """Not so `efficiency = 0.8`, in some other cell, when a function is asked for."""
+    return exercise.kind != "function" or any(s.literal is NO_LITERAL for s in statements)
+
+
+def _blocks(lesson: Lesson, parsed: list[Parsed], attempts: dict[str, list[int]]) -> list[Block]:
+    """Each cell's statements, less the blanks and older tries that would undo an answer."""
+    blocks: list[Block] = [each.statements for each in parsed]
+    for exercise in (each for each in lesson.exercises if attempts[each.name]):
+        name, (*older, counted) = exercise.name, attempts[exercise.name]
+        tries = (s for s in blocks[counted] if _touches(s, name) and not is_blank(s, exercise))
+        first = next(tries, None)
+        # `script = script.replace(...)` and `table[key] = value` need what stands above them.
+        is_needed = first is not None and name in first.uses_now
+        for place, block in enumerate(blocks):
+            kept = []
+            for each in block:
+                is_needed = is_needed and each is not first
+                is_old = is_blank(each, exercise) or (name in each.binds and place in older)
+                if is_needed or not is_old:
+                    kept.append(each)
+            blocks[place] = kept
+    return blocks
+
+
+def _touches(statement: Statement, name: str) -> bool:
+    return name in statement.binds or name in statement.changes
+
+
+def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed], lesson: Lesson) -> Answer:
+    """No cell defines the answer. The student may still have written something."""
+    places = [place for place, cell in enumerate(cells) if exercise.id in cell.markers]
+    if exercise.kind == "prose":
+        texts = (text for place in places for text in _prose_near(place, exercise, cells, lesson))
+        return Answer(exercise, "\n".join(dict.fromkeys(texts)))
+    if not places:
+        return Answer(exercise, problem="Its cell is missing from the notebook.")
+    for place in reversed(places):
+        left = [s for s in parsed[place].statements if is_blank(s, exercise)]
+        if cells[place].is_code and not left:
+            error = f" {parsed[place].error}." if parsed[place].error else ""
+            problem = f"The cell does not define `{exercise.name}`.{error}"
+            return Answer(exercise, cells[place].source, problem=problem)
+    return Answer(exercise)
+
+
+def _prose(exercise: Exercise, cell: Cell, parsed: Parsed) -> str:
+    """Prose is for a person to read, so quotes that went wrong do not matter."""
+    values = [s.literal for s in parsed.statements if exercise.name in s.binds]
+    if values and isinstance(values[-1], str) and not parsed.error:
+        return values[-1].encode(errors="replace").decode().strip()
+    return _without_the_blank(exercise, cell.source)
+
+
+def _without_the_blank(exercise: Exercise, source: str) -> str:
+    blank = rf'(?m)^{exercise.name} *=|"""|^\.\.\.$'
+    return re.sub(blank, "", MARKER.sub("", source)).replace(exercise.starter.strip(), "").strip()
+
+
+def _prose_near(place: int, exercise: Exercise, cells: list[Cell], lesson: Lesson) -> list[str]:
+    """Words outside the quotes, or in a new Markdown cell under the answer or its check."""
+    beside = [
+        cell.source.strip()
+        for cell in cells[place + 1 : place + 3]
+        if not cell.is_code
+        and not cell.source.lstrip().startswith("#")
+        and cell.source not in _sources_of(lesson.file)
+    ]
+    inside = re.sub(r"(?m)^check_answer\(.*", "", _without_the_blank(exercise, cells[place].source))
+    return [text.strip() for text in (inside, *beside) if len(text.split()) >= 3]
+
+
+@functools.cache
+def _lesson_cells(file: Path) -> list[Cell]:
+    return read_notebook(file.read_bytes()).cells
+
+
+def _sources_of(file: Path) -> set[str]:
+    return {cell.source for cell in _lesson_cells(file)}
+
+
+def _imports_of(file: Path) -> Block:
+    """The lesson's own, so that a deleted imports cell costs nothing."""
+    cells = (parse_cell(cell.source) for cell in _lesson_cells(file) if cell.is_code)
+    return [each for cell in cells for each in cell.statements if each.is_import]

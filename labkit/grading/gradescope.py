@@ -1,0 +1,96 @@
+"""An autograder for Gradescope: its zip, and the program that its `run_autograder` starts."""
+
+import json
+import re
+import sys
+import zipfile
+from importlib.metadata import requires
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from labkit.grading.cache import Cache
+from labkit.grading.course import Course, load_course
+from labkit.grading.files import list_files
+from labkit.grading.handout import TEMPLATES, package_files
+from labkit.grading.judging import ready_judge
+from labkit.grading.scores import Line, Record, score_class
+from labkit.grading.students import Student
+from labkit.grading.uploads import grade_files
+from labkit.grading.writing import whole_zip, write_whole
+from labkit.text import printable
+
+_ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|papermill|.*extra ==")
+
+
+def write_autograder(file: Path, course: Course, only: list[str]) -> None:
+    added = [each for lesson in course.lessons.values() for each in lesson.added]
+    own = {f"own/{each.file.name}": each.file for each in added}
+    settings = course.settings.model_dump(exclude={"site"}) | {
+        "exercises": sorted(own),
+        "secret_exercises": [],
+    }
+    needed = [line for line in requires("labkit") or [] if not _ONLY_FOR_JUPYTER.match(line)]
+    lessons = {f"labkit/notebooks/{each.file.name}": each.file for each in course.lessons.values()}
+    with whole_zip(file) as archive:
+        for name in ("setup.sh", "run_autograder"):
+            script = zipfile.ZipInfo(name)
+            script.external_attr = 0o100755 << 16
+            archive.writestr(script, (TEMPLATES / name).read_bytes())
+        archive.writestr("course.toml", tomli_w.dumps(settings))
+        archive.writestr("lessons.txt", "\n".join(only))
+        archive.writestr("requirements.txt", "\n".join(needed) + "\n")
+        for name, source in ({name: s for s, name in package_files()} | lessons | own).items():
+            archive.write(source, name)
+
+
+def grade_submission(root: Path) -> dict[str, Any]:
+    """Gradescope's container is the sandbox, and allows no other inside it."""
+    course = load_course(root / "source/course.toml")
+    only = (root / "source/lessons.txt").read_text().split()
+    files = list_files(root / "submission", root / "results")
+    judge, cache = ready_judge(course, [], sandboxed=False), Cache(None, course, sandboxed=False)
+    uploads = list(grade_files(files, course, only, judge, cache, workers=1))
+    [record] = score_class({Student("student"): uploads}, {}, course, only)
+    lines = [line for score in record.scores.values() for line in score.lines]
+    return {
+        "score": sum(score.points for score in record.scores.values()),
+        "output": printable(_summary(record)),
+        "output_format": "text",
+        "test_output_format": "text",
+        "tests": [_test(line) for line in lines],
+    }
+
+
+def _summary(record: Record) -> str:
+    said = [f"Graded {score.work.file}." for score in record.scores.values() if score.work]
+    for upload in record.ungraded:
+        said.append(f"Not graded: {upload.parts[-1]}. {upload.problem.partition('. ')[0]}.")
+    if not record.scores:
+        said.append(
+            "Nothing was graded, so this is not your mark. Upload the lesson's .ipynb file."
+        )
+    return "\n".join(said)
+
+
+def _test(line: Line) -> dict[str, Any]:
+    test = {"name": f"Exercise {line.exercise.id}: {line.exercise.name}"}
+    if line.exercise.kind == "prose":
+        said = (
+            f"Your instructor marks this one.\n\n{line.text}" if line.text else line.result.message
+        )
+        return test | {"output": printable(said)}
+    passed = line.result.outcome == "passed"
+    hint = "" if passed or not line.exercise.hint else f"\n\nHint: {line.exercise.hint}"
+    return test | {
+        "score": line.points,
+        "max_score": line.exercise.points,
+        "status": "passed" if passed else "failed",
+        "output": printable(line.result.message + hint),
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    write_whole(folder / "results/results.json", json.dumps(grade_submission(folder), indent=1))

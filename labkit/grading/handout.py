@@ -1,0 +1,136 @@
+"""The students' zip: the course as this instructor teaches it, with no answers."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import labkit
+from labkit.errors import BadInput
+from labkit.folders import course_folder, sites_folder
+from labkit.grading.answers import find_answers
+from labkit.grading.cells import Unreadable, read_notebook
+from labkit.grading.course import Added, Course, Lesson
+from labkit.grading.sheets import format_points
+from labkit.grading.writing import whole_zip
+from labkit.site import PRACTICE_SITES, chosen_site, load_site
+
+FOLDER = "cluster-course"
+END_OF_STUDENTS_MAKEFILE = "# A student's handout has this file only as far as here."
+PACKAGE = Path(labkit.__file__).resolve().parent
+TEMPLATES = Path(__file__).parent / "templates"
+
+# A list of what goes in, so that nothing of the instructor's can go in by lying nearby.
+_FROM_CHECKOUT = (
+    "environment.yml",
+    "pyproject.toml",
+    "slurm_templates/**/*.j2",
+    "docs/*.md",
+    "docs/images/*.png",
+)
+_FROM_PACKAGE = ("**/*.py", "**/*.cu", "**/templates/*", "advice/rules/*.toml", "py.typed")
+
+
+def package_files() -> Iterator[tuple[Path, str]]:
+    """Each of labkit's own files, and its name in a zip."""
+    for file in sorted({file for pattern in _FROM_PACKAGE for file in PACKAGE.glob(pattern)}):
+        yield file, f"labkit/{file.relative_to(PACKAGE).as_posix()}"
+
+
+def site_file(site: str | None, course: Course) -> Path | None:
+    """None for the practice cluster, which each student starts for themselves."""
+    if not site and course.file and (named := course.settings.site):
+        beside = course.file.parent / named
+        site = str(beside) if beside.is_file() else named
+    if (choice := chosen_site(site)) in PRACTICE_SITES:
+        return None
+    load_site(choice)  # a mistake is better found here than by a whole class
+    stored = sites_folder() / f"{choice}.toml"
+    return stored if stored.is_file() else Path(choice).expanduser()
+
+
+def write_handout(file: Path, course: Course, site: Path | None) -> None:
+    checkout = PACKAGE.parent
+    if not (checkout / "Makefile").is_file() or not (checkout / "environment.yml").is_file():
+        raise BadInput("A handout is made from a clone of labkit. Run `make handout` in one.")
+    files = {name: source for source, name in package_files()}
+    for source in (found for pattern in _FROM_CHECKOUT for found in checkout.glob(pattern)):
+        files[source.relative_to(checkout).as_posix()] = source
+    files["README.md"] = TEMPLATES / "handout.md"
+    if site:
+        files["site.toml"] = site
+    added = [each for lesson in course.lessons.values() for each in lesson.added]
+    files |= {f"notebooks/{each.file.name}": each.file for each in added if not each.is_secret}
+    makefile = (checkout / "Makefile").read_text(encoding="utf-8")
+    texts = {"Makefile": makefile.partition(END_OF_STUDENTS_MAKEFILE)[0]}
+    start = course_folder("notebooks") / "00_start.ipynb"
+    texts[f"notebooks/{start.name}"] = _notebook_text(_without_outputs(start))
+    for lesson in course.lessons.values():
+        texts[f"notebooks/{lesson.file.name}"] = _notebook_text(lesson_as_taught(lesson))
+    with whole_zip(file) as archive:
+        for name, source in sorted(files.items()):
+            archive.write(source, f"{FOLDER}/{name}")
+        for name, text in texts.items():
+            archive.writestr(f"{FOLDER}/{name}", text)
+
+
+def _notebook_text(notebook: dict[str, Any]) -> str:
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def _without_outputs(file: Path) -> dict[str, Any]:
+    notebook: dict[str, Any] = json.loads(file.read_bytes())
+    notebook["metadata"].pop("widgets", None)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return notebook
+
+
+def lesson_as_taught(lesson: Lesson) -> dict[str, Any]:
+    """With the instructor's exercises before the summary, and the points in each heading."""
+    _refuse_answers(lesson)
+    notebook = _without_outputs(lesson.file)
+    cells = notebook["cells"]
+    cells[-1:-1] = [cell for added in lesson.added for cell in _cells_of(added)]
+    worth = {e.id: f"{format_points(e.points)} point{'s' * (e.points != 1)}" for e in lesson.marked}
+
+    def with_points(heading: re.Match[str]) -> str:
+        return f"{heading[0]} ({worth.get(heading[1], 'for practice, not marked')})"
+
+    for cell in cells:
+        if cell["cell_type"] == "markdown":
+            cell["source"] = re.sub(
+                r"(?m)^### Exercise (\S+)$", with_points, "".join(cell["source"])
+            )
+    return notebook
+
+
+def _refuse_answers(lesson: Lesson) -> None:
+    try:
+        answers = find_answers(read_notebook(lesson.file.read_bytes()), lesson)
+    except Unreadable as reason:
+        raise BadInput(f"Cannot read {lesson.file}. {reason}") from None
+    if given := [answer.exercise.id for answer in answers if answer.text]:
+        raise BadInput(
+            f"{lesson.file} holds an answer to {', '.join(given)}. Keep a copy elsewhere, and put "
+            "the blanks back, as `git restore notebooks` does."
+        )
+
+
+def _cells_of(added: Added) -> Iterator[dict[str, Any]]:
+    own = added.own
+    suffix = own.id.replace(".", "-")
+    question = f"### Exercise {own.id}\n\n{own.question.strip()}"
+    yield {"cell_type": "markdown", "id": f"question-{suffix}", "metadata": {}, "source": question}
+    code: dict[str, Any] = {
+        "cell_type": "code",
+        "execution_count": None,
+        "metadata": {},
+        "outputs": [],
+    }
+    yield {**code, "id": f"exercise-{suffix}", "source": own.blank()}
+    if not added.is_secret:
+        check = f'check_answer("{own.id}", {own.name}, {json.dumps(added.file.name)})'
+        yield {**code, "id": f"check-{suffix}", "source": check}

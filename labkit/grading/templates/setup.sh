@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Gradescope runs this once, as root, when it builds the autograder.
+set -euo pipefail
+root=${AUTOGRADER:-/autograder}
+
+python=python3
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    python=python3.11 # Ubuntu 22.04's own is 3.10
+fi
+if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y "$python" "$python-venv"
+fi
+"$python" -m venv "$root/venv"
+"$root/venv/bin/python" -m pip install --quiet --requirement "$root/source/requirements.txt"
+
+# Answers run as a user with no rights, who may read labkit but not the instructor's own checks.
+packages=$("$root/venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+cp -r "$root/source/labkit" "$packages"
+"$root/venv/bin/python" -m compileall -q "$packages/labkit"
+chmod -R a+rX "$root/venv"

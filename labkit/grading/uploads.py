@@ -1,0 +1,144 @@
+"""Grade every uploaded file: several at a time, and none that an earlier run has graded."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from labkit.errors import LabkitError
+from labkit.grading.answers import Answer, find_answers, lessons_in, student_of
+from labkit.grading.cache import Cache
+from labkit.grading.cells import Notebook, Unreadable, read_notebook
+from labkit.grading.course import Course, Lesson
+from labkit.grading.files import File, Parts
+from labkit.grading.judging import Judge, Result
+from labkit.grading.process import CannotStart
+
+LONGEST_SHOWN = 10_000  # characters of an answer; a spreadsheet's cell holds 32,767
+
+_NOTEBOOK_INSIDE = re.compile(rb'(?s)\W{0,9}\{.*"(cells|nbformat|worksheets)"\s*:')
+_CHECKPOINT = re.compile(r"(?i)-checkpoint(-[0-9]+)?\.ipynb$")
+
+
+@dataclass(frozen=True)
+class Work:
+    """One lesson in one file."""
+
+    lesson: Lesson
+    file: str
+    student: str  # as its parameters cell says; empty if that was left as it came
+    texts: dict[str, str]  # each of these three by exercise id
+    results: dict[str, Result]
+    is_reused: bool = False
+
+
+@dataclass(frozen=True)
+class Upload:
+    parts: Parts
+    works: list[Work] = field(default_factory=list)
+    problem: str = ""  # why it was not graded
+    may_hold_work: bool = False  # a damaged notebook may; a picture does not
+
+
+def grade_files(
+    files: list[File], course: Course, only: list[str], judge: Judge, cache: Cache, workers: int
+) -> Generator[Upload, None, None]:
+    """In the order of `files`. Only a few wait their turn, so memory does not grow with a class."""
+    waiting: deque[Future[Upload]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for file in files:
+                # Reading stays in this thread, and waiting for answers goes to the others.
+                waiting.append(pool.submit(_plan(file, course, only, judge, cache)))
+                while waiting and (waiting[0].done() or len(waiting) > 50 * workers):
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        except CannotStart as error:
+            raise LabkitError(
+                f"An answer's process could not start: {error}\nNo mark is affected. Grade again "
+                "to go on, with fewer --workers if the machine is short of memory."
+            ) from None
+        finally:
+            judge.stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _plan(
+    file: File, course: Course, only: list[str], judge: Judge, cache: Cache
+) -> Callable[[], Upload]:
+    try:
+        if reason := _why_no_notebook(file):
+            return lambda: Upload(file.parts, problem=reason)
+        notebook = read_notebook(file.read())
+    except Unreadable as unreadable:
+        upload = Upload(file.parts, problem=str(unreadable), may_hold_work=True)
+        return lambda: upload
+    lessons = lessons_in(notebook, course)
+    wanted = [lesson for lesson in lessons if not only or lesson.number in only]
+    if not wanted:
+        what = f"is lesson {lessons[0].number}" if lessons else "has no exercise of this course"
+        return lambda: Upload(file.parts, problem=f"It {what}. Ask for the lesson's notebook.")
+    student = student_of(notebook)
+    found = [(lesson, find_answers(notebook, lesson)) for lesson in wanted]
+
+    def grade() -> Upload:
+        works = (_work(file, notebook, student, *each, judge, cache) for each in found)
+        return Upload(file.parts, list(works))
+
+    return grade
+
+
+def _why_no_notebook(file: File) -> str:
+    name = file.parts[-1].lower()
+    if _CHECKPOINT.search(name):
+        return "It is Jupyter's checkpoint copy. Ask for the notebook itself."
+    if name.endswith(".zip"):
+        file.read(1)  # a zip that was refused says why
+        raise Unreadable("It is a zip inside two others. Unpack it yourself.")
+    if name.endswith(".ipynb"):
+        return ""
+    with suppress(Unreadable):  # a browser may have added .json or .txt to the name
+        if _NOTEBOOK_INSIDE.match(file.read(4096)):
+            return ""
+    return "It is not a notebook. Ask for the .ipynb file."
+
+
+def _work(
+    file: File,
+    notebook: Notebook,
+    student: str,
+    lesson: Lesson,
+    answers: list[Answer],
+    judge: Judge,
+    cache: Cache,
+) -> Work:
+    key = cache.key(file.path, lesson, answers)
+    kept = cache.load(key)
+    results = kept or {answer.exercise.id: judge.result_of(answer) for answer in answers}
+    if not kept:
+        cache.save(key, results)
+    return Work(
+        lesson,
+        file.path,
+        student,
+        {a.exercise.id: _shortened(a.text) for a in answers},
+        {a.exercise.id: _with_doubts(results[a.exercise.id], a, notebook) for a in answers},
+        is_reused=bool(kept),
+    )
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]} [cut off here]"
+
+
+def _with_doubts(result: Result, answer: Answer, notebook: Notebook) -> Result:
+    if result.outcome in ("passed", "written") or result.doubt:
+        return result
+    if answer.exercise.id in notebook.shown_as_passed:
+        return replace(result, doubt="The saved output says passed, but the answer does not pass.")
+    if answer.versions > 1:
+        return replace(result, doubt=f"It has {answer.versions} versions, and the last is wrong.")
+    return result
