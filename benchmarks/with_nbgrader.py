@@ -15,6 +15,7 @@ from typing import Any
 from labkit.exercises import all_exercises
 
 EXERCISES = [exercise for exercise in all_exercises().values() if exercise.id.startswith("03.")]
+INSTALLED = Path(sys.prefix, "nbgrader")  # by the Makefile
 IMPORTS = "import math\nimport numpy as np\nfrom labkit import check_answer"
 
 
@@ -47,11 +48,12 @@ def write_assignment(file: Path, sources: list[str]) -> None:
 
 def nbgrader(courses: list[Path], *arguments: str) -> None:
     """In each course's folder at once: nbgrader itself grades one notebook at a time."""
+    path = f"{os.environ['PATH']}:{INSTALLED / 'bin'}"
     runs = [
         subprocess.Popen(
             [sys.executable, "-m", "nbgrader", *arguments, "--log-level=CRITICAL"],
             cwd=course,
-            env=os.environ | {"PYTHONPATH": str(Path(sys.prefix, "nbgrader"))},
+            env=os.environ | {"PYTHONPATH": str(INSTALLED), "PATH": path},
             stderr=subprocess.DEVNULL,
         )
         for course in courses

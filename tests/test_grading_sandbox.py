@@ -14,8 +14,6 @@ from tests.conftest import eventually
 from tests.grading import Graded, grade_notebooks, refusal
 from tests.submissions import ANSWERS, answered, edited, write_folder
 
-needs_bwrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-
 
 def right_only_after(action):
     """Exercise 02.1, which earns its points only if `action` raises nothing."""
@@ -105,7 +103,6 @@ def test_with_no_bubblewrap_grading_stops_and_says_how_to_go_on(tmp_path):
     assert Graded(path, out, "--no-sandbox", PATH=str(tmp_path)).score("a") == ("7", "7")
 
 
-@needs_bwrap
 def test_where_namespaces_are_forbidden_grading_stops(tmp_path):
     path = write_folder(tmp_path / "class", {"a.ipynb": answered("02")})
     forbidding = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]

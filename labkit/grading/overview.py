@@ -81,5 +81,6 @@ def _commonest_mistakes(lines: list[Line]) -> list[tuple[str, str, int]]:
             said = _INPUTS.sub("", line.result.message) or "gave a wrong result."
             kind = (line.exercise.id, re.sub(r"[0-9]+", "0", said))
             counts[kind] += 1
-            examples.setdefault(kind, f"It {said}" if said[0].islower() else said)
+            lost_its_subject = said[0].islower() and said != line.result.message
+            examples.setdefault(kind, f"It {said}" if lost_its_subject else said)
     return [(kind[0], examples[kind], count) for kind, count in counts.most_common(MOST_MISTAKES)]
