@@ -5,7 +5,6 @@ from functools import partial
 from random import Random
 from typing import Any, Literal
 
-from labkit.cards import verdict_card
 from labkit.exercises.answers import Function, as_plain_data, run_function
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
 
@@ -33,6 +32,8 @@ class Verdict:
         )
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from labkit.cards import verdict_card  # not at the top: each graded answer loads this file
+
         return {
             "text/plain": str(self),
             "text/html": verdict_card(self.outcome, self._headline(), self.message, self.hint),
