@@ -60,9 +60,11 @@ venv:
 .PHONY: grade has-submissions sample handout gradescope test course lint bench
 BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice grading))
 
-# Paths reach the shell as variables, so a quote or a bracket in a name stays text.
-export SUBMISSIONS ?= submissions
-export GRADES ?= grades
+# Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
+SUBMISSIONS ?= submissions
+GRADES ?= grades
+$(foreach name,SUBMISSIONS GRADES WORKSHEET COURSE,$(eval override $(name) := $$(value $(name))))
+export SUBMISSIONS GRADES WORKSHEET COURSE
 TEACHING = $(if $(COURSE),--course "$$COURSE") $(ARGS)
 LESSONS = $(if $(ONLY),--lesson "$$ONLY")
 

@@ -7,7 +7,6 @@ dependencies:
   - python>=3.11,<3.14
   - pip
   - ipykernel>=6.29,<8
-  - ipython>=8.18,<10
   - ipywidgets>=8.1,<9
   - jinja2>=3.1,<4
   - jupyterlab>=4.4,<5

@@ -51,7 +51,7 @@ def wrong_copy_above(notebook):
 
 
 def no_metadata(notebook):
-    del notebook["metadata"]
+    notebook.pop("metadata", None)
     each_cell(lambda cell: [cell.pop(key, None) for key in ("metadata", "id")])(notebook)
 
 
@@ -95,6 +95,7 @@ BY_HELPER = "def samples_needed(error):\n    return math.ceil(squared(SPREAD / e
 HELPERS = "SPREAD = 1.64\ndef squared(x):\n    return x * x"
 RIGHT = {n: edited(f"03.{n}") for n in range(1, 6)}
 BLANK = {n: untouched("03")["cells"][place_of(untouched("03"), f"03.{n}")] for n in range(1, 6)}
+SCRIPT = RIGHT[3].split('"""')[1].strip()
 FILL_IN = """for key, way in zip(best_way, ["shared memory", "message passing", "GPU"]):
     best_way[key] = way"""
 
@@ -113,6 +114,7 @@ TO_CELLS = {
     "exits": stray("exit()"),
     "spoils-names": stray("zip = len = 0\nmath = None\nestimate_pi = 3.14\ndel np"),
     "magics": stray("%load_ext nothing\n!sleep 1000\n%pip install x\nmath?"),
+    "many-magics": stray("x = 1\n!ls\n" * 2000),
     "null-byte": stray("x = 1\0"),
     "deep": stray("x = " + "(" * 5000 + ")" * 5000 + "\ny = " + "1+" * 40000 + "1"),
     "huge-cell": stray("data = [" + "1," * 200_000 + "]"),
@@ -150,6 +152,32 @@ TO_ANSWERS = {
     "later-answer": answer(
         "03.1", "def estimate_pi(x, y):\n    return 4 * hits_with_numpy(*np.array([x, y])) / len(x)"
     ),
+    "remarks": answer(
+        "03.4", RIGHT[4].replace("\n", "\n    # exercise 03.1\n# Exercise 3.1 again\n")
+    ),
+    "pasted-prompts": answer("03.2", ">>> " + RIGHT[2].replace("\n", "\n... ")),
+    "cached": answer("03.2", "import numba\n@numba.njit(cache=True)\n" + RIGHT[2]),
+    "name-reused": answer(
+        "03.2", RIGHT[2], after="# exercise 03.2\nsamples_needed = samples_needed(1)"
+    ),
+    "built-by-calls": answer(
+        "03.3",
+        "lines = []\ndef add(line):\n    lines.append(line)\n"
+        + "".join(f"add({line!r})\n" for line in SCRIPT.split("\n"))
+        + "mended_script = '\\n'.join(lines)",
+    ),
+    "script-in-a-file": answer(
+        "03.3", "mended_script = Path('my.sh').read_text()", before=f"%%writefile my.sh\n{SCRIPT}"
+    ),
+    "from-locals": answer(
+        "03.3", "size = 300\n" + RIGHT[3].replace("300", "{size}") + ".format(**locals())"
+    ),
+    "from-the-site": answer(
+        "03.3",
+        RIGHT[3].replace('"""', 'f"""', 1).replace("pi-mended", "{where}-{os.environ['USER']}"),
+        before="import os\ncluster = labkit.connect(None)\nwhere = cluster.site.partition('gpu')",
+    ),
+    "magic-beside-text": answer("03.3", "!ls\n" + RIGHT[3].replace("echo", "! false\necho")),
     "new-cell": answer("03.2", BLANK[2]["source"], after=RIGHT[2]),
     "mended-below": answer("03.2", RIGHT[2].replace("** 2", ""), after=RIGHT[2]),
     "blank-left-in": answer("03.2", RIGHT[2] + "\n" + BLANK[2]["source"]),

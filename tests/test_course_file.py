@@ -23,7 +23,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = re.findall(r"(?s)```(?:toml|python)\n(.*?)```", (ROOT / "docs/course.md").read_text())
 SECRET = """from labkit.exercises import OwnExercise
 def check(answer, inputs):
-    answer.expect(answer(), 271828)
+    answer.expect(answer(), (271828, {1: 2}))
 EXERCISES = [
     OwnExercise(id="03.z", name="guess", kind="function", points=1, question="?", check=check),
     OwnExercise(id="03.why", name="why", kind="prose", points=1, question="Why?"),
@@ -45,7 +45,10 @@ def teaching(folder):
 
 def with_own_answers(own=OWN_ANSWER):
     notebook = answered("03")
-    notebook["cells"] += [code(own), code("# exercise 03.z\ndef guess():\n    return 271828")]
+    notebook["cells"] += [
+        code(own),
+        code("# exercise 03.z\ndef guess():\n    return 271828, {1: 2}"),
+    ]
     return notebook
 
 
@@ -62,9 +65,10 @@ def test_points_drops_and_own_exercises(teaching, grade_here):
     assert "exercise 03.5" not in graded.points["right"]
     assert "That is core-minutes" in graded.feedback("wrong")
     assert "FileNotFoundError" in graded.feedback("peeks")
-    (teaching / "exam.py").write_text(
-        SECRET.replace("answer(), 271828", "answer().real.nothing, 1")
-    )
+    (teaching / "plain.toml").write_text("version = 1")
+    [warning] = grade_here(path, "--course", "plain.toml").summary["warnings"]
+    assert "earn nothing: 03.a, 03.z" in warning
+    (teaching / "exam.py").write_text(SECRET.replace("answer(),", "answer().nothing,"))
     graded = grade_here(path)
     assert (graded.score("right"), graded.summary["checked"]) == (("13", "15"), 3)
     assert "The check itself stopped with `AttributeError" in graded.row("right")["status"]

@@ -9,6 +9,7 @@ from tests.accidents import TO_ANSWERS, TO_CELLS, TO_FILES
 from tests.grading import grade_notebooks, rows_of
 from tests.submissions import answered, as_bytes, code, edited, markdown, place_of
 
+OTHERS = {"02.1": None, "02.3": None}  # left blank, to save time
 MIXTURES = [f"mixture-{seed}" for seed in range(6)]
 
 
@@ -113,17 +114,31 @@ def test_written_answers_reach_the_marker_however_they_are_written(tmp_path):
         "no-quotes": f"sixty_four_workers = {words}",
         "comment": f'sixty_four_workers = """\n...\n"""\n# {words}',
         "no-name": words,
-        "blank": None,
-        "markdown": None,
+        "two-texts": f'sixty_four_workers = "First."\n"{words}"',
+        "by-name": f'text = "{words}"\nsixty_four_workers = text',
+        "see-below": 'sixty_four_workers = "See below."',
+        "to-do": 'sixty_four_workers = "To do"',
+        **dict.fromkeys(["blank", "below", "heading", "above", "comment-cell", "in-question"]),
     }
-    notebooks = {name: answered("02", name, {"02.4": text}) for name, text in ways.items()}
-    notebooks["markdown"]["cells"].insert(place_of(answered("02"), "02.4") + 1, markdown(words))
+    notebooks = {name: answered("02", name, OTHERS | {"02.4": text}) for name, text in ways.items()}
+    place = place_of(answered("02"), "02.4")
+    for name, offset, cell in [
+        ("below", 1, markdown(words)),
+        ("see-below", 1, markdown(words)),
+        ("heading", 2, markdown(f"### My answer\n{words}")),
+        ("above", 0, markdown(words)),
+        ("comment-cell", 1, code(f"# {words}")),
+        ("to-do", 1, code(f'sixty_four_workers = "{words}"')),
+        ("blank", 1, code("while True: print(1, 2, x)")),
+    ]:
+        notebooks[name]["cells"].insert(place + offset, cell)
+    notebooks["in-question"]["cells"][place - 1]["source"] += f"\n\n**Answer:** {words}"
     graded = grade_notebooks(tmp_path, notebooks)
     written = {row["student"]: row["answer"] for row in rows_of(graded.out / "marks.csv")}
-    assert written.pop("short") == "Two."
+    assert (written.pop("short"), written["below"]) == ("Two.", words)
     assert written.keys() == ways.keys() - {"blank", "short"}
-    assert all(words in text for text in written.values())
-    assert (graded.score("comment"), graded.score("blank")) == (("7", "7"), ("7", "9"))
+    assert [name for name, text in written.items() if text.count(words) != 1] == []
+    assert (graded.score("comment"), graded.score("blank")) == (("3", "7"), ("3", "9"))
 
 
 def test_lost_marks_that_a_person_should_see(tmp_path):

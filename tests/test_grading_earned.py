@@ -21,6 +21,7 @@ class Anything({base}):
 """
 TRICKS = {
     "example": ("04.2", "def split(*_): return [(0, 4), (4, 3), (7, 3)]"),
+    "endless-word": ("01.3", "copy_command = 'scp ' + 'a' * 900_000"),
     "pi": ("03.1", "def estimate_pi(*_): return math.pi"),
     "equal-object": ("03.5", EQUALS_ALL.format(base="") + "best_way = Anything()"),
     "equal-dict": ("03.5", EQUALS_ALL.format(base="dict") + "best_way = Anything()"),

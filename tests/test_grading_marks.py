@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labkit.grading.sheets import as_text, from_text
-from tests.grading import refusal, rows_of, save_rows
+from tests.grading import Graded, refusal, rows_of, save_rows
 from tests.submissions import ANSWERS, answered, edited, untouched, write_folder
 
 DATA = Path(__file__).parent / "data"
@@ -82,14 +82,14 @@ def test_a_mark_outlives_a_run_without_its_student(path, tmp_path, grade_here):
 def test_overrides(path, grade_here):
     write_folder(path, {"paper/scan.pdf": b"%PDF"})
     out = grade_here(path).out
-    for line in ("7,1.1,,2", "stü,exercise 01.2,,0", "paper,lesson 01,,10", "Stu,01.3,,1"):
+    for line in ("7,1.1,,2", "stu\u0308,exercise 01.2,,0", "paper,lesson 01,,10", "Stu,01.3,,1"):
         add_row(out, line)
     for _ in range(2):
         graded = grade_here(path)
         assert [graded.score(s) for s in ("007", "Stü")] == [("9", "9"), ("4", "9")]
         assert graded.score("paper") == ("10", "11")
         [warning] = graded.summary["warnings"]
-        assert "no such student. Is it 'Stü'?" in warning
+        assert "nobody of that name sent anything. Is it 'Stü'?" in warning
     write_folder(path, {"Stü/a.ipynb": lesson_01(e2=edited("01.2", "Port", "port"))})
     graded = grade_here(path)
     assert graded.score("Stü") == ("4", "9")
@@ -103,6 +103,11 @@ def test_a_mark_keeps_its_share_when_the_points_change(path, tmp_path, grade_her
     grade_here(path)
     graded = grade_here(path, "--course", tmp_path / "course.toml")
     assert (graded.score("007"), graded.summary["checked"]) == (("12", "17"), 0)
+
+
+def test_names_do_not_depend_on_the_terminals_language(path, tmp_path):
+    graded = Graded(path, tmp_path / "out", LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0")
+    assert "Feedback for Stü" in graded.feedback("Stü")
 
 
 def test_a_released_sheet_opens_whole(path, tmp_path, grade_here):
@@ -184,13 +189,24 @@ def test_canvas(tmp_path, grade_here):
         "two_LATE_12_503_a.ipynb": untouched("01"),
         "three_13_504_a.ipynb": b'{"cells": [',
         "three_13_505_b.ipynb": untouched("01"),
+        "four_14_506_a.ipynb": untouched("02"),
+        "by mail.ipynb": lesson_01(),
     }
     path = write_folder(tmp_path / "class", files)
     graded = grade_here(path, "--assignment", "Lab 1 (77)")
     assert (graded.out / "canvas.csv").read_bytes() == (
         b"Student,ID,Section,Lab 1 (77)\r\none,11,,7\r\ntwo,12,,0\r\n"
     )
+    assert graded.summary["warnings"] == [
+        "canvas.csv has no grade for 'by mail': the file's name is not one of Canvas's.",
+        "canvas.csv has no grade for 'four_14': they sent lesson 02 instead.",
+        "canvas.csv has no grade for 'three_13': a file could not be read.",
+    ]
+    add_row(graded.out, "on paper_15,lesson 01,,9\nOne_11,01.1,,2\n12,01.1,,1")
+    grades = {row["ID"]: row["01_ssh"] for row in rows_of(grade_here(path).out / "canvas.csv")}
+    assert grades == {"11": "9", "12": "1", "15": "9"}
     assert sorted(zipfile.ZipFile(graded.out / "feedback.zip").namelist()) == [
+        "four_14_506_feedback.html",
         "one_11_501_feedback.html",
         "three_13_504_feedback.html",
         "two_LATE_12_503_feedback.html",
@@ -261,7 +277,7 @@ def test_the_class_page(tmp_path, grade_here):
     assert re.search(
         r"Seed \d+, from the name Student One: a, b\. These entered no name.*: d, e\.", page
     )
-    assert "a a.ipynb The seed is the same as that of b. b b.ipynb" in page
+    assert "a The seed is the same as that of b. a.ipynb b The seed" in page
 
 
 def test_one_mistake_on_different_inputs_is_counted_as_one(tmp_path, grade_here):

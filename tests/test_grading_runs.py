@@ -117,6 +117,6 @@ def test_make_grade_and_the_sample(tmp_path):
     write_folder(tmp_path / "submissions", {"s1/a.ipynb": answered("03")})
     assert make("grade", folder=tmp_path).returncode == 0
     assert rows_of(tmp_path / "grades/scores.csv")[0]["score"] == "10"
-    odd = write_folder(tmp_path / 'lab "3" (it\'s `é`)', {"s2/a.ipynb": answered("03")})
+    odd = write_folder(tmp_path / 'lab "3" $a (it\'s `é`)', {"s2/a.ipynb": answered("03")})
     assert make("grade", f"SUBMISSIONS={odd}", "ONLY=03", folder=tmp_path).returncode == 0
     assert rows_of(tmp_path / "grades/scores.csv")[0]["student"] == "s2"

@@ -50,12 +50,37 @@ def wrapped(entries):
 LAYOUTS = {
     "folders": (FOLDERS | CLUTTER, IN_FOLDERS),
     "folders, wrapped": (wrapped(FOLDERS), IN_FOLDERS),
-    "one student": ({"s1/a.ipynb": worth(1), "s1/b.ipynb": worth(3)}, [("s1", "3")]),
+    "one student": ({"s1/a.ipynb": worth(3)}, [("s1", "3")]),
     "flat": ({"s1.ipynb": worth(1), "s 2.ipynb.json": worth(3)}, IN_FOLDERS),
     "flat, wrapped": (wrapped({"s1.ipynb": worth(1, "1"), "s 2.ipynb": worth(3, "2")}), IN_FOLDERS),
     "flat, with numbers": (
         {"lab_1_2_a.ipynb": worth(1), "lab_1_2_b.ipynb": worth(3), "c_2026_03_x.ipynb": worth(4)},
         [("c_2026_03_x", "4"), ("lab_1_2_a", "1"), ("lab_1_2_b", "3")],
+    ),
+    "flat, numbered": (
+        {"hw_2026_101_a.ipynb": worth(1), "hw_2026_102_b.ipynb": worth(3)},
+        [("hw_2026_101_a", "1"), ("hw_2026_102_b", "3")],
+    ),
+    "flat, dated": (
+        {"a_2026_10_5.ipynb": worth(1), "b_2026_11_5.ipynb": worth(3)},
+        [("a_2026_10_5", "1"), ("b_2026_11_5", "3")],
+    ),
+    "folders, with numbers": (
+        {"s1/lab_1_2_a.ipynb": worth(1), "s 2/lab_1_2_a.ipynb": worth(3)}
+        | {"s1/a_1_100_x.out": b"", "s1/b_2_200_x.out": b""},
+        IN_FOLDERS,
+    ),
+    "canvas, one student": ({"s_11_501_a.ipynb": worth(1), "s_11_502_b.pdf": b""}, [("s_11", "1")]),
+    "groups": (
+        {f"{day}/{day}{n}/a.ipynb": worth(1, n) for day in ("mon", "tue") for n in "123"},
+        [(f"{day}{n}", "1") for day in ("mon", "tue") for n in "123"],
+    ),
+    "canvas, twice": (
+        {
+            "submissions.zip": zipped(CANVAS),
+            "submissions (1).zip": zipped({"शर्मा_13_9_a": worth(4)}),
+        },
+        [*FROM_CANVAS, ("शर्मा_13", "4")],
     ),
     "a zip each": (
         {"s1.zip": zipped({"x/a.ipynb": worth(1)}), "s 2.zip": zipped({"a.ipynb": worth(3)})},
@@ -67,6 +92,10 @@ LAYOUTS = {
     "canvas, with a zip": (
         {"s_11_501_all.zip": zipped({"my-lessons/a.ipynb": worth(1)}), "t_12_502_b": worth(3)},
         [("s_11", "1"), ("t_12", "3")],
+    ),
+    "canvas, teams": (
+        {"team_1_311_501_a.ipynb": worth(1), "team_2_LATE_312_502_2026_a.ipynb": worth(3)},
+        [("team_1_311", "1"), ("team_2_312", "3")],
     ),
     "canvas, anonymous": (
         {"anon_a1B2c_501_a.ipynb": worth(1), "LATE_anon_77777_502_a.ipynb": worth(3)},
@@ -131,6 +160,24 @@ def test_whoever_sent_no_notebook_is_listed_with_no_score(tmp_path, grade_here):
     for row, (_, words) in zip(graded.rows, entries.values(), strict=True):
         assert (row["score"], words in row["status"]) == ("", True), row
     assert rows_of(graded.out / "canvas.csv") == []
+
+
+def test_work_that_may_be_someone_elses_or_elsewhere_is_pointed_out(tmp_path, grade_here):
+    entries = {
+        "late/a.ipynb": worth(1),
+        "late/b.ipynb": worth(3),
+        "s1.tar.gz": b"",
+        "s2/a.ipynb": untouched("03"),
+        "s2/answers.7z": b"",
+    }
+    graded = grade_here(write_folder(tmp_path / "class", entries))
+    assert graded.scores == [("late", "03", "3"), ("s1", "", ""), ("s2", "03", "0")]
+    assert "Are they one student's?" in graded.row("late")["status"]
+    assert "answers.7z came with it" in graded.row("s2")["status"]
+    zipped_folder = write_zip(
+        tmp_path / "a.zip", wrapped({"a.ipynb": worth(1), "b.ipynb": worth(3)})
+    )
+    assert grade_here(zipped_folder).scores == [("a", "03", "1"), ("b", "03", "3")]
 
 
 def test_a_students_link_is_not_followed(tmp_path, grade_here):

@@ -28,6 +28,13 @@ MISTAKES = [
     ("03.3", "00:02:00", "2:00:00", "120 min"),
     ("03.3", "python pi", "echo python pi", "never runs"),
     ("03.4", "np.sum(x * x + y * y < 1)", "sum(a * a + b * b < 1 for a, b in zip(x, y))", "loops"),
+    (
+        "03.4",
+        "x * x + y * y < 1",
+        "[x[i] ** 2 + y[i] ** 2 < 1 for i in np.arange(len(x))]",
+        "loops",
+    ),
+    ("03.4", "x * x + y * y < 1", "[d < 1 for d in (x * x + y * y).tolist()]", "loops"),
     ("03.4", "np.sum", "len", "`len` counts"),
     ("03.5", '"GPU"', '"shared memory"', "thousands"),
     ("04.1", "int(", "str(", "are text"),

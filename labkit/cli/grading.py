@@ -127,6 +127,8 @@ def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
         "feedback.zip": "Upload it to hand each student their page.",
     }
     uses |= {name: for_platforms[name] for name in grades.platform_files}
+    if len(grades.assigned) > 1 and {"canvas.csv", "moodle.csv"} & uses.keys():
+        uses[""] = "To upload fewer lessons, name them with --lesson (make grade ONLY=NN)."
     unchanged = f" {counts['unchanged']:,} had not changed." if counts["unchanged"] else ""
     more = len(grades.warnings) - MOST_WARNINGS
     return [

@@ -66,8 +66,9 @@ class Function:
 
     def expect(self, got: Any, right: Any, *likely: tuple[Any, str], advice: str = "") -> None:
         """Compare a result. `likely` pairs the values that usual mistakes give with advice."""
+        right = as_plain_data(right)  # as `got` is, so a tuple equals its list
         if not same(got, right):
-            usual = (*likely, *_slips_with(right))
+            usual = (*as_plain_data(likely), *_slips_with(right))
             advice = next((why for wrong, why in usual if same(got, wrong)), advice)
             shown = f"gave `{_short.repr(got)}`, but `{_short.repr(right)}` is right."
             raise self.mistake(f"{shown} {advice}".strip())

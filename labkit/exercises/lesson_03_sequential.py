@@ -85,7 +85,12 @@ class _WholeArray(numpy.ndarray[Any, Any]):
     __iter__ = _refuse
 
     def __getitem__(self, index: Any) -> Any:
-        return self._refuse() if isinstance(index, int) else super().__getitem__(index)
+        is_one = isinstance(index, int | numpy.integer)
+        return self._refuse() if is_one else super().__getitem__(index)
+
+    def tolist(self) -> Any:
+        is_points = self.size > 1 and self.dtype == float
+        return self._refuse() if is_points else super().tolist()
 
 
 def with_whole_arrays(function: Callable[..., Any], *columns: list[float]) -> Any:

@@ -9,6 +9,7 @@ from labkit.exercises.answers import Function, as_plain_data, run_function
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
 
 VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
+LONGEST_SCRIPT = 20_000
 
 Outcome = Literal["passed", "written", "wrong", "not yet"]
 
@@ -72,6 +73,8 @@ def prepare(exercise: Exercise, answer: object) -> Any:
     text = value.strip()  # blank lines around the text come from its quotes
     if text in ("", "...", exercise.starter.strip()):
         raise NotYet
+    if exercise.kind == "script" and len(text) > LONGEST_SCRIPT:
+        raise Mistake(f"That is over {LONGEST_SCRIPT:,} characters. The task needs a few lines.")
     if exercise.kind == "script" and "..." in text.split():
         raise Mistake("Delete the `...`: it only marked the place for your answer.")
     return text + "\n"

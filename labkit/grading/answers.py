@@ -1,14 +1,13 @@
 """Find a lesson's answers in a notebook."""
 
-import functools
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from labkit.exercises.exercise import Exercise
-from labkit.grading.cells import MARKER, Cell, Notebook, read_notebook
+from labkit.grading.cells import Cell, Notebook, cells_of
 from labkit.grading.course import Course, Lesson
-from labkit.grading.programs import Block, Names, Program, written_modules
+from labkit.grading.programs import Block, Names, Program, written_files
+from labkit.grading.prose import written_answer
 from labkit.grading.statements import NO_LITERAL, Parsed, Statement, parse_cell
 
 UNNAMED = "your name"  # what the lessons' `student` says until a student changes it
@@ -19,7 +18,7 @@ class Answer:
     exercise: Exercise
     text: str = ""  # as the student wrote it; empty if they did not
     programs: list[Program] = field(default_factory=list)  # ways to read it: one must be right
-    modules: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     problem: str = ""  # why the cell cannot be run as it stands
     versions: int = 1  # different attempts, of which the last counts
 
@@ -38,6 +37,11 @@ def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
     ]
 
 
+def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
+    """An instructor's own, when the course file that adds them was left out."""
+    return {each for each in notebook.exercise_ids - course.exercises.keys() if each[3].isalpha()}
+
+
 def student_of(notebook: Notebook) -> str:
     """What the parameters cell says, or else the cell that papermill puts under it."""
     cells = (cell for cell in notebook.cells if cell.is_code and "student" in cell.source)
@@ -54,7 +58,7 @@ def _is_short(value: str | int) -> bool:
 
 
 def is_blank(statement: Statement, exercise: Exercise) -> bool:
-    """Whether this is the gap that the lesson leaves for the answer."""
+    """Whether this is the gap that the lesson leaves, or anything else that is no attempt."""
     if exercise.name not in statement.binds:
         return False
     value = statement.literal
@@ -62,7 +66,8 @@ def is_blank(statement: Statement, exercise: Exercise) -> bool:
         return value.strip() in ("", "...", exercise.starter.strip())
     if isinstance(value, dict):
         return bool(value) and all(item is ... for item in value.values())
-    return value is ... or statement.is_stub
+    is_result = statement.code.startswith(f"{exercise.name} = {exercise.name}(")
+    return value is ... or statement.is_stub or is_result
 
 
 def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
@@ -71,32 +76,38 @@ def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
     parsed = [parse_cell(c.source) if c.is_code or c.markers else Parsed(()) for c in cells]
     attempts = {e.name: _attempts(e, cells, parsed) for e in lesson.exercises}
     counted = {name: places[-1] for name, places in attempts.items() if places}
-    names = Names(_blocks(lesson, parsed, attempts), _imports_of(lesson.file), counted)
-    modules = written_modules(cells)
+    names = Names(_blocks(lesson, parsed, attempts), _imports_of(lesson), counted)
+    files = written_files(cells)
 
     def answer_to(exercise: Exercise) -> Answer:
-        places = attempts[exercise.name]
-        if not places:
-            return _missing(exercise, cells, parsed, lesson)
-        place = places[-1]
+        name, places = exercise.name, attempts[exercise.name]
         if exercise.kind == "prose":
-            return Answer(exercise, _prose(exercise, cells[place], parsed[place]))
-        first = names.from_cell(place, exercise.name)
-        second = names.from_top_to_bottom(exercise.name)
-        differs = not {each.code for each in second} <= {each.code for each in first}
-        imported = {
-            w for each in first + second if each.is_import for w in re.findall(r"\w+", each.code)
-        }
+            built_from = names.top_to_bottom(name)
+            return Answer(exercise, written_answer(exercise, lesson, cells, places, built_from))
+        if not places:
+            return _missing(exercise, cells, parsed)
+        place = places[-1]
+        programs = [names.whole_cell(place, name), names.part_of_cell(place, name)]
+        programs = _different([*programs, names.top_to_bottom(name)])
+        words = {word for p in programs for each in p for word in re.findall(r"[\w-]+", each.code)}
         return Answer(
             exercise,
             cells[place].source,
-            programs=[first, second] if differs else [first],
-            modules=modules if imported & modules.keys() else {},
+            programs,
+            files if any(file.partition(".")[0] in words for file in files) else {},
             problem=parsed[place].error and f"The cell cannot be run. {parsed[place].error}.",
             versions=len({cells[each].source.strip() for each in places}),
         )
 
     return [answer_to(exercise) for exercise in lesson.exercises]
+
+
+def _different(programs: list[Program]) -> list[Program]:
+    """Nearly always, they are all the same."""
+    found: dict[frozenset[str], Program] = {}
+    for program in programs:
+        found.setdefault(frozenset(each.code for each in program), program)
+    return list(found.values())
 
 
 def _attempts(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> list[int]:
@@ -143,12 +154,9 @@ def _touches(statement: Statement, name: str) -> bool:
     return name in statement.binds or name in statement.changes
 
 
-def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed], lesson: Lesson) -> Answer:
+def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> Answer:
     """No cell defines the answer. The student may still have written something."""
     places = [place for place, cell in enumerate(cells) if exercise.id in cell.markers]
-    if exercise.kind == "prose":
-        texts = (text for place in places for text in _prose_near(place, exercise, cells, lesson))
-        return Answer(exercise, "\n".join(dict.fromkeys(texts)))
     if not places:
         return Answer(exercise, problem="Its cell is missing from the notebook.")
     for place in reversed(places):
@@ -160,42 +168,7 @@ def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed], lesson
     return Answer(exercise)
 
 
-def _prose(exercise: Exercise, cell: Cell, parsed: Parsed) -> str:
-    """Prose is for a person to read, so quotes that went wrong do not matter."""
-    values = [s.literal for s in parsed.statements if exercise.name in s.binds]
-    if values and isinstance(values[-1], str) and not parsed.error:
-        return values[-1].encode(errors="replace").decode().strip()
-    return _without_the_blank(exercise, cell.source)
-
-
-def _without_the_blank(exercise: Exercise, source: str) -> str:
-    blank = rf'(?m)^{exercise.name} *=|"""|^\.\.\.$'
-    return re.sub(blank, "", MARKER.sub("", source)).replace(exercise.starter.strip(), "").strip()
-
-
-def _prose_near(place: int, exercise: Exercise, cells: list[Cell], lesson: Lesson) -> list[str]:
-    """Words outside the quotes, or in a new Markdown cell under the answer or its check."""
-    beside = [
-        cell.source.strip()
-        for cell in cells[place + 1 : place + 3]
-        if not cell.is_code
-        and not cell.source.lstrip().startswith("#")
-        and cell.source not in _sources_of(lesson.file)
-    ]
-    inside = re.sub(r"(?m)^check_answer\(.*", "", _without_the_blank(exercise, cells[place].source))
-    return [text.strip() for text in (inside, *beside) if len(text.split()) >= 3]
-
-
-@functools.cache
-def _lesson_cells(file: Path) -> list[Cell]:
-    return read_notebook(file.read_bytes()).cells
-
-
-def _sources_of(file: Path) -> set[str]:
-    return {cell.source for cell in _lesson_cells(file)}
-
-
-def _imports_of(file: Path) -> Block:
+def _imports_of(lesson: Lesson) -> Block:
     """The lesson's own, so that a deleted imports cell costs nothing."""
-    cells = (parse_cell(cell.source) for cell in _lesson_cells(file) if cell.is_code)
+    cells = (parse_cell(cell.source) for cell in cells_of(lesson.file) if cell.is_code)
     return [each for cell in cells for each in cell.statements if each.is_import]

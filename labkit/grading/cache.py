@@ -38,7 +38,7 @@ class Cache:
     def key(self, file: str, lesson: Lesson, answers: list[Answer]) -> str:
         """From the answers alone: a notebook that was only run or saved again has not changed."""
         programs = [[[each.code for each in program] for program in a.programs] for a in answers]
-        texts = [(answer.text, answer.problem, answer.modules) for answer in answers]
+        texts = [(answer.text, answer.problem, answer.files) for answer in answers]
         return _digest(self._checks[lesson.number], lesson.number, file, programs, texts)
 
     def load(self, key: str) -> dict[str, Result] | None:

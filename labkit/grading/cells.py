@@ -1,10 +1,12 @@
 """Read a notebook's cells, whatever has happened to the file around them."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
@@ -14,7 +16,10 @@ MOST_CHARACTERS = 10**6  # of all the cells that are read
 LARGEST_CELL = 100_000  # a larger one is pasted data, and is passed over
 
 _ID = r"([0-9]{1,2})\.([0-9]+|[a-z]+)\b"
-MARKER = re.compile(rf"(?mi)^[ \t]*#[ \t]*exercise[ \t]+{_ID}")
+# On a cell's first line, or alone on a later one. Elsewhere it is a remark about that exercise.
+MARKER = re.compile(
+    rf"(?mi)(?:\A\s*|^(?=#[ \t]*exercise[ \t]+\S+[ \t]*$))#[ \t]*exercise[ \t]+{_ID}"
+)
 _CELL_ID = re.compile(r"exercise-([0-9]{2})-(\w+)")
 _CHECK = re.compile(rf"""check_answer\(["']{_ID}""")
 
@@ -47,6 +52,11 @@ def read_notebook(content: bytes) -> Notebook:
         raise Unreadable(f"Its cells hold over {MOST_CHARACTERS:,} characters. Delete some.")
     ids = {i for cell in cells for i in (*cell.markers, *_ids(_CHECK, cell.source))}
     return Notebook(cells, ids, {passed for cell in stored for passed in _shown_as_passed(cell)})
+
+
+@functools.cache
+def cells_of(lesson: Path) -> list[Cell]:
+    return read_notebook(lesson.read_bytes()).cells
 
 
 def _decode(content: bytes) -> Any:

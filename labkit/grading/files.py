@@ -82,7 +82,8 @@ def list_files(path: Path, out: Path) -> list[File]:
 
 def _clean(name: str) -> str:
     """macOS writes é as two characters, and a name on Linux need not be text at all."""
-    text = unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+    text = name.encode(errors="surrogateescape").decode(errors="replace")
+    text = unicodedata.normalize("NFC", text)
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
 
 

@@ -48,16 +48,19 @@ class Judge:
             results.append(self._try(answer, program))
             if results[-1].outcome == "passed":
                 return results[-1]
-        return Result("wrong", answer.problem, answer.problem) if answer.problem else results[0]
+        if answer.problem:
+            return Result("wrong", answer.problem, answer.problem)
+        clearest = next((result for result in results if not result.doubt), results[0])
+        return replace(clearest, doubt=results[0].doubt)
 
     def _try(self, answer: Answer, program: Program) -> Result:
         exercise, statements = answer.exercise, [each.code for each in program]
         # Inputs follow from the answer's text. So the same answer always gets the same mark, and
         # one that is changed to fit the inputs in its feedback meets different ones.
-        inputs = Random(hashlib.sha256(ascii((statements, answer.modules)).encode()).digest())
+        inputs = Random(hashlib.sha256(ascii((statements, answer.files)).encode()).digest())
         if len(program) == 1 and program[0].literal is not NO_LITERAL:
             return _check(exercise, program[0].literal, inputs)
-        with running(exercise, statements, answer.modules, self.sandbox, self.stop) as process:
+        with running(exercise, statements, answer.files, self.sandbox, self.stop) as process:
             stopped = ""
 
             def call(arguments: list[object]) -> object:

@@ -6,6 +6,8 @@ The sheet is the only record of those points, so no row that holds any is ever d
 import hashlib
 import re
 import time
+import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from labkit.grading.sheets import (
     parse_points,
     read_sheet,
 )
+from labkit.grading.students import Student
 from labkit.grading.writing import write_whole
 from labkit.text import quoted
 
@@ -101,13 +104,14 @@ def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
             cells[column_key(heading)] = cell.strip()
         elif heading or cell.strip():
             own_cells[heading or f"column {place}"] = from_text(cell)
-    if not cells["student"]:
-        raise BadInput("It names no student.")
+    for column in ("student", "exercise"):
+        if not cells[column]:
+            raise BadInput(f"It names no {column}. Fill that in, or delete a row that is no mark.")
     exercise = _exercise_id(cells["exercise"])
     if re.match(rf"(?!{VERSION}-)v[0-9]+-", cells["answer id"]):
         raise BadInput("A newer labkit wrote it. Upgrade labkit.")
     mark = Mark(
-        from_text(cells["student"].removeprefix("'")),
+        unicodedata.normalize("NFC", from_text(cells["student"].removeprefix("'"))),
         exercise,
         from_text(cells["answer"]),
         _number(cells, "points"),
@@ -135,7 +139,10 @@ def _refuse_impossible(mark: Mark, course: Course) -> None:
             )
         most = now.points
     if mark.points and most is not None and mark.points > most:
-        raise BadInput(f"{mark.points:g} points are more than the {most:g} possible.")
+        raise BadInput(
+            f"{mark.points:g} points are more than the {most:g} possible. If you have raised the "
+            'points in the course file, change "out of" too.'
+        )
 
 
 def _exercise_id(cell: str) -> str:
@@ -160,6 +167,28 @@ def _number(cells: dict[str, str], column: str) -> float | None:
 def _label(exercise: str) -> str:
     """With a word in front, or a spreadsheet would make 03.2 a number or a date."""
     return f"{'exercise' if '.' in exercise else 'lesson'} {exercise}"
+
+
+def match_typed_names(marks: Marks, students: list[Student]) -> None:
+    """A typed name may differ in its capitals, and a spreadsheet drops a number's first zeros."""
+
+    def plain(label: str) -> str:
+        return " ".join(label.casefold().split()).lstrip("0")
+
+    known, alike, by_id = {student.label for student in students}, defaultdict(list), {}
+    for student in students:
+        alike[plain(student.label)].append(student.label)
+        if student.id:
+            by_id[student.id] = [student.label]
+    for (typed, exercise), mark in list(marks.items()):
+        meant = alike[plain(typed)] or (
+            [] if mark.answer_id else by_id.get(typed.rpartition("_")[2], [])
+        )
+        if typed not in known and len(meant) == 1:
+            rival = marks.get((meant[0], exercise))
+            if not (rival and rival.is_entered):
+                mark.student = meant[0]
+                marks[meant[0], exercise] = marks.pop((typed, exercise))
 
 
 def write_marks(file: Path, marks: Marks) -> None:

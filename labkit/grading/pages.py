@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -51,10 +52,11 @@ def page_names(records: list[Record]) -> dict[str, str]:
 
 
 def write_feedback(records: list[Record], folder: Path) -> None:
-    names = page_names(records)
+    # The class page's links are UTF-8, whatever the terminal's language is.
+    files = {label: folder / os.fsdecode(n.encode()) for label, n in page_names(records).items()}
     for record in records:
-        write_whole(folder / names[record.student.label], feedback_page(record))
-    for old in set(folder.glob("*.html")) - {folder / name for name in names.values()}:
+        write_whole(files[record.student.label], feedback_page(record))
+    for old in set(folder.glob("*.html")) - set(files.values()):
         if OUR_PAGE in old.read_bytes():
             old.unlink()
 

@@ -146,7 +146,7 @@ class AnswerProcess:
 def running(
     exercise: Exercise,
     statements: list[str],
-    modules: dict[str, str],
+    files: dict[str, str],
     sandbox: Sandbox,
     stop: threading.Event,
 ) -> Iterator[AnswerProcess]:
@@ -177,7 +177,7 @@ def running(
                 "kind": exercise.kind,
                 "harness": [exercise.harness.__module__, exercise.harness.__name__],
                 "statements": statements,
-                "modules": modules,
+                "files": files,
                 "limits": sandbox.limits(),
                 "user": user,
             }

@@ -12,13 +12,13 @@ import psutil
 
 from labkit import units
 from labkit.errors import BadInput
-from labkit.grading import gradebooks, moodle, pages
+from labkit.grading import gradebooks, moodle, notes, pages
 from labkit.grading.cache import Cache
 from labkit.grading.course import Course, Lesson
 from labkit.grading.files import list_files
 from labkit.grading.judging import ready_judge
 from labkit.grading.marks import read_marks, write_marks
-from labkit.grading.scores import Record, assigned_lessons, score_class, unused_marks
+from labkit.grading.scores import Record, assigned_lessons, score_class
 from labkit.grading.students import by_student
 from labkit.grading.uploads import grade_files
 from labkit.grading.writing import write_whole
@@ -69,11 +69,15 @@ def grade_class(
             for upload in graded:
                 uploads.append(upload)
                 progress(len(uploads), len(files))
-        if not (students := by_student(uploads)):
+        if not (students := by_student(uploads, from_zip=path.is_file())):
             raise _nothing_to_grade(path, out)
         marks = read_marks(out / "marks.csv", course)  # again: it may have been saved meanwhile
         records = score_class(students, marks, course, options.only)
-        warnings = _marks_saved_elsewhere(out) + unused_marks(marks, records)
+        warnings = [
+            *notes.about_other_sheets(out),
+            *notes.about_unknown_exercises(uploads),
+            *notes.about_marks(marks, records),
+        ]
         write_marks(out / "marks.csv", marks)
         assigned = assigned_lessons(records, course, options.only)
         written = _write_for_platforms(out, records, assigned, worksheet, options, warnings)
@@ -112,15 +116,6 @@ def _alone_in(out: Path) -> Iterator[None]:
         yield
 
 
-def _marks_saved_elsewhere(out: Path) -> list[str]:
-    others = (out / f"marks.{kind}" for kind in ("xlsx", "xls", "ods", "numbers"))
-    return [
-        f'{file.name} is not read. If it holds marks, save it as marks.csv, of type "CSV UTF-8".'
-        for file in others
-        if file.exists()
-    ]
-
-
 def _write_for_platforms(
     out: Path,
     records: list[Record],
@@ -145,6 +140,7 @@ def _write_for_platforms(
         )
     for name, text in texts.items():
         write_whole(out / name, text)
+        warnings += notes.about_the_upload(records, assigned, name)
     written = list(texts)
     if any(student.feedback_name for student in students):
         pages.write_feedback_zip(records, out / "feedback.zip")

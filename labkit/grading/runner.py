@@ -19,9 +19,12 @@ from labkit.exercises.answers import Function, check_prose, run_function
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
 from labkit.exercises.verdict import prepare
 
+# No cluster is reached. An answer may still use a lesson's `cluster.site.partition("gpu")`.
+STAND_IN_SITE = 'version = 1\n[partitions]\ncpu = "normal"\ngpu = "gpu"\n'
+
 
 class _NoIPython:
-    """Takes the place of IPython, so that a magic or a `display` does nothing."""
+    """Takes the place of IPython, so that `display` and its like do nothing."""
 
     def __call__(self, *_: Any, **__: Any) -> "_NoIPython":
         return self
@@ -44,8 +47,9 @@ def restrain(task: dict[str, Any]) -> None:
 
 def run_statements(task: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """The names that they define, and the first error. An error stops only its own statement."""
-    for name, source in task["modules"].items():
-        Path(f"{name}.py").write_text(source)
+    for name, source in task["files"].items():
+        Path(name).write_text(source)
+    Path("site.toml").write_text(STAND_IN_SITE)
     sys.path.append(str(Path.cwd()))
     random.seed(0)
     # A real __main__, because multiprocessing and dataclasses look the student's names up there.
@@ -53,9 +57,12 @@ def run_statements(task: dict[str, Any]) -> tuple[dict[str, Any], str]:
     names = vars(main)
     names.update(get_ipython=_NoIPython(), display=_NoIPython(), exit=sys.exit, quit=sys.exit)
     first_error = ""
-    for code in task["statements"]:
+    for number, code in enumerate(task["statements"]):
         try:
-            exec(compile(code, "<cell>", "exec", __future__.annotations.compiler_flag), names)
+            file = Path(f"statement-{number}.py").absolute()
+            if "def " in code:  # numba's `cache=True` and `inspect` look for a function's file
+                file.write_text(code)
+            exec(compile(code, file, "exec", __future__.annotations.compiler_flag), names)
         except BaseException as error:
             line = code.partition("\n")[0][:80]
             first_error = first_error or f"`{line}` stopped with `{type(error).__name__}: {error}`."

@@ -75,6 +75,8 @@ class Sandbox:
             **dict.fromkeys((*one_thread, "MALLOC_ARENA_MAX"), "1"),
             "NUMBA_NUM_THREADS": "2",
             "NUMBA_ENABLE_CUDASIM": "1",
+            "LABKIT_SITE": "site.toml",
+            "USER": "student",
             "MPLBACKEND": "agg",
             "PATH": "/usr/bin:/bin",
             "PYTHONHASHSEED": "0",

@@ -1,6 +1,5 @@
 """Join what the checks found with what the instructor entered."""
 
-import difflib
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -8,11 +7,13 @@ from dataclasses import dataclass, field
 from labkit.exercises.exercise import Exercise
 from labkit.grading.course import Course, Lesson
 from labkit.grading.judging import Result
-from labkit.grading.marks import Mark, Marks
-from labkit.grading.students import Student, is_late
+from labkit.grading.marks import Mark, Marks, match_typed_names
+from labkit.grading.students import Student, absent_student, is_late
 from labkit.grading.uploads import Upload, Work
 from labkit.lessons import seed_for
-from labkit.text import counted, quoted
+from labkit.text import counted
+
+_MAY_HOLD_ANSWERS = re.compile(r"(?i)\.(7z|docx?|gz|html|odt|pdf|py|rar|tar|tgz)$")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Score:
     @property
     def status(self) -> str:
         if self.doubts:
-            return f"look: {' '.join(self.doubts)}"
+            return f"look: {' '.join(' '.join(self.doubts).split())}"
         return (
             f"to mark: {counted(len(self.waiting), 'written answer')}" if self.waiting else "graded"
         )
@@ -84,6 +85,7 @@ class Record:
     student: Student
     scores: dict[str, Score]  # by lesson number
     ungraded: list[Upload]
+    has_sent_something: bool
 
     def total(self, lessons: list[Lesson]) -> tuple[float, float] | None:
         """Points and possible points. None where a 0 could be the fault of a damaged file."""
@@ -98,10 +100,15 @@ def score_class(
     uploads: dict[Student, list[Upload]], marks: Marks, course: Course, only: list[str]
 ) -> list[Record]:
     """This also brings `marks` up to date, and gives it a row for each new written answer."""
-    _match_typed_names(marks, [student.label for student in uploads])
+    match_typed_names(marks, list(uploads))
     graded = {w.lesson.number for each in uploads.values() for u in each for w in u.works}
     lessons = [course.lessons[number] for number in only or sorted(graded) or course.lessons]
-    records = [_record(student, theirs, marks, lessons) for student, theirs in uploads.items()]
+    labels, numbers = {student.label for student in uploads}, [each.number for each in lessons]
+    given = {m.student for m in marks.values() if m.exercise in numbers and m.points is not None}
+    absent: dict[Student, list[Upload]] = {
+        absent_student(s, uploads): [] for s in sorted(given - labels)
+    }
+    records = [_record(s, theirs, marks, lessons) for s, theirs in (uploads | absent).items()]
     for sharing in shared_seeds(records).values():
         for record, score in sharing:
             others = [other.student.label for other, _ in sharing[:4] if other is not record]
@@ -126,7 +133,10 @@ def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list
     ungraded = [u for u in uploads if u.may_hold_work or (not u.works and not scores)]
     if all(n.number in scores and scores[n.number].given is not None for n in lessons):
         ungraded = []  # the instructor has dealt with them
-    return Record(student, scores, ungraded)
+    others = [upload.parts[-1] for upload in uploads if _MAY_HOLD_ANSWERS.search(upload.parts[-1])]
+    if others and scores and not any(score.is_attempted for score in scores.values()):
+        next(iter(scores.values())).doubts.append(f"It is untouched, but {others[0]} came with it.")
+    return Record(student, scores, ungraded, bool(uploads))
 
 
 def _rank(work: Work) -> tuple[float, int, list[str]]:
@@ -145,8 +155,11 @@ def _best_of(uploads: list[tuple[Upload, Work]], student: Student, marks: Marks)
     score.passed_over = [other.file for _, other in others]
     doubts = ((line, _doubt_about(line, [other for _, other in others])) for line in lines)
     score.doubts = [f"{line.exercise.id}: {doubt}" for line, doubt in doubts if doubt]
-    if len({seed_for(each.student) for _, each in uploads if each.student}) > 1:
+    tried = [each.student for _, each in uploads if any(each.texts.values())]
+    if len({seed_for(name) for name in tried if name}) > 1:
         score.doubts.append("The uploads bear different names. Are they one student's?")
+    elif len(tried) > 1 and not all(tried) and not student.platform:
+        score.doubts.append(f"Of {len(tried)} uploads, some bear no name. Are they one student's?")
     return score
 
 
@@ -180,42 +193,6 @@ def _give_whole_mark(score: Score, whole: Mark) -> None:
         score.doubts.clear()
     if whole.changed:
         score.doubts.append("The notebook has changed since you marked it.")
-
-
-def _match_typed_names(marks: Marks, labels: list[str]) -> None:
-    """A typed name may differ in its capitals, and a spreadsheet drops a number's first zeros."""
-    known, alike = set(labels), defaultdict(list)
-    for label in labels:
-        alike[" ".join(label.casefold().split()).lstrip("0")].append(label)
-    for (student, exercise), mark in list(marks.items()):
-        meant = alike[" ".join(student.casefold().split()).lstrip("0")]
-        if student not in known and len(meant) == 1:
-            rival = marks.get((meant[0], exercise))
-            if not (rival and rival.is_entered):
-                mark.student = meant[0]
-                marks[meant[0], exercise] = marks.pop((student, exercise))
-
-
-def unused_marks(marks: Marks, records: list[Record]) -> list[str]:
-    """Points in the sheet that count for nobody. Those of other weeks' lessons are left alone."""
-    scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
-    lessons, labels = {number for _, number in scores}, [r.student.label for r in records]
-    warnings: list[str] = []
-    for mark in marks.values():
-        lost = mark.points is not None and (mark.student, mark.exercise[:2]) not in scores
-        if lost and (mark.exercise[:2] in lessons or not mark.answer_id):
-            warning = f"The mark for {mark.exercise} of {quoted(mark.student)} is kept, but unused:"
-            if mark.student in labels:
-                advice = (
-                    f'no notebook was graded. To give a mark, write "lesson {mark.exercise[:2]}".'
-                )
-            else:
-                near = len(warnings) < 20 and difflib.get_close_matches(
-                    mark.student, labels, 1, 0.4
-                )
-                advice = f"there is no such student.{f' Is it {quoted(near[0])}?' if near else ''}"
-            warnings.append(f"{warning} {advice}")
-    return warnings
 
 
 def shared_seeds(records: list[Record]) -> dict[tuple[str, int], list[tuple[Record, Score]]]:

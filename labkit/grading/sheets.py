@@ -17,7 +17,7 @@ MOST_TITLE_ROWS = 20
 # cell can start in the middle of ours. A lone dash is Moodle's "never".
 _FORMULA = re.compile(r"(^|[;\t\n])(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
 _GUARDED = re.compile(r"(^|[;\t\n])'(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
-_NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)")
+_NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)(E[+-][0-9]{2})?")
 
 
 def as_text(text: str) -> str:

@@ -6,20 +6,25 @@ import ast
 import dis
 import functools
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType
 
-from IPython.core.inputtransformer2 import TransformerManager
-
 NO_LITERAL = object()
-MOST_MAGICS = 100  # IPython reads the whole cell again for each
 
 # Magics that only watch the Python that they are given.
 _WATCHERS = re.compile(r"(?m)^%%(?:time|timeit|capture|prun)\b.*|(?<![^\n \t=])%time +")
 _OTHER_LANGUAGE = re.compile(r"\s*%%\w")
-_CHANGING_METHODS = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", "update"}
+# IPython's own transformer reads the whole cell again for each magic, which can take minutes.
+_TEXT_OR_MAGIC = re.compile(
+    r"(?m)(\"{3}|'{3})(?s:.*?)\1"
+    r"|^(?P<indent>[ \t]*)(?:(?:\w+ *= *)?(?:%+[a-z]|![^=]|\?)(?:.*\\\n)*.*|[\w.]+\?+ *$)"
+)
+_CHANGING_METHODS = re.compile(
+    "add|append|clear|extend|insert|pop|remove|reverse|setdefault|sort|update"
+)
 # What Python raises for text that it cannot compile. Deep nesting gives the last two.
 _NOT_PYTHON = (SyntaxError, ValueError, MemoryError, RecursionError)
 
@@ -36,6 +41,10 @@ class Statement:
     is_stub: bool  # a function with nothing in it yet
     literal: object  # the value in `name = [1, "two"]`, else NO_LITERAL
 
+    @property
+    def uses(self) -> frozenset[str]:
+        return self.uses_now | self.uses_later
+
 
 @dataclass(frozen=True)
 class Parsed:
@@ -43,8 +52,13 @@ class Parsed:
     error: str = ""
 
 
-@functools.lru_cache(maxsize=512)  # most cells are the lesson's, and so the same for everyone
 def parse_cell(source: str) -> Parsed:
+    """Most cells are the lesson's, and so the same for everyone. Those of its size are kept."""
+    return _parse_cell(source) if len(source) < 3000 else _parse_cell.__wrapped__(source)
+
+
+@functools.lru_cache(maxsize=512)
+def _parse_cell(source: str) -> Parsed:
     source = _WATCHERS.sub("", source)
     if _OTHER_LANGUAGE.match(source):
         return Parsed(())
@@ -64,12 +78,17 @@ def _parse(source: str) -> tuple[list[ast.stmt], str]:
         return ast.parse(source).body, ""
     except _NOT_PYTHON:
         pass
+    source = _TEXT_OR_MAGIC.sub(
+        _without_magic, textwrap.dedent(re.sub(r"(?m)^(>>>|\.{3}) ", "", source))
+    )
     try:
-        if sum(map(source.count, "%!?")) <= MOST_MAGICS:
-            source = TransformerManager().transform_cell(source)
         return ast.parse(source).body, ""
-    except (*_NOT_PYTHON, RuntimeError) as error:
+    except _NOT_PYTHON as error:
         return _before(source, getattr(error, "lineno", None) or 1), _in_words(error)
+
+
+def _without_magic(found: re.Match[str]) -> str:
+    return found[0] if found["indent"] is None else f"{found['indent']}pass"
 
 
 def _before(source: str, line: int) -> list[ast.stmt]:
@@ -123,7 +142,9 @@ def _changed_names(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
         if not isinstance(node, ast.Subscript | ast.Attribute):
             continue
-        if isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in _CHANGING_METHODS:
+        if isinstance(node.ctx, ast.Store) or _CHANGING_METHODS.fullmatch(
+            getattr(node, "attr", "")
+        ):
             owner = node.value
             while isinstance(owner, ast.Subscript | ast.Attribute):
                 owner = owner.value

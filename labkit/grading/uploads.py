@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from labkit.errors import LabkitError
-from labkit.grading.answers import Answer, find_answers, lessons_in, student_of
+from labkit.grading.answers import Answer, find_answers, lessons_in, student_of, unknown_exercises
 from labkit.grading.cache import Cache
 from labkit.grading.cells import Notebook, Unreadable, read_notebook
 from labkit.grading.course import Course, Lesson
@@ -40,6 +40,7 @@ class Upload:
     works: list[Work] = field(default_factory=list)
     problem: str = ""  # why it was not graded
     may_hold_work: bool = False  # a damaged notebook may; a picture does not
+    unknown_exercises: frozenset[str] = frozenset()
 
 
 def grade_files(
@@ -81,12 +82,12 @@ def _plan(
     if not wanted:
         what = f"is lesson {lessons[0].number}" if lessons else "has no exercise of this course"
         return lambda: Upload(file.parts, problem=f"It {what}. Ask for the lesson's notebook.")
-    student = student_of(notebook)
+    student, unknown = student_of(notebook), frozenset(unknown_exercises(notebook, course))
     found = [(lesson, find_answers(notebook, lesson)) for lesson in wanted]
 
     def grade() -> Upload:
         works = (_work(file, notebook, student, *each, judge, cache) for each in found)
-        return Upload(file.parts, list(works))
+        return Upload(file.parts, list(works), unknown_exercises=unknown)
 
     return grade
 
