@@ -91,7 +91,7 @@ gradescope: $(ENV)/.course ## Make Gradescope's autograder, build/gradescope.zip
 	@$(RUN) -m labkit gradescope --out build/gradescope.zip $(LESSONS) $(TEACHING)
 
 test: $(ENV)/.tools ## Run every test and every lesson on real Slurm (ARGS go to pytest)
-	@$(RUN) -m pytest $(ARGS)
+	@$(RUN) -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
 	@$(RUN) -m tests.course $(ONLY)

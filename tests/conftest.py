@@ -1,4 +1,4 @@
-"""One real practice cluster for the whole run, in a LABKIT_HOME of its own."""
+"""One real practice cluster for each pytest process, in a LABKIT_HOME of its own."""
 
 import os
 import time
@@ -69,6 +69,11 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return result
+
+
+def pytest_collection_modifyitems(items):
+    """The lessons take as long as all the rest, so one process starts on them at once."""
+    items.sort(key=lambda item: item.path.name != "test_lessons.py")
 
 
 @pytest.hookimpl(wrapper=True)
