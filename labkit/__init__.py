@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from labkit.exercises import check_answer
     from labkit.job import Job
     from labkit.lessons import seed_for
+    from labkit.runs.submit import run_notebook
     from labkit.schedulers.slurm.script import parse_script
     from labkit.submitted import SubmittedJob
     from labkit.widgets.cluster_map import cluster_map
@@ -39,6 +40,7 @@ __all__ = [
     "job_form",
     "parse_script",
     "right_size",
+    "run_notebook",
     "seed_for",
 ]
 
@@ -62,6 +64,7 @@ _MODULES = {
     "job_form": "widgets.form",
     "parse_script": "schedulers.slurm.script",
     "right_size": "workflows.right_size",
+    "run_notebook": "runs.submit",
     "seed_for": "lessons",
 }
 

@@ -1,5 +1,6 @@
 """A cluster: a site, its scheduler and the connection to it, joined."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,14 +9,17 @@ from labkit.advice.explanation import Explanation
 from labkit.advice.findings import Check
 from labkit.advice.report_card import Report
 from labkit.connection import Reply, connection_to
+from labkit.connection.client import user_on
+from labkit.connection.once import run_once
 from labkit.errors import BadInput, CommandFailed, SiteUnreachable
 from labkit.job import Job, check_file_name
 from labkit.job_files import JobFiles
 from labkit.notebook import live_display
-from labkit.records import Hardware, NodeLoad, Status, Usage
-from labkit.schedulers.slurm import accounting, commands, replies
-from labkit.schedulers.slurm.render import render
-from labkit.schedulers.slurm.script import parse_script
+from labkit.receipts import Receipt, find_receipt, keep_receipt
+from labkit.records import Hardware, NodeLoad, Status, Usage, job_number, parent_id
+from labkit.schedulers.render import render
+from labkit.schedulers.scheduler import scheduler_named
+from labkit.schedulers.script import Script
 from labkit.script_files import ScriptSaver, read_script
 from labkit.site import Site, load_site
 from labkit.submitted import SubmittedJob
@@ -31,8 +35,10 @@ _clusters: dict[str, "Cluster"] = {}
 
 
 def connect(site: str | Path | None = None) -> "Cluster":
-    """The cluster of a site's name or file. By default LABKIT_SITE, or else `practice`."""
+    """The cluster of a site's name or file. By default the one that `labkit site show` shows."""
     settings = load_site(site)
+    if "{user}" in settings.model_dump_json():
+        settings = settings.for_user(user_on(settings))
     # One Cluster for each site, so that all of its jobs share one status call.
     return _clusters.setdefault(settings.model_dump_json(), Cluster(settings))
 
@@ -41,19 +47,21 @@ class Cluster:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._connection = connection_to(site)
-        self.watcher = Watcher(self.ask, site.poll_seconds)
+        self.scheduler = scheduler_named(site.scheduler)
+        self.watcher = Watcher(self.ask, site.poll_seconds, self.scheduler)
         self._saver = ScriptSaver()
 
     def __repr__(self) -> str:
         way = f"through ssh {self.site.host}" if self.site.host else "on this machine"
-        return f"Site {self.site.name}: Slurm {way}, work folder {self._connection.work_folder()}"
+        folder = self._connection.work_folder()
+        return f"Site {self.site.name}: {self.scheduler.title} {way}, work folder {folder}"
 
     def partition(self, role: str) -> str:
         """This site's name for the "cpu" or the "gpu" partition."""
         return self.site.partition(role)
 
     def hardware(self) -> Hardware:
-        return replies.hardware(self.ask(commands.HARDWARE))
+        return self.scheduler.hardware(self.ask(self.scheduler.hardware_command))
 
     def script(self, job: Job) -> str:
         """The batch script for a job on this site."""
@@ -70,7 +78,9 @@ class Cluster:
         return check_file(job, self)
 
     def submit(self, job: Job) -> SubmittedJob:
-        """Save the job's script, send it and the job's inputs, and run sbatch."""
+        """Save the job's script, send it and the job's inputs, and submit it."""
+        if job.log_folder:  # neither PBS nor an older Slurm makes it
+            self.ask(f"mkdir -p {shlex.quote(job.log_folder)}")
         return self.submit_script(self.save(job), inputs=job.inputs, results=job.results)
 
     def submit_script(
@@ -85,34 +95,62 @@ class Cluster:
         """Submit a script that you wrote yourself, exactly as it is. `options` go to sbatch."""
         file, results = Path(file), _file_names(results)
         text = read_script(file)
-        script = parse_script(text)
+        script = self.scheduler.parse_script(text)
         if not force:
             stop_on_errors(self, file, text, script)
-        folder = self._connection.work_folder()
         self.send(*_file_names(inputs))
-        command = commands.submit(self._deliver(file, folder), options)
-        reply = self.shell(command)
-        job_id = replies.job_id(reply.stdout)
+        return self._submit_as(self._deliver(file), file, results, options)
+
+    def submit_sent(self, file: Path, results: Sequence[str]) -> SubmittedJob:
+        """Submit one of labkit's own scripts, which `send` has already put on the site."""
+        return self._submit_as(file.as_posix(), file, _file_names(results), ())
+
+    def _submit_as(
+        self, name: str, file: Path, results: Sequence[str], options: Sequence[str]
+    ) -> SubmittedJob:
+        text = read_script(file)
+        script = self.scheduler.parse_script(text)
+        command = self.scheduler.submit_command(name, [*self._billing(script), *options])
+        reply = self._submit(command, text)
+        job_id = self.scheduler.job_id(reply.stdout)
         if job_id is None:
             self.raise_if_down(reply)
-            raise refusal(file, reply.stderr or reply.stdout, check_script(text), sent=True)
-        self.watcher.follow(job_id, script.request.name or file.name)
-        logs = commands.log_patterns(script, job_id, file.name)
-        files = JobFiles(self._connection, folder, Path.cwd(), logs, results)
-        return SubmittedJob(job_id, text, command, self, self.watcher, files)
+            check = check_script(text, self.site.scheduler)
+            raise refusal(file, reply.stderr or reply.stdout, check, sent=True)
+        receipt = Receipt(
+            id=job_id,
+            name=script.request.name or file.name,
+            script=text,
+            command=command,
+            there=self._connection.work_folder(),
+            here=Path.cwd(),
+            log_patterns=self.scheduler.log_patterns(script, job_id, file.name),
+            results=list(results),
+        )
+        keep_receipt(self.site, receipt)
+        return self._follow(receipt)
+
+    def job(self, job_id: str | int | None = None) -> SubmittedJob:
+        """Pick a job up again, as after a restart of the kernel. With no id, the latest."""
+        wanted = None if job_id is None else self.scheduler.check_id(job_id)
+        job = self._follow(find_receipt(self.site, wanted))
+        self.watcher.queue()  # or it would pass for waiting until the next question is due
+        return job
 
     def jobs(self, ended: bool = False) -> list[Status]:
-        """Your waiting and running jobs; with `ended`, also those of the last few minutes."""
-        return [job for job in replies.queue(self.ask(commands.QUEUE)) if ended or not job.ended]
+        """Your waiting and running jobs; with `ended`, also those that have just ended."""
+        queue = self.scheduler.queue(self.ask(self.scheduler.queue_command))
+        return [job for job in queue if ended or not job.ended]
 
     def cancel(self, *ids: str | int) -> None:
         """Cancel jobs. One that has just ended is left as it is."""
-        wanted = [commands.check_id(job_id) for job_id in ids]
+        wanted = [self.scheduler.check_id(job_id) for job_id in ids]
         # scancel says nothing about an id that does not exist, and a typo should not look fine.
-        known = {replies.parent_id(job.id) for job in self.jobs(ended=True)}
-        unknown = [job_id for job_id in wanted if replies.parent_id(job_id) not in known]
-        if found := [job_id for job_id in wanted if job_id not in unknown]:
-            self.ask(commands.cancel(found))
+        known = {job_number(job.id): parent_id(job.id) for job in self.jobs(ended=True)}
+        unknown = [job_id for job_id in wanted if job_number(job_id) not in known]
+        found = [known[int(i)] if i.isdigit() else i for i in wanted if i not in unknown]
+        if found:
+            self.ask(self.scheduler.cancel_command(found))
             self.watcher.expect_news()
         if unknown:
             raise CommandFailed(
@@ -121,29 +159,30 @@ class Cluster:
             )
 
     def accounting(self, job_id: str | int) -> list[Usage]:
-        """What a job used, from sacct: one entry, or one for each task of an array."""
-        return accounting.usage(self.ask(commands.accounting([commands.check_id(job_id)])))
+        """What a job used: one entry, or one for each task of an array."""
+        command = self.scheduler.accounting_command([self.scheduler.check_id(job_id)])
+        return self.scheduler.usage(self.ask(command))
 
     def explain(self, job_id: str | int, rules: Sequence[str | Path] = ()) -> Explanation:
         """Why a job failed, or still waits. `rules` are files with an instructor's own."""
-        return explain_job(self, commands.check_id(job_id), rules)
+        return explain_job(self, self.scheduler.check_id(job_id), rules)
 
     def report(self, job_id: str | int) -> Report:
         """What a job used beside what it asked for, and a better request."""
-        return report_job(self, commands.check_id(job_id))
+        return report_job(self, self.scheduler.check_id(job_id))
 
     def watch_memory(self, job_id: str | int, seconds: float | None = None) -> MemoryTrace:
         """Read a job's memory until it ends, or for `seconds`. A notebook plots it as it goes."""
         with live_display() as show:
-            return trace_memory(self, commands.check_id(job_id), seconds, show)
+            return trace_memory(self, self.scheduler.check_id(job_id), seconds, show)
 
     def node_loads(self) -> list[NodeLoad]:
         """What is free now, for each node of each partition."""
-        return replies.node_loads(self.ask(commands.NODE_LOADS))
+        return self.scheduler.node_loads(self.ask(self.scheduler.node_loads_command))
 
     def shell(self, lines: str) -> Reply:
         """Run lines of bash in the work folder on the login node, after the site's set-up."""
-        return self._connection.run("\n".join([*self.site.setup, lines]))
+        return self._after_set_up(lines, exported=_billed_to(self.site))
 
     def send(self, *names: str) -> None:
         """Copy files or folders from the current folder to the site's work folder."""
@@ -159,31 +198,75 @@ class Cluster:
         """Copy files or folders from the site's work folder to the current folder."""
         self._connection.fetch(self._connection.work_folder(), _file_names(names), Path.cwd())
 
-    def _deliver(self, file: Path, folder: str) -> str:
+    def _follow(self, receipt: Receipt) -> SubmittedJob:
+        self.watcher.follow(receipt.id, receipt.name)
+        files = JobFiles(
+            self._connection, receipt.there, receipt.here, receipt.log_patterns, receipt.results
+        )
+        return SubmittedJob(receipt.id, receipt.script, receipt.command, self, self.watcher, files)
+
+    def _deliver(self, file: Path) -> str:
         """Put a script where the site can read it, and return its name there."""
+        folder = self._connection.work_folder()
         if not self.site.host and Path(folder) == Path.cwd():
             return str(file)
         self._connection.send(file.absolute().parent, [file.name], folder)
         return file.name
 
+    def _billing(self, script: Script) -> list[str]:
+        """The site's account and QOS, for a script that does not name its own."""
+        missing = {k: v for k, v in _billing_of(self.site).items() if k not in script.options}
+        if self.site.scheduler == "pbs":
+            return [word for account in missing.values() for word in ("-A", account)]
+        return [f"--{option}={value}" for option, value in missing.items()]
+
+    def try_submitting(self, script: Script, command: str) -> Reply:
+        """Run a command that ends in sbatch, with all that a real submission would be given."""
+        return self._after_set_up(" ".join([command, *map(shlex.quote, self._billing(script))]))
+
+    def _submit(self, command: str, text: str) -> Reply:
+        if not self.site.host:
+            return self._after_set_up(command)
+        return run_once(self._after_set_up, command, f"{self!r} {command} {text}")
+
+    def _after_set_up(self, lines: str, exported: Sequence[str] = ()) -> Reply:
+        # What `module load` prints must not be taken for the command's answer.
+        set_up = ["{ :", *exported, *self.site.prelude, "} >&2"]
+        return self._connection.run("\n".join([*set_up, lines]))
+
     def ask(self, command: str) -> str:
         """The answer to one of labkit's own questions. `shell` is for yours."""
-        reply = self._connection.run(command, timeout=SECONDS_FOR_AN_ANSWER)
-        if reply.exit_code:
+        reply = self._connection.run(f"export LC_ALL=C\n{command}", timeout=SECONDS_FOR_AN_ANSWER)
+        if reply.exit_code and " -F json" in command and "usage:" in reply.stderr.lower():
+            return self.ask(command.replace(" -F json", ""))  # PBS before 18 prints only text
+        if reply.exit_code and reply.exit_code not in self.scheduler.harmless_exits:
             self.raise_if_down(reply)
             raise CommandFailed(f"`{command}` failed on {self.site.name}:\n{reply.stderr.strip()}")
         return reply.stdout
 
     def raise_if_down(self, reply: Reply) -> None:
-        words = reply.stderr.strip()
+        words, title = reply.stderr.strip(), self.scheduler.title
         if reply.exit_code == 127:
             raise SiteUnreachable(
-                f"Slurm's commands are not on PATH on {self.site.name}:\n{words}\n"
-                "Add their folder to `path` in the site file."
+                f"{title}'s commands are not on PATH on {self.site.name}:\n{words}\n"
+                "Add their folder to `path` in the site file, and check its `scheduler`."
             )
-        if replies.controller_is_down(words):
+        if self.scheduler.is_down(words):
             advice = "" if self.site.when_down in words else f"\n{self.site.when_down}"
-            raise SiteUnreachable(f"Slurm does not answer on {self.site.name}:\n{words}{advice}")
+            raise SiteUnreachable(f"{title} does not answer on {self.site.name}:\n{words}{advice}")
+
+
+def _billing_of(site: Site) -> dict[str, str]:
+    return {name: value for name, value in (("account", site.account), ("qos", site.qos)) if value}
+
+
+def _billed_to(site: Site) -> list[str]:
+    """So that a lesson's plain sbatch, srun and salloc need no flags for this site."""
+    return [
+        f"export {program}_{name.upper()}={value}"
+        for name, value in _billing_of(site).items()
+        for program in ("SBATCH", "SLURM", "SALLOC")
+    ]
 
 
 def _file_names(names: Sequence[str]) -> tuple[str, ...]:

@@ -32,12 +32,16 @@ class SiteUnreachable(LabkitError):
     """The site's login node or its scheduler does not answer."""
 
 
+class LoginNeeded(SiteUnreachable):
+    """SSH wants a password, a second factor or a look at a host key, which needs a terminal."""
+
+
 class CommandFailed(LabkitError):
     """A command ran on the site and ended with an error."""
 
 
 class JobRefused(LabkitError):
-    """sbatch would not take the script."""
+    """sbatch or qsub would not take the script."""
 
 
 class WaitTimeout(LabkitError, TimeoutError):

@@ -25,7 +25,7 @@ LARGEST_COUNT = 1_000_000
 LONGEST_COMMAND = 100_000
 
 
-def _matching(pattern: str, advice: str) -> AfterValidator:
+def matching(pattern: str, advice: str) -> AfterValidator:
     def validate(text: str) -> str:
         text = unicodedata.normalize("NFC", text)  # an accent may arrive apart from its letter
         if not re.fullmatch(pattern, text):
@@ -68,6 +68,12 @@ def _command(text: str) -> str:
     return text
 
 
+def _job_ids(jobs: object) -> tuple[str, ...]:
+    """One or several, each an id or a submitted job."""
+    several = jobs if isinstance(jobs, list | tuple) else [jobs]
+    return tuple(str(getattr(job, "id", job)) for job in several)
+
+
 def check_file_name(name: object) -> str:
     """A path that means the same here and in the site's work folder."""
     path = PurePosixPath(str(name))
@@ -81,26 +87,31 @@ def check_file_name(name: object) -> str:
 # These all end up in #SBATCH lines, so none may hold a quote, a backslash or a line break.
 Name = Annotated[
     str,
-    _matching(
+    matching(
         r"\w[\w .+-]{0,49}",
         "Use 1 to 50 letters, digits, spaces or . _ + -, and start with a letter or a digit.",
     ),
 ]
-Partition = Annotated[str, _matching(r"\w[\w.-]{0,99}", "Write one partition, as sinfo names it.")]
+Partition = Annotated[str, matching(r"\w[\w.-]{0,99}", "Write one partition, as sinfo names it.")]
 Mail = Annotated[
     str,
-    _matching(
+    matching(
         r"\w[\w.+'-]{0,63}@\w[\w.-]{0,250}", "Write one address, such as student@example.org."
     ),
 ]
 Array = Annotated[
     str,
-    _matching(
+    matching(
         r"[0-9]+(-[0-9]+(:[0-9]+)?)?(,[0-9]+(-[0-9]+(:[0-9]+)?)?)*(%[0-9]+)?",
         "Write indices such as 0-9, 1,3,5 or 0-99%4.",
     ),
 ]
 Memory = Annotated[str, BeforeValidator(_memory)]
+Time = Annotated[str, BeforeValidator(_time)]
+JobIds = Annotated[tuple[str, ...], BeforeValidator(_job_ids)]
+LogFolder = Annotated[
+    str, matching(r"\w[\w./+-]*", "Name a folder in the work folder, with no spaces.")
+]
 Files = Annotated[
     tuple[Annotated[str, BeforeValidator(check_file_name)], ...],
     BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
@@ -122,9 +133,12 @@ class Job(BaseModel):
     memory_per_cpu: Memory | None = None
     gpus: Annotated[int, _count(0)] = 0  # on each node
     shards: Annotated[int, _count(0)] = 0
-    time: Annotated[str, BeforeValidator(_time)] = "00:05:00"
+    scratch: Memory | None = None  # on each node; the job finds it in $TMPDIR
+    time: Time = "00:05:00"
     mail: Mail | None = None
     array: Array | None = None
+    after: JobIds = ()  # it starts only when these have completed
+    log_folder: LogFolder | None = None
     inputs: Files = ()  # sent to the site before the job starts
     results: Files = ()  # fetched when it has ended
 

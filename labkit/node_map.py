@@ -18,6 +18,7 @@ MOST_NODES_SHOWN = 24  # of a partition; the freest come first
 class NodeMap(cards.Shown):
     loads: Sequence[NodeLoad]
     gpu_warning: str = ""
+    command: str = commands.NODE_LOADS  # the one that gave the figures
 
     def _partitions(self) -> list[tuple[str, list[NodeLoad]]]:
         """A heading for each, and the nodes to show."""
@@ -27,7 +28,7 @@ class NodeMap(cards.Shown):
         return [(_heading(name, loads), _freest(loads)) for name, loads in partitions.items()]
 
     def __str__(self) -> str:
-        lines = [f"$ {commands.NODE_LOADS}"]
+        lines = [f"$ {self.command}"]
         for heading, loads in self._partitions():
             lines.append(heading)
             for load in loads:
@@ -36,7 +37,7 @@ class NodeMap(cards.Shown):
         return "\n".join([*lines, self.gpu_warning]).rstrip()
 
     def html(self) -> str:
-        parts = [cards.commands_run([commands.NODE_LOADS])]
+        parts = [cards.commands_run([self.command])]
         for heading, loads in self._partitions():
             tiles = "".join(map(_tile, loads))
             parts.append(f"<div><b>{escape(heading)}</b></div>")

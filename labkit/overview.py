@@ -8,8 +8,8 @@ from html import escape
 
 from labkit import cards
 from labkit.advice.causes import causes_in_reply
-from labkit.records import FAILED_STATES, Status
-from labkit.schedulers.slurm import commands, replies
+from labkit.records import FAILED_STATES, Status, combine, job_number, parent_id
+from labkit.schedulers.slurm import commands
 from labkit.text import printable
 
 
@@ -46,12 +46,12 @@ def job_lines(statuses: Iterable[Status]) -> list[JobLine]:
     """The newest first."""
     jobs = defaultdict(list)
     for status in statuses:
-        jobs[replies.parent_id(status.id)].append(status)
-    return [_line(job_id, jobs[job_id]) for job_id in sorted(jobs, key=int, reverse=True)]
+        jobs[parent_id(status.id)].append(status)
+    return [_line(job_id, jobs[job_id]) for job_id in sorted(jobs, key=job_number, reverse=True)]
 
 
 def _line(job_id: str, tasks: list[Status]) -> JobLine:
-    whole = replies.combine(job_id, tasks)
+    whole = combine(job_id, tasks)
     counts = {} if tasks[0].id == job_id else tasks_by_state(tasks)
     where = "" if counts or whole.ended or not whole.nodes else f"on {whole.nodes}"
     why = where or _in_plain_words(whole.state, whole.reason)
@@ -73,7 +73,7 @@ def counts_in_words(states: dict[str, int]) -> str:
 def _in_plain_words(state: str, reason: str) -> str:
     if state == "PENDING":
         causes = causes_in_reply(f"JobState=PENDING Reason={reason or 'None'}")
-        return causes[0].message if causes else f"Slurm's reason is {reason}."
+        return causes[0].message if causes else f"The reason given is: {reason}"
     # An ended job keeps the reason for which it once waited, so only its state counts.
     causes = causes_in_reply(f"JobState={state}") if state in FAILED_STATES else []
     return causes[0].message if causes else ""

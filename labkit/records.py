@@ -1,5 +1,6 @@
 """What a scheduler reports: hardware, the state of a job, and what a job used."""
 
+import re
 from dataclasses import dataclass
 
 from labkit.units import describe_memory, format_memory, format_time
@@ -47,6 +48,7 @@ class Partition:
     nodes: tuple[Node, ...]
     max_nodes: int
     max_time_seconds: int | None  # None: no limit
+    max_gpus: int | None = None  # in one job, where a PBS queue limits them
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,26 @@ class Status:
     @property
     def ended(self) -> bool:
         return self.state in ENDED_STATES
+
+
+def job_number(job_id: str) -> int:
+    """12 for each of 12, 12_3 and 12[3].server."""
+    return int(re.split(r"\D", job_id)[0])
+
+
+def parent_id(job_id: str) -> str:
+    """The whole of which a task is a part: 12 for 12_3 or 12+1, and 12[].pbs for 12[3].pbs."""
+    return re.sub(r"^([0-9]+)\[[0-9]*\]", r"\1[]", re.sub(r"^([0-9]+)[_+].*", r"\1", job_id))
+
+
+def combine(job_id: str, tasks: list[Status]) -> Status:
+    """One status for all the tasks of an array. It has ended only when each of them has."""
+
+    def interest(task: Status) -> tuple[bool, bool, bool]:
+        return not task.ended, task.state == "RUNNING", task.state != "COMPLETED"
+
+    chosen = max(tasks, key=interest)
+    return Status(job_id, chosen.name, chosen.state, chosen.reason, chosen.nodes, chosen.exit_code)
 
 
 @dataclass(frozen=True)
@@ -114,6 +136,7 @@ class Usage:
     nodes: int = 1
     time_limit_seconds: int | None = None
     steps: tuple[Step, ...] = ()
+    select: str = ""  # the chunks of a PBS job
 
     @property
     def cpu_efficiency(self) -> float | None:

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from labkit.errors import BadInput
-from labkit.schedulers.slurm.script import LARGEST_SCRIPT, TOO_LARGE
+from labkit.schedulers.script import LARGEST_SCRIPT, TOO_LARGE
 
 
 class ScriptSaver:

@@ -1,8 +1,9 @@
-"""The handle of a job that Slurm has taken."""
+"""The handle of a job that the scheduler has taken."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labkit.advice.check import warnings_in
@@ -47,6 +48,11 @@ class SubmittedJob:
         self._fetched = False
         self._shown = False  # whether a notebook has shown its end
         self._failure: Explanation | None = None
+
+    @property
+    def folder(self) -> Path:
+        """From where it was submitted. Its results arrive there."""
+        return self._files.here
 
     def status(self) -> Status:
         """Safe to call in a loop: Slurm is asked only as often as the site allows."""
@@ -97,11 +103,13 @@ class SubmittedJob:
             usages = self._cluster.accounting(self.id)
             if len(usages) > 1:
                 raise CommandFailed(
-                    f"Job {self.id} is an array. Use cluster.accounting({self.id})."
+                    f"Job {self.id} is an array. Use cluster.accounting({self.id!r})."
                 )
             if usages and (usages[0].state == self.state or not self.status().ended):
                 return usages[0]
-        raise CommandFailed(f"sacct has no record of job {self.id}'s end yet. Try again shortly.")
+        raise CommandFailed(
+            f"The accounts have no record of job {self.id}'s end. Try again shortly."
+        )
 
     def explain(self) -> Explanation:
         return self._cluster.explain(self.id)
@@ -113,7 +121,7 @@ class SubmittedJob:
         return self._cluster.watch_memory(self.id, seconds)
 
     def warnings(self) -> list[Finding]:
-        return warnings_in(self.script)
+        return warnings_in(self.script, self._cluster.site.scheduler)
 
     @property
     def _failed(self) -> bool:
@@ -149,7 +157,8 @@ class SubmittedJob:
         if status.exit_code:
             text += f", exit code {status.exit_code}"
         if status.state == "LOST":
-            text += ". Slurm has no record of it any more; its output may tell how far it got."
+            text += f". {self._cluster.scheduler.title} has no record of it any more; "
+            text += "its output may tell how far it got."
         if self.missing_results:
             text += f". It did not write {', '.join(self.missing_results)}."
         return text

@@ -8,6 +8,10 @@ SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
+# A spreadsheet runs a cell that starts like this. Where it splits rows at semicolons or tabs, a
+# cell can start in the middle of ours. A lone dash is Moodle's "never".
+_FORMULA = re.compile(r"(^|[;\t\n])(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
+_GUARDED = re.compile(r"(^|[;\t\n])'(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -20,6 +24,15 @@ def printable(text: str) -> str:
     """A terminal obeys control characters, so write them out, as in \\x1b."""
     lines = re.sub(r"\r\n?", "\n", without_colours(text))  # a progress bar redraws with \r
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", lines)
+
+
+def as_text(text: str) -> str:
+    """For a CSV file. `from_text` undoes it."""
+    return _FORMULA.sub(r"\1'", printable(text))
+
+
+def from_text(cell: str) -> str:
+    return _GUARDED.sub(r"\1", cell)
 
 
 def quoted(word: str) -> str:

@@ -1,14 +1,18 @@
 """Read a TOML file that a person wrote, and say what is wrong with it."""
 
+import difflib
+import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from labkit.errors import BadInput
 
 LARGEST_FILE = 2**20
+QUOTED = r"'([^']+)'"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -31,5 +35,29 @@ def read_toml(file: Path, model: type[Model], kind: str, **defaults: Any) -> Mod
     except RecursionError:
         raise BadInput(f"{file} is nested too deeply for a {kind}. Check the path.") from None
     except ValidationError as error:
-        wrong = [f"  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+        wrong = [_in_words(each, model) for each in error.errors()]
         raise BadInput("\n".join([f"Fix these keys in the {kind} {file}:", *wrong])) from None
+
+
+def nearest(word: str, right: Iterable[str]) -> str:
+    """A sentence that offers the closest right spelling, or nothing if none is close."""
+    close = difflib.get_close_matches(word.lower(), list(right), n=1, cutoff=0.5)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _in_words(error: Any, model: type[BaseModel]) -> str:
+    *tables, key = [str(part) for part in error["loc"]] or [""]
+    said = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        table: Any = model
+        for name in (name for name in tables if not name.isdigit()):
+            kind = table.model_fields[name].annotation
+            table = next(iter(get_args(kind)), kind)  # for a list of tables, its element
+        above = f" Move it above the line [{tables[0]}]." if tables else ""
+        advice = above if key in model.model_fields else nearest(key, table.model_fields)
+        said = f"There is no such key.{advice or ' Choose from: ' + ', '.join(table.model_fields)}"
+    elif error["type"] == "literal_error":
+        said += f".{nearest(str(error['input']), re.findall(QUOTED, said))}"
+    elif error["type"] == "tuple_type":
+        said = 'Write a list, in square brackets: ["like this"]'
+    return f"  {'.'.join([*tables, key])}{': ' if key else ''}{said}"

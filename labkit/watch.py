@@ -11,8 +11,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from labkit.errors import CommandFailed
-from labkit.records import Status
-from labkit.schedulers.slurm import accounting, commands, replies
+from labkit.records import Status, combine, parent_id
+from labkit.schedulers.scheduler import SLURM, Scheduler
+from labkit.schedulers.slurm import replies
 
 SLOWDOWN = 1.3  # each pause is this much longer than the last ...
 LONGEST_PAUSE = 8  # ... up to this many times the site's poll_seconds
@@ -20,8 +21,11 @@ LOST_AFTER = 5  # answers in a row that do not know the job
 
 
 class Watcher:
-    def __init__(self, ask: Callable[[str], str], poll_seconds: float) -> None:
+    def __init__(
+        self, ask: Callable[[str], str], poll_seconds: float, scheduler: Scheduler = SLURM
+    ) -> None:
         self._ask = ask
+        self._scheduler = scheduler
         self._poll_seconds = poll_seconds
         self._pause = poll_seconds
         self._asked_at = time.monotonic()
@@ -71,7 +75,7 @@ class Watcher:
 
     def _refresh(self) -> None:
         open_ids = [job_id for job_id, status in self._jobs.items() if not status.ended]
-        self._queue = replies.queue(self._ask(commands.QUEUE))
+        self._queue = self._scheduler.queue(self._ask(self._scheduler.queue_command))
         queued = _by_job(self._queue)
         # The controller forgets a job some minutes after its end. Accounting does not.
         forgotten = [job_id for job_id in open_ids if job_id not in queued]
@@ -89,17 +93,18 @@ class Watcher:
 
     def _past(self, ids: list[str]) -> dict[str, Status]:
         try:
-            return _by_job(accounting.past_jobs(self._ask(commands.accounting(ids))))
+            reply = self._ask(self._scheduler.accounting_command(ids))
+            return _by_job(self._scheduler.past_jobs(reply))
         except CommandFailed:  # not every site keeps accounts
             return {}
 
     def _with_exit_code(self, status: Status) -> Status:
-        if not status.ended:
+        if not status.ended or self._scheduler is not SLURM:  # squeue alone leaves it out
             return status
         if status.state == "COMPLETED":
             return replace(status, exit_code=0)
         try:
-            code = replies.exit_code(self._ask(commands.show_job(status.id)))
+            code = replies.exit_code(self._ask(SLURM.details_command(status.id)))
         except CommandFailed:  # forgotten in this very moment
             code = None
         return replace(status, exit_code=code)
@@ -108,5 +113,5 @@ class Watcher:
 def _by_job(rows: list[Status]) -> dict[str, Status]:
     tasks = defaultdict(list)
     for row in rows:
-        tasks[replies.parent_id(row.id)].append(row)
-    return {job_id: replies.combine(job_id, tasks[job_id]) for job_id in tasks}
+        tasks[parent_id(row.id)].append(row)
+    return {job_id: combine(job_id, tasks[job_id]) for job_id in tasks}

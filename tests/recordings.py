@@ -13,3 +13,4 @@ def _records(name):
 
 SCRIPTS = _records("scripts.jsonl")
 SLURM_26 = _records("slurm-26.05.jsonl")
+PBS = _records("openpbs-23.06.jsonl")

@@ -8,7 +8,7 @@ import pytest
 import labkit
 from labkit import Job, check_script
 from labkit.errors import BadInput
-from labkit.schedulers.slurm.render import render
+from labkit.schedulers.render import render
 from labkit.site import Site
 from tests.recordings import SCRIPTS
 

@@ -20,7 +20,8 @@ def labkit_json(*arguments, exit_status=0, **variables):
     [
         *["", "init", "lab", "pi", "hardware", "submit", "jobs", "cancel"],
         *["check", "explain", "report", "estimate", "watch-memory", "right-size", "dashboard"],
-        *["grade", "handout", "gradescope"],
+        *["grade", "handout", "gradescope", "run", "wait", "login", "doctor"],
+        *["site", "site init", "site show", "site use", "site install"],
         *["map", "cluster", "cluster up", "cluster down", "cluster status", "cluster env"],
     ],
 )
@@ -82,7 +83,6 @@ def test_submit_jobs_and_cancel(cluster, folder):
         (["submit", "absent.sh"], 2, "No such file"),
         (["submit", "."], 2, "Is a directory"),
         (["submit", "refused.sh"], 1, "invalid partition"),
-        (["submit", "refused.sh", "--result=a"], 2, "Add --wait"),
         (["cancel", "1;ls"], 2, "not a job id"),
         (["cancel", "999999"], 1, "no job 999999"),
         (["jobs", "--site", "nowhere"], 2, "no site"),

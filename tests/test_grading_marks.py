@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labkit.grading.sheets import as_text, from_text
+from labkit.text import as_text, from_text
 from tests.grading import Graded, refusal, rows_of, save_rows
 from tests.submissions import ANSWERS, answered, edited, untouched, write_folder
 

@@ -102,7 +102,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 def make(*arguments, folder=ROOT):
     """The environment counts as built, whichever one is running the tests."""
-    command = ["make", "--old-file=.venv/.course", f"RUN='{sys.executable}'", *arguments]
+    command = ["make", "--old-file=.venv/.course", f"RUN='{sys.executable}'", "ARGS=", *arguments]
     variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)
 

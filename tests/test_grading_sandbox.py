@@ -34,7 +34,7 @@ def test_an_answer_reaches_nothing_of_the_instructors(tmp_path, monkeypatch):
             "models": f"os.stat({str(Path(__file__).parent / 'solutions/lesson_02.py')!r})",
             "classmate": f"os.stat({str(tmp_path / 'class/file/work.ipynb')!r})",
             "grades": f"os.stat({str(tmp_path / 'grades')!r})",
-            "processes": f"assert b'pytest' in open('/proc/{os.getpid()}/cmdline', 'rb').read()",
+            "processes": f"os.stat('/proc/{os.getpid()}')",
         }
         notebooks = {name: right_only_after(action) for name, action in probes.items()}
         notebooks["harmless"] = right_only_after("open('notes.txt', 'w').write('fine')")

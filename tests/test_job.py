@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from labkit import Job, parse_script
 from labkit.errors import InvalidJob
-from labkit.schedulers.slurm.render import render
+from labkit.schedulers.render import render
 from labkit.site import Site
 
 SITE = Site(version=1, name="test", partitions={"cpu": "short", "gpu": "a100"})

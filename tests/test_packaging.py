@@ -16,10 +16,10 @@ import labkit
 
 ROOT = Path(__file__).parent.parent
 
-VALUES = {"job", "units", "site", "records", "text", "toml_files"}
+VALUES = {"job", "units", "site", "records", "text", "toml_files", "preferences", "writing"}
 MAY_USE = {
     **dict.fromkeys(VALUES, VALUES),
-    "connection": {"site"},
+    "connection": VALUES,
     "schedulers": VALUES,
     "cards": VALUES,
     "advice": {*VALUES, "schedulers", "cards"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from labkit.records import Status
+from labkit.records import Status, combine
 from labkit.schedulers.slurm import accounting, replies
 from labkit.units import KIB, MIB
 from tests.recordings import SLURM_26
@@ -46,13 +46,13 @@ def test_a_name_with_bars_and_a_reason_with_spaces():
     ],
 )
 def test_past_jobs(case, state, exit_code):
-    status = replies.combine("1", accounting.past_jobs(stdout(case)))
+    status = combine("1", accounting.past_jobs(stdout(case)))
     assert (status.state, status.exit_code) == (state, exit_code)
 
 
 def test_an_array_has_not_ended_while_one_task_waits():
     tasks = [Status("5_1", "a", "FAILED"), Status("5_[2-3]", "a", "PENDING")]
-    assert replies.combine("5", tasks).state == "PENDING"
+    assert combine("5", tasks).state == "PENDING"
 
 
 def test_the_peak_is_that_of_the_largest_step():

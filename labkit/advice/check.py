@@ -9,20 +9,22 @@ from labkit.advice.command_traps import command_traps, wants_gpu
 from labkit.advice.directive_traps import directive_traps, ignored_directive, log_folders
 from labkit.advice.findings import Check, Finding, in_order, note, warning
 from labkit.advice.launch_traps import launch_traps
+from labkit.advice.pbs_check import pbs_findings
 from labkit.advice.repair import repaired
-from labkit.advice.shell import read_shell
+from labkit.advice.shell import MOST_CHARACTERS_OF_COMMANDS, read_shell
 from labkit.advice.shell_slips import shell_slips
-from labkit.schedulers.slurm.script import Script, parse_script
+from labkit.schedulers.scheduler import scheduler_named
+from labkit.schedulers.script import Script
 from labkit.text import quoted
-
-MOST_CHARACTERS_OF_COMMANDS = 2**19  # beyond this a script holds data, not commands
 
 _NEARLY_BASH = re.compile(r"/(bin|usr/|user/bin/|bin\.)?bash|/bin/(bash/|bsh|bahs|bach|Bash)")
 
 
-def check_script(text: str) -> Check:
+def check_script(text: str, scheduler: str = "slurm") -> Check:
     """The mistakes in a batch script's text. `Cluster.check` adds what only the site knows."""
-    script = parse_script(text)
+    script = scheduler_named(scheduler).parse_script(text)
+    if scheduler == "pbs":
+        return Check(pbs_findings(script, text), script.request, program="qsub")
     partition = script.request.partition or ""
     guesses = [
         *missing_log_folders(script, os.path.isdir, certain=False),
@@ -32,9 +34,10 @@ def check_script(text: str) -> Check:
     return Check(findings, script.request, repairable=repaired(text) != text)
 
 
-def warnings_in(text: str) -> list[Finding]:
+def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
     """Those that hold on every site, for showing beside a job without asking anything."""
-    findings = in_order(findings_in(parse_script(text), text))
+    find = pbs_findings if scheduler == "pbs" else findings_in
+    findings = in_order(find(scheduler_named(scheduler).parse_script(text), text))
     return [finding for finding in findings if finding.severity == "warning"]
 
 

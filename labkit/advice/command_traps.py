@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from labkit.advice.findings import Finding, note, warning
 from labkit.advice.shell import Command
-from labkit.schedulers.slurm.script import Script
+from labkit.schedulers.script import Script
 from labkit.text import DASHES, QUOTES, SPACES, quoted
 
 _SET_UP = {"", "set", "export", "unset", "ulimit", "cd", "module", "ml", "exit"}
@@ -22,11 +22,17 @@ _VARIABLES = {
 
 
 def command_traps(script: Script, commands: list[Command], shebang: str) -> Iterator[Finding]:
-    for trap in (_nothing_to_do, _unset_variables, _gpus, _single_commands):
+    for trap in (_nothing_to_do, _unset_variables, _gpus):
         yield from trap(script, commands)
-    yield from _unwaited(commands)
+    yield from traps_anywhere(commands)
     if not re.search(r"\s(-\w*[li]\w*|--login)\b", shebang):  # those read the start-up files
         yield from _conda(commands)
+
+
+def traps_anywhere(commands: list[Command]) -> Iterator[Finding]:
+    """Those that are the same under every scheduler."""
+    yield from _single_commands(commands)
+    yield from _unwaited(commands)
 
 
 def _activates(command: Command) -> bool:
@@ -84,7 +90,7 @@ def _gpus(script: Script, commands: list[Command]) -> Iterator[Finding]:
             yield warning(command.line, "no-gpu-requested", message, "Add #SBATCH --gres=gpu:1.")
 
 
-def _single_commands(script: Script, commands: list[Command]) -> Iterator[Finding]:
+def _single_commands(commands: list[Command]) -> Iterator[Finding]:
     for command in commands:
         if re.fullmatch(r"\$?SBATCH", command.program):
             message = "Without its #, this is a command, and ends the directives."

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from labkit import units
 from labkit.advice.findings import Finding, note, warning
+from labkit.schedulers.script import Script
 from labkit.schedulers.slurm import values
-from labkit.schedulers.slurm.script import Script
 from labkit.text import DASHES, INVISIBLE, QUOTES, SPACES, counted, quoted
 
 _PATHS = ("output", "error", "input", "chdir")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from labkit import cards
-from labkit.schedulers.slurm.script import Request
+from labkit.schedulers.script import Request
 from labkit.text import counted, printable
 
 # error: sbatch would refuse it. warning: it runs, but not as meant. note: worth knowing.
@@ -63,6 +63,7 @@ class Check(cards.Shown):
     site: str | None = None  # the site that was asked as well
     sbatch_said: str = ""  # the reply to `sbatch --test-only`
     repairable: bool = False  # whether --fix would change the script
+    program: str = "sbatch"  # or qsub
 
     @property
     def ok(self) -> bool:
@@ -76,6 +77,8 @@ class Check(cards.Shown):
         errors, warnings = len(self.of("error")), len(self.of("warning"))
         counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
         verdict = f"On {self.site}, sbatch would {'take' if self.ok else 'refuse'} it."
+        if self.program == "qsub":
+            verdict = f"It was held against the queues of {self.site}. PBS has no dry run."
         if self.site is None:
             verdict = "No cluster was asked, so its limits are not checked."
         return f"{counts}. {verdict}{f' {FIX_HINT}' if self.repairable else ''}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from labkit.advice.findings import Finding, note, warning
 from labkit.advice.shell import Command
-from labkit.schedulers.slurm.script import Script
+from labkit.schedulers.script import Script
 from labkit.text import counted
 
 _LAUNCHER = re.compile(r"\b(srun|mpirun|mpiexec|mpiexec\.hydra|ibrun|aprun|orterun|prterun)\b")

@@ -16,7 +16,7 @@ from labkit.text import counted
 BARELY_STARTED = 64 * units.MIB
 
 WENT_ON = (
-    "Something failed and the script went on. Slurm says COMPLETED because its last command "
+    "Something failed and the script went on. It counts as COMPLETED because its last command "
     "worked. With `set -e`, it stops at the first failure."
 )
 

@@ -1,10 +1,12 @@
 """A report's figures, and their bars in a terminal and in a notebook."""
 
+import re
 from dataclasses import dataclass
 from html import escape
 
 from labkit import cards, units
 from labkit.records import Usage
+from labkit.schedulers.pbs.values import format_duration, format_size
 from labkit.text import printable, text_bar
 
 
@@ -32,6 +34,13 @@ class Report(cards.Shown):
     def lines(self) -> list[str]:
         """A better request, to paste in place of the script's memory and time."""
         memory, time = self.suggested_memory_bytes, self.suggested_time_seconds
+        if select := "".join(task.select for task in self.tasks[:1]):
+            others = re.sub(r":mem=[^:+]*", "", select)
+            chunks = "+".join(f"{c}:mem={format_size(memory or 0)}" for c in others.split("+"))
+            return [
+                *([f"#PBS -l select={chunks}"] if memory else []),
+                *([f"#PBS -l walltime={format_duration(time)}"] if time else []),
+            ]
         return [
             *([f"#SBATCH --mem={units.format_memory(memory)}"] if memory else []),
             *([f"#SBATCH --time={units.format_time(time)}"] if time else []),

@@ -38,10 +38,11 @@ class Rule(BaseModel):
     followed_by: str | None = None
     message: str = Field(min_length=1)
     fix: str = Field(min_length=1)
+    pbs_fix: str | None = None  # in place of `fix`, for a job on a PBS site
 
     @model_validator(mode="after")
     def _every_name_is_captured(self) -> "Rule":
-        for name in re.findall(NAME, f"{self.message} {self.fix}"):
+        for name in re.findall(NAME, f"{self.message} {self.fix} {self.pbs_fix}"):
             if name != "id" and not all(name in phrase.names for phrase in self.match):
                 raise ValueError(f"{{{name}}} is used, so every phrase of `match` must have it.")
         return self
@@ -54,10 +55,13 @@ class RuleFile(BaseModel):
     rule: list[Rule]
 
 
-def load_rules(files: Iterable[str | Path] = ()) -> list[Rule]:
+def load_rules(files: Iterable[str | Path] = (), scheduler: str = "slurm") -> list[Rule]:
     """A later rule replaces an earlier one with its code, so an instructor has the last word."""
     own = [*sorted((labkit_home() / "rules").glob("*.toml")), *map(Path, files)]
-    return list({rule.code: rule for rule in [*built_in_rules(), *_read(own)]}.values())
+    rules = {rule.code: rule for rule in [*built_in_rules(), *_read(own)]}.values()
+    if scheduler == "pbs":
+        return [rule.model_copy(update={"fix": rule.pbs_fix or rule.fix}) for rule in rules]
+    return list(rules)
 
 
 @functools.cache

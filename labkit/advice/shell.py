@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import dropwhile
 
+MOST_CHARACTERS_OF_COMMANDS = 2**19  # beyond this a script holds data, not commands
+
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*)
       | (?<!<)<<-?[ \t]*['"\\]?(?P<here_document>[A-Za-z_]\w*)['"]?

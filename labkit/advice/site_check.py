@@ -9,7 +9,7 @@ from labkit.advice.check import findings_in, gpu_partition_unused, missing_log_f
 from labkit.advice.findings import Finding, in_order, note, warning
 from labkit.advice.limits import limit_problems
 from labkit.records import Hardware
-from labkit.schedulers.slurm.script import Script
+from labkit.schedulers.script import Script
 
 # For each of Job's fields: the code of a request past the limit, and the options that may ask.
 _LIMITS = {
@@ -23,6 +23,8 @@ _LIMITS = {
     "shards": ("too-many-gpus", "gres"),
     "time": ("time-limit-invalid", "time"),
 }
+_FOR_CPUS = {"cpus-per-task", "ntasks", "ntasks-per-node", "exclusive"}
+_FOR_MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu", "exclusive"}
 # The option at which sbatch's refusal points, by a word in it.
 _BLAMED = {"account": "account", "qos": "qos", "gres": "gres", "feature": "constraint"}
 _BLAMED |= {"array": "array", "dependency": "dependency", "reservation": "reservation"}
@@ -36,6 +38,7 @@ class SiteAnswer:
     causes: Sequence[Cause]  # what the rules make of that reply
     missing_folders: Sequence[str]  # those that are not there, and that this Slurm will not make
     bash_said: str  # of the script's syntax
+    whole_node_by_default: bool = False
 
 
 def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Finding, ...]:
@@ -49,6 +52,10 @@ def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Fin
     if script.request.partition and partition and all(node.gpus for node in partition.nodes):
         findings += gpu_partition_unused(script)
     findings += missing_log_folders(script, lambda f: f not in answer.missing_folders, certain=True)
+    sized = [script.options.keys() & names for names in (_FOR_CPUS, _FOR_MEMORY)]
+    if answer.whole_node_by_default and not all(sized):
+        message = "On this site, a job that does not name its CPUs and memory takes a whole node."
+        findings.append(warning(1, "whole-node", message, "Add --cpus-per-task and --mem."))
     if found := re.search(r"line (\d+): ((syntax error|unexpected EOF).*)", answer.bash_said):
         message = f"bash cannot read the script: {found[2]}."
         fix = "Look here and above for a missing quote, bracket, `fi` or `done`."

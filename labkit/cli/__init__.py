@@ -6,7 +6,7 @@ from typing import cast
 
 import typer
 
-from labkit.cli import advice, grading, jobs, lessons, memory, pi, practice, views
+from labkit.cli import advice, grading, jobs, lessons, memory, pi, practice, runs, sites, views
 
 app = typer.Typer(
     help="A first course in cluster computing, with real Slurm on your laptop.",
@@ -28,6 +28,11 @@ for command in (
 app.command("right-size")(memory.right_size_script)
 app.command()(views.dashboard)
 app.command("map")(views.cluster_map)
+app.command(context_settings={"ignore_unknown_options": True})(runs.run)
+app.command()(runs.wait)
+app.add_typer(sites.app, name="site")
+app.command()(sites.login)
+app.command()(sites.doctor)
 app.command()(grading.grade)
 app.command()(grading.handout)
 app.command()(grading.gradescope)

@@ -20,6 +20,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput, SiteUnreachable
+from labkit.site import PRACTICE_SITES, chosen_site, load_site
 from labkit.workflows.check import check_file
 from labkit.workflows.explain import explain_file, explain_stream
 from labkit.workflows.fix import fix_script
@@ -31,6 +32,10 @@ def check(
         bool, typer.Option("--fix", help="Make the safe repairs, and keep the original.")
     ] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Ask no cluster.")] = False,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="slurm|pbs", help="Read it as this one would, and ask no cluster."),
+    ] = None,
     site: SiteOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -39,7 +44,10 @@ def check(
         repair = fix_script(script) if fix else None
         if repair:
             (say if as_json else print)(str(repair))
-        result = check_file(script) if offline else _check_with_site_if_up(script, site)
+        if offline or scheduler:
+            result = check_file(script, None, scheduler or _scheduler_of(site))
+        else:
+            result = _check_with_site_if_up(script, site)
     if as_json:
         original = repair and repair.original and str(repair.original)
         print_json(asdict(result) | {"ok": result.ok, "original": original})
@@ -53,7 +61,11 @@ def _check_with_site_if_up(script: Path, site: str | None) -> Check:
         return check_file(script, connect(site))
     except SiteUnreachable as error:
         say(f"Checking without the cluster. {error}")
-        return check_file(script)
+        return check_file(script, None, _scheduler_of(site))
+
+
+def _scheduler_of(site: str | None) -> str:
+    return "slurm" if chosen_site(site) in PRACTICE_SITES else load_site(site).scheduler
 
 
 def explain(

@@ -145,11 +145,11 @@ def handout(
 ) -> None:
     """Make the students' zip: the lessons, labkit and your site file, with no answers."""
     from labkit.grading.course import load_course
-    from labkit.grading.handout import site_file, write_handout
+    from labkit.grading.handout import site_to_hand_out, write_handout
 
     with reporting_errors():
         taught = load_course(course and course.expanduser())
-        file = site_file(site, taught)
+        file = site_to_hand_out(site, taught)
         write_handout(out.expanduser(), taught, file)
     where = f"the site in {file}" if file else "each student's practice cluster"
     print(printable(f"Wrote {out}. Students unpack it and run `make lab`. Jobs run on {where}."))

@@ -17,10 +17,8 @@ from labkit.cli.terminal import (
     say,
 )
 from labkit.cluster import connect
-from labkit.errors import BadInput
 from labkit.practice import gpus
-from labkit.records import Partition
-from labkit.schedulers.slurm import commands
+from labkit.records import Partition, job_number, parent_id
 from labkit.submitted import SubmittedJob
 from labkit.text import printable
 
@@ -34,7 +32,7 @@ def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
         partitions = [asdict(p) | {"nodes": [n.name for n in p.nodes]} for p in found.partitions]
         print_json({"nodes": [asdict(node) for node in found.nodes], "partitions": partitions})
         return
-    print(f"$ {commands.HARDWARE}")
+    print(f"$ {cluster.scheduler.hardware_command}")
     print_table(
         ["PARTITION", "TIME LIMIT", "NODE", "CPUS", "MEMORY", "GPUS", "SHARDS", "STATE"],
         [row for partition in found.partitions for row in _node_rows(partition)],
@@ -69,7 +67,7 @@ def submit(
     inputs: InputsOption = None,
     results: Annotated[
         list[str] | None,
-        typer.Option("--result", metavar="FILE", help="Fetch this after --wait. May be repeated."),
+        typer.Option("--result", metavar="FILE", help="Fetch this at the end. May be repeated."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Send it to sbatch even if the check finds errors.")
@@ -79,16 +77,20 @@ def submit(
 ) -> None:
     """Check and submit a script. With --wait, the exit status is 1 unless the job completes."""
     with reporting_errors(as_json):
-        if results and not wait:
-            raise BadInput("Results are fetched when the job has ended. Add --wait.")
         job = connect(site).submit_script(script, inputs or (), results or (), force=force)
         for finding in job.warnings():
             say(str(finding))
         if not as_json:
             print(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}", flush=True)
-        if wait:
-            _wait(job)
-        status, output = job.status(), job.output() if wait else ""
+        if results and not wait:
+            say(f"To fetch its results when it has ended: labkit wait {job.id}")
+        show_end(job, wait, as_json)
+
+
+def show_end(job: SubmittedJob, wait: bool, as_json: bool) -> None:
+    if wait:
+        _wait(job)
+    status, output = job.status(), job.output() if wait else ""
     if as_json:
         print_json(
             {"id": job.id, "state": status.state, "exit_code": status.exit_code, "output": output}
@@ -118,13 +120,14 @@ def jobs(
 ) -> None:
     """List your waiting and running jobs."""
     with reporting_errors(as_json):
-        found = connect(site).jobs(ended)
+        cluster = connect(site)
+        found = cluster.jobs(ended)
     columns = ["id", "name", "state", "nodes", "reason"]
     rows = [{column: getattr(job, column) for column in columns} for job in found]
     if as_json:
         print_json({"jobs": rows})
         return
-    print(f"$ {commands.QUEUE}")
+    print(f"$ {cluster.scheduler.queue_command}")
     if rows:
         print_table([column.upper() for column in columns], [row.values() for row in rows])
     else:
@@ -140,10 +143,16 @@ def cancel(
     with reporting_errors(as_json):
         cluster = connect(site)
         cluster.cancel(*ids)
-        after = [job for job in cluster.jobs(ended=True) if {job.id, job.id.split("_")[0]} & {*ids}]
+        after = [job for job in cluster.jobs(ended=True) if _spellings(job.id) & {*ids}]
     if as_json:
         print_json({"jobs": [{"id": j.id, "name": j.name, "state": j.state} for j in after]})
         return
-    print(f"$ {commands.cancel(ids)}")
+    print(f"$ {cluster.scheduler.cancel_command(ids)}")
     for job in after:
         print(f"Job {job.id}: {job.state}")
+
+
+def _spellings(job_id: str) -> set[str]:
+    """The ways to name a job, or the array that it is part of."""
+    whole = {job_id, parent_id(job_id)}
+    return {str(job_number(job_id)), *whole, *(each.partition(".")[0] for each in whole)}

@@ -11,12 +11,15 @@ from typing import Annotated
 import typer
 
 from labkit import practice
+from labkit.cli.in_a_job import job_around_us, tunnel, without_the_job
+from labkit.cli.sites import log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
 from labkit.errors import BadInput, LabkitError
 from labkit.lessons import START_PAGE, copy_lessons
 from labkit.practice import programs
-from labkit.site import PRACTICE_SITES, chosen_site
+from labkit.preferences import load_preferences
+from labkit.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site
 
 DEFAULT_FOLDER = "my-lessons"
 
@@ -37,6 +40,9 @@ def lab(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
+    here: Annotated[
+        bool, typer.Option("--here", help="This is the site's login node, so use no SSH.")
+    ] = False,
 ) -> None:
     """Copy the lessons, make the site ready and open JupyterLab.
 
@@ -52,9 +58,16 @@ def lab(
         _refuse_to_guess_on_a_cluster(site)
         choice = chosen_site(site)
         ours_to_stop = choice in PRACTICE_SITES and not practice.status().running
-        environment = _make_ready(choice)
+        login_node = None if choice in PRACTICE_SITES else load_site(choice).host
+        if here or job_around_us():
+            os.environ[ON_THE_SITE] = "1"
+        environment, options = os.environ | _make_ready(choice), context.args
+        if job_around_us():
+            ours, token, steps = tunnel(login_node, is_practice=choice in PRACTICE_SITES)
+            environment, options = without_the_job(environment) | token, [*ours, *options]
+            say(steps)
         try:
-            exit_status = _run_jupyterlab(Path(folder), environment, context.args)
+            exit_status = _run_jupyterlab(Path(folder), environment, options)
         finally:
             if ours_to_stop:
                 _stop_unless_busy()
@@ -62,10 +75,11 @@ def lab(
 
 
 def _refuse_to_guess_on_a_cluster(site: str | None) -> None:
-    if not (site or os.environ.get("LABKIT_SITE")) and (sbatch := programs.real_site_sbatch()):
+    is_chosen = site or os.environ.get("LABKIT_SITE") or load_preferences().site
+    if not is_chosen and (sbatch := programs.real_site_sbatch()):
         raise BadInput(
-            f"This machine belongs to a real cluster ({sbatch}). Set LABKIT_SITE to its site file "
-            "(see docs/sites.md), or to `practice` if you do want a practice cluster here."
+            f"This machine belongs to a real cluster ({sbatch}). Name its site file with --site, "
+            "or draft one with `labkit site init`. For a practice cluster here: --site practice"
         )
 
 
@@ -75,7 +89,10 @@ def _make_ready(choice: str) -> dict[str, str]:
         practice.up(say)
         exports = {} if programs.real_site_sbatch() else practice.environment()
         return {**exports, "LABKIT_SITE": choice}
-    connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
+    cluster = connect(choice)
+    if cluster.site.host and sys.stdin.isatty():
+        say(log_in(cluster.site))
+    cluster.hardware()  # fail here, in the terminal, rather than in the first lesson
     file = Path(choice).expanduser()
     return {"LABKIT_SITE": str(file.resolve()) if file.is_file() else choice}
 
@@ -87,9 +104,10 @@ def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str
     command.append(f"--ServerApp.terminado_settings={terminals!r}")
     if os.name == "posix" and os.getuid() == 0:
         command.append("--allow-root")
-    say("Starting JupyterLab. If no page opens, copy the http:// address below into your browser.")
+    if not job_around_us():
+        say("Starting JupyterLab. If no page opens, copy the http:// address into your browser.")
     say("To end it, press Ctrl-C twice here, or choose File > Shut Down.")
-    jupyter = subprocess.Popen([*command, *options], cwd=folder, env=os.environ | environment)
+    jupyter = subprocess.Popen([*command, *options], cwd=folder, env=environment)
     # Ctrl-C reaches JupyterLab by itself. We stay to tidy up after it, however it is ended.
     signal.signal(signal.SIGINT, lambda *_: None)
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -21,7 +21,6 @@ from labkit.cli.terminal import (
 from labkit.cluster import connect
 from labkit.errors import BadInput
 from labkit.plots import Plotted
-from labkit.schedulers.slurm import commands
 from labkit.text import text_bar
 from labkit.units import describe_memory
 from labkit.workflows.memory_trace import MemoryTrace, trace_memory
@@ -58,7 +57,8 @@ def watch_memory(
     """Follow a running job's memory until it ends. Ctrl-C stops watching, not the job."""
     with reporting_errors(as_json):
         _check_plot(plot)
-        trace = trace_memory(connect(site), commands.check_id(job_id), seconds, _say_reading)
+        cluster = connect(site)
+        trace = trace_memory(cluster, cluster.scheduler.check_id(job_id), seconds, _say_reading)
         print_json(asdict(trace)) if as_json else print(trace)
     _save_plot(trace, plot)
 

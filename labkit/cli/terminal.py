@@ -19,7 +19,7 @@ SiteOption = Annotated[
     typer.Option(
         "--site",
         metavar="NAME|FILE",
-        help="Where jobs run. By default LABKIT_SITE, or else practice.",
+        help="Where jobs run. By default the one that `labkit site show` shows.",
         show_default=False,
     ),
 ]

@@ -11,7 +11,6 @@ from labkit.cluster import Cluster, connect
 from labkit.node_map import NodeMap
 from labkit.overview import JobLine, SeenJobs, job_lines
 from labkit.practice import gpus
-from labkit.schedulers.slurm import commands
 
 
 def dashboard(
@@ -31,7 +30,7 @@ def dashboard(
 def _follow(cluster: Cluster, once: bool) -> None:
     seen = SeenJobs()
     jobs = seen.update(cluster.jobs(ended=True))
-    print(f"$ {commands.QUEUE}")
+    print(f"$ {cluster.scheduler.queue_command}")
     if not jobs:
         print("You have no jobs in the queue.")
         return
@@ -52,7 +51,7 @@ def cluster_map(site: SiteOption = None, as_json: JsonOption = False) -> None:
         cluster = connect(site)
         loads = cluster.node_loads()
     if not as_json:
-        print(NodeMap(loads, gpus.warning(cluster.site)))
+        print(NodeMap(loads, gpus.warning(cluster.site), cluster.scheduler.node_loads_command))
         return
     nodes = []
     for load in loads:

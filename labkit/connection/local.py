@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from labkit.connection.copying import arriving_in
 from labkit.connection.shell import Reply, bash_script, run_program
 from labkit.site import Site
 
@@ -32,9 +33,12 @@ class LocalConnection:
 def _copy(source: Path, names: Sequence[str], target: Path) -> None:
     if source.resolve() == target.resolve():
         return
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if (source / name).is_dir():
-            shutil.copytree(source / name, target / name, dirs_exist_ok=True)
-        else:
-            shutil.copy(source / name, target / name)
+    if not names:
+        return
+    with arriving_in(target) as draft:
+        for name in names:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            if (source / name).is_dir():
+                shutil.copytree(source / name, draft / name, dirs_exist_ok=True)
+            else:
+                shutil.copy(source / name, draft / name)

@@ -4,26 +4,47 @@ That way nothing passes through the quoting rules of the user's login shell.
 """
 
 import os
+import re
 import shlex
 import signal
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from labkit.errors import SiteUnreachable
 from labkit.site import Site
 
-# Variables that change what Slurm's commands print or act on, that leak in from a surrounding
-# job, or that belong to the notebook. SLURM_CONF and SLURM_CLUSTERS stay: they find the cluster.
-_CLEAN_UP = """\
-for name in ${!SLURM_@} ${!SQUEUE_@} ${!SACCT_@} ${!SINFO_@} ${!SCANCEL_@}; do
-    case $name in SLURM_CONF*|SLURM_CLUSTERS|SLURM_JWT) ;; *) unset "$name" ;; esac
+# What a surrounding job sets for itself, and what would break the jobs that are sent from it.
+OF_A_JOB = (
+    *("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES", "LABKIT_SIMULATED_GPU"),
+    *("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "NCPUS", "SLURMD_NODENAME", "TMPDIR"),
+    *("PMI_FD", "PMI_JOBID", "PMI_RANK", "PMI_SIZE"),
+)
+FIND_THE_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
+
+# These change what Slurm's commands print or act on, or belong to a job or to the notebook.
+_CLEAN_UP = f"""\
+[ -z "$SLURM_JOB_ID$PBS_JOBID$LABKIT_IN_A_JOB" ] ||
+    unset {" ".join(OF_A_JOB)} ${{!SRUN_@}} ${{!PMIX_@}}
+for name in ${{!SLURM_@}} ${{!SQUEUE_@}} ${{!SACCT_@}} ${{!SINFO_@}} ${{!SCANCEL_@}}; do
+    case $name in {"|".join(FIND_THE_CLUSTER)}) ;; *) unset "$name" ;; esac
 done
 unset MPLBACKEND NUMBA_ENABLE_CUDASIM FORCE_COLOR CLICOLOR_FORCE CDPATH
-export SLURM_BITSTR_LEN=0 USER="${USER:-$(id -un)}"
+export SLURM_BITSTR_LEN=0 USER="${{USER:-$(id -un)}}"
+"""
+
+# Many sites set up their scheduler and `module` only in a login shell, which is slow to start and
+# may be csh or zsh. So one is started only if something is missing, and just its settings are kept.
+_FROM_A_LOGIN = """\
+for shell in "$SHELL" bash; do
+    type {needed} >/dev/null 2>&1 && break
+    eval "$(echo "exec bash -c 'echo; echo =labkit=; export -p; declare -f'" |
+        "$shell" -l 2>/dev/null | sed '1,/^=labkit=$/d')" 2>/dev/null
+    export PATH={path}"$PATH"
+done
 """
 
 
@@ -48,35 +69,53 @@ class Connection(Protocol):
         """The opposite of `send`."""
 
 
-def bash_script(site: Site, folder: str, commands: str) -> str:
+def preamble(site: Site, folder: str, commands: str = "") -> str:
+    """Lines that leave bash in `folder`, and able to run `commands`."""
     path = "".join(f"{shlex.quote(entry)}:" for entry in site.path)
+    needed = {"slurm": "sbatch", "pbs": "qsub"}[site.scheduler]
+    if re.search(r"(?m)(^|[;&|({]) *(module|ml) ", commands):
+        needed += " module"
+    there = shlex.quote(folder)
     return (
-        f'{_CLEAN_UP}export PATH={path}"$PATH"\n'
-        f"mkdir -p -- {shlex.quote(folder)} && cd -- {shlex.quote(folder)} || exit 1\n"
-        # Without the redirection, srun would swallow the rest of this script.
-        f"(eval {shlex.quote(commands)}) </dev/null\n"
+        f'export PATH={path}"$PATH"\n{_FROM_A_LOGIN.format(needed=needed, path=path)}{_CLEAN_UP}'
+        f"{{ [ -d {there} ] || mkdir -p -- {there}; }} && cd -- {there} || exit 1\n"
     )
 
 
-def run_program(command: Sequence[str], script: str, timeout: float | None = None) -> Reply:
-    """Feed `script` to a program. A timeout or Ctrl-C ends the program and all that it began."""
+def bash_script(site: Site, folder: str, commands: str) -> str:
+    # Without the redirection, srun would swallow the rest of this script.
+    return f"{preamble(site, folder, commands)}(eval {shlex.quote(commands)}) </dev/null\n"
+
+
+@contextmanager
+def started(
+    command: Sequence[str], stdout: int | IO[bytes], stderr: int | IO[bytes]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """With no terminal, so that nothing can wait at a prompt. An error ends all that it began."""
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
+        stdout=stdout,
+        stderr=stderr,
+        env=os.environ | {"SSH_ASKPASS_REQUIRE": "never"},
         start_new_session=True,
     ) as process:
         try:
-            stdout, stderr = process.communicate(script, timeout)
-        except BaseException as error:
+            yield process
+        except BaseException:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
-            if isinstance(error, subprocess.TimeoutExpired):
-                raise SiteUnreachable(
-                    f"The site gave no answer in {timeout:g} seconds. Try again in a moment."
-                ) from None
+                os.killpg(process.pid, signal.SIGTERM) if os.name == "posix" else process.kill()
             raise
+
+
+def run_program(command: Sequence[str], script: str, timeout: float | None = None) -> Reply:
+    """Feed `script` to a program."""
+    try:
+        with started(command, subprocess.PIPE, subprocess.PIPE) as process:
+            said = process.communicate(script.encode(errors="surrogateescape"), timeout)
+    except subprocess.TimeoutExpired:
+        raise SiteUnreachable(
+            f"The site gave no answer in {timeout:g} seconds. Try again in a moment."
+        ) from None
+    stdout, stderr = (re.sub(r"\r\n?", "\n", text.decode(errors="replace")) for text in said)
     return Reply(process.returncode, stdout, stderr)

@@ -1,98 +1,112 @@
 """A site behind SSH. The system's client does the work, so the user's config and agent apply."""
 
-import shutil
+import re
+import shlex
+import subprocess
+import tarfile
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import IO, cast
 
-from labkit.connection.shell import Reply, bash_script, run_program
-from labkit.errors import CommandFailed, SiteUnreachable
+from labkit.connection import copying
+from labkit.connection.client import CAN_SHARE, SshClient
+from labkit.connection.shell import Reply, bash_script, preamble, run_program, started
+from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
 from labkit.site import Site
 
 SSH_FAILED = 255
 
 # Whatever comes before this line is a banner, or the chatter of a shell's start-up files.
 _START = "--- labkit starts here ---\n"
+_WANTS_A_PERSON = re.compile("Permission denied|Host key verification failed|Too many auth")
 
 
 class SshConnection:
     def __init__(self, site: Site) -> None:
         self.site = site
+        self.client = SshClient(site)
 
     def work_folder(self) -> str:
         # A login starts in the home folder, so a relative path is all that ~/ means.
         return str(PurePosixPath((self.site.work_folder or "labkit").removeprefix("~/")))
 
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
-        script = (
-            f"printf %s '{_START}'; printf %s '{_START}' >&2\n"
-            + bash_script(self.site, folder or self.work_folder(), commands)
-            # sbatch also ends with 255 at times, which must not pass for a broken connection.
-            + f"exit $(( $? == {SSH_FAILED} ? {SSH_FAILED - 1} : $? ))\n"
-        )
-        command = [self._ssh(), *self._options(), "-T", str(self.site.host), "bash -s"]
-        reply = run_program(command, script, timeout)
+        script = _framed(bash_script(self.site, folder or self.work_folder(), commands))
+        reply = run_program(self.client.command("bash -s"), script, timeout)
         if reply.exit_code == SSH_FAILED or _START not in reply.stdout:
-            raise self._unreachable(reply.stderr.replace(_START, ""))
+            raise self._unreachable(reply.stderr)
         stdout, stderr = (text.split(_START, 1)[-1] for text in (reply.stdout, reply.stderr))
         return Reply(reply.exit_code, stdout, stderr)
 
+    # Files travel as tar, not sftp, which a start-up file breaks by printing one word.
+
     def send(self, here: Path, names: Sequence[str], there: str) -> None:
-        steps = []
-        for name in names:
-            target = PurePosixPath(there, name)
-            # The leading dash lets sftp go on when a folder is there already.
-            steps += [f"-mkdir {_quote(folder)}" for folder in reversed(target.parents[:-1])]
-            steps.append(f"put -R {_quote(here / name)} {_quote(target.parent)}")
-        self._sftp(steps)
+        if not names:
+            return
+        script = _framed(f"{preamble(self.site, there)}{copying.RECEIVE}")
+        with (
+            tempfile.TemporaryFile() as said,
+            started(self.client.command("bash -s"), subprocess.DEVNULL, said) as ssh,
+        ):
+            with suppress(BrokenPipeError), cast(IO[bytes], ssh.stdin) as stream:
+                stream.write(script.encode())
+                copying.pack(here, names, stream)
+            self._check_copy(ssh.wait(), said)
 
     def fetch(self, there: str, names: Sequence[str], here: Path) -> None:
-        steps = []
-        for name in names:
-            target = (here / name).parent
-            target.mkdir(parents=True, exist_ok=True)
-            steps.append(f"get -R {_quote(PurePosixPath(there, name))} {_quote(target)}")
-        self._sftp(steps)
-
-    def _sftp(self, steps: list[str]) -> None:
-        if not steps:
+        if not names:
             return
-        ssh = self._ssh()
-        sftp = str(Path(ssh).with_name("sftp"))
-        command = [sftp, "-S", ssh, *self._options(), "-b", "-", str(self.site.host)]
-        reply = run_program(command, "\n".join(steps) + "\n")
-        if reply.exit_code == SSH_FAILED:
-            raise self._unreachable(reply.stderr)
-        if reply.exit_code:
-            cause = "".join(reply.stderr.splitlines()[-1:])
+        tar = f"tar -chf - --hard-dereference -- {shlex.join(names)}"
+        script = _framed(bash_script(self.site, there, tar))
+        with (
+            copying.arriving_in(here) as draft,
+            tempfile.TemporaryFile() as said,
+            started(self.client.command("bash -s"), subprocess.PIPE, said) as ssh,
+        ):
+            with suppress(BrokenPipeError), cast(IO[bytes], ssh.stdin) as request:
+                request.write(script.encode())
+            stream, is_whole = cast(IO[bytes], ssh.stdout), False
+            with suppress(tarfile.TarError):
+                if any(line.endswith(_START.encode()) for line in stream):
+                    copying.unpack(stream, names, draft)
+                    is_whole = True
+            stream.read()
+            # tar ends with 1 when a file grew as it was read, as a running job's log does.
+            self._check_copy(
+                0 if ssh.wait() == 1 and is_whole else ssh.wait() or not is_whole, said
+            )
+
+    def _check_copy(self, exit_code: int, said: IO[bytes]) -> None:
+        said.seek(0)
+        words = said.read().decode(errors="replace")
+        if exit_code == SSH_FAILED or _START not in words:
+            raise self._unreachable(words)
+        if exit_code:
+            cause = "".join(words.partition(_START)[2].splitlines()[:1])
             raise CommandFailed(
-                f"Could not copy files to or from {self.site.name}. sftp said: {cause}\n"
+                f"Could not copy files to or from {self.site.name}: {cause}\n"
                 "Check the file's name, its permissions and your disk quota."
             )
 
-    def _ssh(self) -> str:
-        if found := shutil.which(self.site.ssh_program):
-            return found
-        raise SiteUnreachable(f"{self.site.ssh_program} was not found. Install the OpenSSH client.")
-
-    def _options(self) -> list[str]:
-        config = self.site.ssh_config
-        return [
-            *(["-F", str(Path(config).expanduser())] if config else []),
-            "-oBatchMode=yes",  # a notebook cannot show a prompt, so fail rather than wait at one
-            "-oConnectTimeout=15",
-            "-oServerAliveInterval=30",
-        ]
-
     def _unreachable(self, words: str) -> SiteUnreachable:
-        return SiteUnreachable(
-            f"Cannot reach the site {self.site.name}. ssh said:\n{words.strip()}\n"
-            f"{self.site.when_down}"
-        )
+        had_started, words = _START in words, words.split(_START, 1)[-1].strip()
+        if had_started:
+            return SiteUnreachable(f"The connection to {self.site.name} dropped. {words}".strip())
+        start = f"Cannot reach the site {self.site.name}. ssh said:\n{words}\n"
+        if not _WANTS_A_PERSON.search(words):
+            return SiteUnreachable(start + self.site.when_down)
+        advice = "It asks for a password or a second factor once, and shows a new host key."
+        if not CAN_SHARE:
+            advice = "Windows cannot share a login, so you also need a key in ssh-agent, or WSL."
+        return LoginNeeded(f"{start}In a terminal, run `labkit login --user YOUR_NAME`. {advice}")
 
 
-def _quote(path: PurePosixPath | Path) -> str:
-    """Inside double quotes sftp takes spaces and wildcards as they are."""
-    if "\n" in str(path):
-        raise CommandFailed(f"{str(path)!r} has a line break, which sftp cannot take. Rename it.")
-    text = str(path) if path.is_absolute() else f"./{path}"
-    return '"' + text.replace('"', '\\"') + '"'
+def _framed(script: str) -> str:
+    """In one pair of braces, so that bash reads all of it first, and runs none of half a script."""
+    return (
+        f"{{\nprintf %s '{_START}'; printf %s '{_START}' >&2\n{script}"
+        # sbatch also ends with 255 at times, which must not pass for a broken connection.
+        f"exit $(( $? == {SSH_FAILED} ? {SSH_FAILED - 1} : $? ))\n}}\n"
+    )

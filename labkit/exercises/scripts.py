@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from labkit import units
 from labkit.errors import BadInput
 from labkit.exercises.exercise import Mistake
-from labkit.schedulers.slurm.script import Request, Script, parse_script
+from labkit.schedulers.script import Request, Script
+from labkit.schedulers.slurm.script import parse_script
 
 
 def require(condition: object, otherwise: str) -> None:

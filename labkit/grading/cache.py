@@ -11,7 +11,7 @@ import labkit
 from labkit.grading.answers import Answer
 from labkit.grading.course import Course, Lesson
 from labkit.grading.judging import Result
-from labkit.grading.writing import write_whole
+from labkit.writing import write_whole
 
 # All of labkit that can change a result.
 _SOURCES = ("exercises/*.py", "grading/*.py", "montecarlo/*.py", "schedulers/**/*.py", "*.py")

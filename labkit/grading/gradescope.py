@@ -10,16 +10,17 @@ from typing import Any
 
 import tomli_w
 
+from labkit.folders import package_files
 from labkit.grading.cache import Cache
 from labkit.grading.course import Course, load_course
 from labkit.grading.files import list_files
-from labkit.grading.handout import TEMPLATES, package_files
+from labkit.grading.handout import TEMPLATES
 from labkit.grading.judging import ready_judge
 from labkit.grading.scores import Line, Record, score_class
 from labkit.grading.students import Student
 from labkit.grading.uploads import grade_files
-from labkit.grading.writing import whole_zip, write_whole
 from labkit.text import printable
+from labkit.writing import whole_zip, write_whole
 
 _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|papermill|.*extra ==")
 

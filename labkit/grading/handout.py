@@ -6,19 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import labkit
 from labkit.errors import BadInput
-from labkit.folders import course_folder, sites_folder
+from labkit.folders import PACKAGE, course_folder, package_files
 from labkit.grading.answers import find_answers
 from labkit.grading.cells import Unreadable, read_notebook
 from labkit.grading.course import Added, Course, Lesson
 from labkit.grading.sheets import format_points
-from labkit.grading.writing import whole_zip
-from labkit.site import PRACTICE_SITES, chosen_site, load_site
+from labkit.site import PRACTICE_SITES, chosen_site, load_site, site_file
+from labkit.writing import whole_zip
 
 FOLDER = "cluster-course"
 END_OF_STUDENTS_MAKEFILE = "# A student's handout has this file only as far as here."
-PACKAGE = Path(labkit.__file__).resolve().parent
 TEMPLATES = Path(__file__).parent / "templates"
 
 # A list of what goes in, so that nothing of the instructor's can go in by lying nearby.
@@ -29,16 +27,9 @@ _FROM_CHECKOUT = (
     "docs/*.md",
     "docs/images/*.png",
 )
-_FROM_PACKAGE = ("**/*.py", "**/*.cu", "**/templates/*", "advice/rules/*.toml", "py.typed")
 
 
-def package_files() -> Iterator[tuple[Path, str]]:
-    """Each of labkit's own files, and its name in a zip."""
-    for file in sorted({file for pattern in _FROM_PACKAGE for file in PACKAGE.glob(pattern)}):
-        yield file, f"labkit/{file.relative_to(PACKAGE).as_posix()}"
-
-
-def site_file(site: str | None, course: Course) -> Path | None:
+def site_to_hand_out(site: str | None, course: Course) -> Path | None:
     """None for the practice cluster, which each student starts for themselves."""
     if not site and course.file and (named := course.settings.site):
         beside = course.file.parent / named
@@ -46,8 +37,7 @@ def site_file(site: str | None, course: Course) -> Path | None:
     if (choice := chosen_site(site)) in PRACTICE_SITES:
         return None
     load_site(choice)  # a mistake is better found here than by a whole class
-    stored = sites_folder() / f"{choice}.toml"
-    return stored if stored.is_file() else Path(choice).expanduser()
+    return site_file(choice)
 
 
 def write_handout(file: Path, course: Course, site: Path | None) -> None:
@@ -59,7 +49,7 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
         files[source.relative_to(checkout).as_posix()] = source
     files["README.md"] = TEMPLATES / "handout.md"
     if site:
-        files["site.toml"] = site
+        files |= _site_files(site)
     added = [each for lesson in course.lessons.values() for each in lesson.added]
     files |= {f"notebooks/{each.file.name}": each.file for each in added if not each.is_secret}
     makefile = (checkout / "Makefile").read_text(encoding="utf-8")
@@ -73,6 +63,16 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
             archive.write(source, f"{FOLDER}/{name}")
         for name, text in texts.items():
             archive.writestr(f"{FOLDER}/{name}", text)
+
+
+def _site_files(site: Path) -> dict[str, Path]:
+    files = {"site.toml": site}
+    if folder := load_site(site).templates:
+        if not Path(folder).resolve().is_relative_to(site.resolve().parent):
+            raise BadInput(f"Students need the templates too. Move {folder} beside {site}.")
+        for template in Path(folder).resolve().rglob("*.j2"):
+            files[template.relative_to(site.resolve().parent).as_posix()] = template
+    return files
 
 
 def _notebook_text(notebook: dict[str, Any]) -> str:

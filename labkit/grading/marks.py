@@ -13,17 +13,10 @@ from pathlib import Path
 
 from labkit.errors import BadInput
 from labkit.grading.course import Course
-from labkit.grading.sheets import (
-    as_text,
-    column_key,
-    csv_text,
-    from_text,
-    parse_points,
-    read_sheet,
-)
+from labkit.grading.sheets import column_key, csv_text, parse_points, read_sheet
 from labkit.grading.students import Student
-from labkit.grading.writing import write_whole
-from labkit.text import quoted
+from labkit.text import as_text, from_text, quoted
+from labkit.writing import write_whole
 
 COLUMNS = ("student", "exercise", "answer", "points", "out of", "comment", "changed", "answer id")
 VERSION = "v1"  # of the format; each answer id starts with it

@@ -9,14 +9,13 @@ from labkit.grading.course import Lesson
 from labkit.grading.scores import Record
 from labkit.grading.sheets import (
     Sheet,
-    as_text,
     column_key,
     csv_text,
     format_points,
     parse_points,
     read_sheet,
 )
-from labkit.text import counted, quoted
+from labkit.text import as_text, counted, quoted
 
 HOW_TO_GET_ONE = (
     "In the assignment's settings, tick Offline grading worksheet. Then, above the submissions, "

@@ -14,8 +14,8 @@ from labkit.cards import with_code
 from labkit.grading.overview import overviews
 from labkit.grading.scores import Record, shared_seeds
 from labkit.grading.sheets import format_points
-from labkit.grading.writing import whole_zip, write_whole
 from labkit.text import counted, printable
+from labkit.writing import whole_zip, write_whole
 
 OUR_PAGE = b'<meta name="generator" content="labkit">'
 

@@ -21,7 +21,7 @@ from labkit.grading.marks import read_marks, write_marks
 from labkit.grading.scores import Record, assigned_lessons, score_class
 from labkit.grading.students import by_student
 from labkit.grading.uploads import grade_files
-from labkit.grading.writing import write_whole
+from labkit.writing import write_whole
 
 Progress = Callable[[int, int], None]  # (files done, files in all)
 

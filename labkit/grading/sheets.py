@@ -8,24 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.errors import BadInput
-from labkit.text import printable
 
 LARGEST_SHEET = 100 * 10**6
 MOST_TITLE_ROWS = 20
 
-# A spreadsheet runs a cell that starts like this. Where it splits rows at semicolons or tabs, a
-# cell can start in the middle of ours. A lone dash is Moodle's "never".
-_FORMULA = re.compile(r"(^|[;\t\n])(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
-_GUARDED = re.compile(r"(^|[;\t\n])'(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
 _NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)(E[+-][0-9]{2})?")
-
-
-def as_text(text: str) -> str:
-    return _FORMULA.sub(r"\1'", printable(text))
-
-
-def from_text(cell: str) -> str:
-    return _GUARDED.sub(r"\1", cell)
 
 
 def format_points(points: float | None) -> str:

@@ -170,7 +170,7 @@ def write_sites() -> None:
     sites_folder().mkdir(exist_ok=True)
     for site in (local, remote):
         draft = sites_folder() / f"{site.name}.new"  # a running notebook may be reading the file
-        draft.write_text(tomli_w.dumps(site.model_dump(exclude_none=True)), encoding="utf-8")
+        draft.write_text(tomli_w.dumps(site.model_dump(exclude_defaults=True)), encoding="utf-8")
         draft.replace(draft.with_suffix(".toml"))
 
 

@@ -92,4 +92,5 @@ def real_site_sbatch() -> Path | None:
 def dynamic_loader() -> str:
     """The path of ld.so, which is mapped into every process, this one included."""
     maps = Path("/proc/self/maps").read_text(errors="replace").splitlines()
-    return next(line.split()[-1] for line in maps if "/ld-" in line or "/ld64." in line)
+    # The path is the sixth field. After an upgrade of libc, "(deleted)" follows it.
+    return next(line.split()[5] for line in maps if "/ld-" in line or "/ld64." in line)

@@ -31,6 +31,8 @@ class ClusterMap(LiveView):
     def _show(self, queue: list[Status]) -> None:
         # A list of every node is dear on a large site, so it waits for a change in your own jobs.
         if queue != self._drawn_for:
-            self._map = NodeMap(self._cluster.node_loads(), gpus.warning(self._cluster.site))
+            cluster = self._cluster
+            asked = cluster.scheduler.node_loads_command
+            self._map = NodeMap(cluster.node_loads(), gpus.warning(cluster.site), asked)
             self._picture.value = self._map.html()
             self._drawn_for = queue

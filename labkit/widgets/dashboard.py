@@ -10,8 +10,7 @@ from labkit import cards
 from labkit.cluster import Cluster, connect
 from labkit.errors import LabkitError
 from labkit.overview import JobLine, SeenJobs
-from labkit.records import Status
-from labkit.schedulers.slurm import commands
+from labkit.records import Status, job_number
 from labkit.text import printable
 from labkit.widgets.poll import LiveView
 from labkit.workflows.log_tail import LogTail
@@ -39,7 +38,7 @@ class Dashboard(LiveView):
 
     def show_log(self, job_id: str | int) -> None:
         """The end of a job's log, which is read again with each refresh."""
-        self._tail = LogTail(self._cluster, commands.check_id(job_id))
+        self._tail = LogTail(self._cluster, self._cluster.scheduler.check_id(job_id))
         self._show_tail()
 
     def show_explanation(self, job_id: str | int) -> None:
@@ -52,11 +51,13 @@ class Dashboard(LiveView):
 
     def cancel(self, job_id: str | int) -> None:
         self._cluster.cancel(job_id)
-        self._show_text(cards.GREY, f"$ {commands.cancel([str(job_id)])}")
+        scheduler = self._cluster.scheduler
+        self._show_text(cards.GREY, f"$ {scheduler.cancel_command([scheduler.check_id(job_id)])}")
 
     def __str__(self) -> str:
         lines = (f"{job.id} {job.name}: {job.state} {job.why} {job.counts}" for job in self.jobs)
-        return printable("\n".join([f"$ {commands.QUEUE}", *map(str.rstrip, lines)]))
+        asked = self._cluster.scheduler.queue_command
+        return printable("\n".join([f"$ {asked}", *map(str.rstrip, lines)]))
 
     def _show(self, queue: list[Status]) -> None:
         jobs = self._seen.update(queue)
@@ -70,7 +71,7 @@ class Dashboard(LiveView):
         self._list.children = [row.widget for row in self._rows.values()]
         for row in old.values():
             row.close()
-        self._footer.value = _footer(len(jobs), len(chosen))
+        self._footer.value = _footer(len(jobs), len(chosen), self._cluster.scheduler.queue_command)
         self.jobs = jobs
         self._show_tail()
 
@@ -95,12 +96,12 @@ class Dashboard(LiveView):
         threading.Thread(target=run, daemon=True).start()
 
 
-def _footer(jobs: int, shown: int) -> str:
+def _footer(jobs: int, shown: int, command: str) -> str:
     if not jobs:
         words = "You have no jobs in the queue."
     else:
         words = f"{jobs - shown:,} more are not shown: `labkit jobs --all`" if jobs > shown else ""
-    return cards.with_code(words) + cards.commands_run([commands.QUEUE])
+    return cards.with_code(words) + cards.commands_run([command])
 
 
 class _Row:
@@ -117,7 +118,7 @@ class _Row:
         ]
         parts = [self._words, *([self._task] if job.tasks else []), *buttons, self._cancel]
         self.widget = ipywidgets.HBox(parts, layout={"align_items": "center"})
-        self.widget.add_class(f"labkit-job-{job.id}")
+        self.widget.add_class(f"labkit-job-{job_number(job.id)}")
 
     def show(self, job: JobLine) -> None:
         self._words.value = job.html()

@@ -12,11 +12,10 @@ import ipywidgets
 from labkit import cards
 from labkit.advice.check import warnings_in
 from labkit.advice.findings import Finding
-from labkit.advice.limits import limit_problems
+from labkit.advice.limits import course_problems, limit_problems
 from labkit.cluster import Cluster, connect
 from labkit.errors import InvalidJob, LabkitError
 from labkit.job import Job
-from labkit.schedulers.slurm.script import parse_script
 from labkit.submitted import SubmittedJob
 from labkit.widgets.fields import LABELS, Field, limit_notes
 from labkit.widgets.follower import follow
@@ -124,6 +123,8 @@ class JobForm:
         self.problems = self._read_job()
         partition = self._hardware.partition(self._fields["partition"].read())
         notes = limit_notes(partition) if partition else {}
+        for name, most in self._cluster.site.limits.model_dump(exclude_none=True).items():
+            notes[name] = f"up to {most} in this course"
         for name, field in self._fields.items():
             field.annotate(notes.get(name, ""), self.problems.get(name))
         if self.problems:
@@ -133,7 +134,7 @@ class JobForm:
             self._preview.value = cards.card(cards.RED, body)
         else:
             script = self.script
-            self.findings = warnings_in(script)
+            self.findings = warnings_in(script, self._cluster.site.scheduler)
             card = cards.card(cards.GREY, cards.script_html(script))
             self._preview.value = card + "".join(finding.html() for finding in self.findings)
         self._set_buttons()
@@ -159,7 +160,12 @@ class JobForm:
         return self._past_limits(job) | problems
 
     def _past_limits(self, job: Job) -> dict[str, str]:
-        return limit_problems(parse_script(self._cluster.script(job)).request, self._hardware)
+        try:
+            request = self._cluster.scheduler.parse_script(self._cluster.script(job)).request
+        except InvalidJob as error:  # a job that this scheduler cannot express
+            return error.problems
+        site = self._cluster.site
+        return limit_problems(request, self._hardware) | course_problems(job, site.limits)
 
     def _set_buttons(self) -> None:
         self._save.disabled = bool(self.problems)

@@ -53,7 +53,8 @@ class LiveView:
 
     def receive(self, queue: list[Status]) -> None:
         self._show(queue)
-        resting = "None of your jobs is live, so Slurm is not asked again until you submit one."
+        title = self._cluster.scheduler.title
+        resting = f"None of your jobs is live, so {title} is not asked again until you submit one."
         going = "It updates by itself while a job of yours is live."
         self.say(f"As of {time.strftime('%H:%M:%S')}. {going if _is_live(queue) else resting}")
 

@@ -8,11 +8,12 @@ from labkit.advice.causes import causes_in_reply
 from labkit.advice.check import check_script, ends_lines_in_cr
 from labkit.advice.directive_traps import log_folders
 from labkit.advice.findings import FIX_HINT, Check
+from labkit.advice.pbs_check import pbs_findings
 from labkit.advice.repair import repaired
 from labkit.advice.site_check import SiteAnswer, findings_on_site
 from labkit.errors import BadInput, JobRefused
+from labkit.schedulers.script import Script
 from labkit.schedulers.slurm import commands, replies
-from labkit.schedulers.slurm.script import Script, parse_script
 from labkit.script_files import text_bytes
 from labkit.text import printable
 
@@ -23,16 +24,21 @@ MAKES_LOG_FOLDERS = (23, 2)  # the first release of Slurm that does
 _FOR_BASH = re.compile(r"#!.*\bbash\b[^\r\n]*\n")  # with CR, the line ends are the mistake
 
 
-def check_file(file: str | Path, cluster: "Cluster | None" = None) -> Check:
+def check_file(
+    file: str | Path, cluster: "Cluster | None" = None, scheduler: str = "slurm"
+) -> Check:
     """The mistakes in a script's file. With a cluster, also what only its site knows."""
     text = text_bytes(Path(file)).decode(errors="replace")
-    return check_on_site(cluster, text) if cluster else check_script(text)
+    return check_on_site(cluster, text) if cluster else check_script(text, scheduler)
 
 
 def check_on_site(cluster: "Cluster", text: str) -> Check:
-    script = parse_script(text)
+    script = cluster.scheduler.parse_script(text)
     hardware = cluster.hardware()
-    reply = cluster.shell(commands.test_only(text))
+    if cluster.site.scheduler == "pbs":
+        findings = pbs_findings(script, text, hardware)
+        return Check(findings, script.request, cluster.site.name, program="qsub")
+    reply = cluster.try_submitting(script, commands.test_only(text))
     cluster.raise_if_down(reply)
     words = reply.stderr.strip()
     answer = SiteAnswer(
@@ -41,6 +47,7 @@ def check_on_site(cluster: "Cluster", text: str) -> Check:
         words=words,
         causes=causes_in_reply(words),
         missing_folders=_missing_folders(cluster, script),
+        whole_node_by_default=cluster.site.whole_node_by_default,
         bash_said=cluster.shell(commands.syntax_only(text)).stderr if _FOR_BASH.match(text) else "",
     )
     findings = findings_on_site(script, text, answer)
@@ -66,15 +73,15 @@ def refusal(file: Path, words: str, check: Check, sent: bool) -> JobRefused:
     """sbatch's own words, and then what they mean."""
     errors = [str(finding) for finding in check.of("error")[:5]]
     causes = [f"{cause.message}\n  Fix: {cause.fix}" for cause in causes_in_reply(words)[:1]]
-    start = (
-        "sbatch did not take the job" if sent else "Not submitted. sbatch --test-only refused it"
-    )
+    start = "Not submitted. sbatch --test-only refused it. It said:"
+    if sent:
+        start = f"{check.program} did not take the job. It said:"
     ending = f"Your script is kept as {file}. Change it and submit it again."
     if check.repairable:
         ending += f" {FIX_HINT}"
     if not sent:
         ending += " To send it as it is, use `labkit submit --force` (in Python, force=True)."
     said = words.strip() or "(nothing, not even a job id)"
-    return JobRefused(
-        printable("\n".join([f"{start}. It said:", said, *(errors or causes), ending]))
-    )
+    if check.program == "qsub" and not sent:
+        start, said = "Not submitted.", "qsub would refuse it, or it could not start:"
+    return JobRefused(printable("\n".join([start, said, *(errors or causes), ending])))

@@ -16,7 +16,6 @@ from labkit.advice.rulebook import load_rules
 from labkit.errors import BadInput
 from labkit.overview import counts_in_words, tasks_by_state
 from labkit.records import FAILED_STATES, Status, Usage
-from labkit.schedulers.slurm import commands
 from labkit.text import counted
 from labkit.units import MIB, describe_memory
 from labkit.workflows import job_records, logs
@@ -67,12 +66,14 @@ def explain_job(
     usages = job_records.usages(cluster, job_id)
     tasks = job_records.statuses(cluster, job_id, usages.values())
     chosen = job_records.most_telling(tasks)
-    search, remarks = Search(load_rules(rules), chosen[0].id), []
+    search, remarks = Search(load_rules(rules, cluster.site.scheduler), chosen[0].id), []
     for task in chosen:
         remarks += _examine(cluster, task, usages.get(task.id), search, last_bytes)
     if len(tasks) > 1:
         remarks.append(f"This is from {', '.join(task.id for task in chosen)}.")
-    asked = [commands.queue_of(job_id), *([commands.accounting([job_id])] if usages else [])]
+    scheduler = cluster.scheduler
+    asked = [scheduler.queue_of_command(job_id)]
+    asked += [scheduler.accounting_command([job_id])] if usages else []
     causes, state = tuple(search.causes()), chosen[0].state
     return Explanation(_heading(job_id, tasks), causes, search.tail, state, remarks, asked)
 
@@ -88,8 +89,11 @@ def _examine(
     cluster: "Cluster", task: Status, usage: Usage | None, search: Search, last_bytes: int | None
 ) -> list[str]:
     """Show the search one task's state, logs and figures. Returns what else is worth saying."""
+    is_pbs = cluster.site.scheduler == "pbs"
     if task.state == "PENDING":  # only now: a cancelled job keeps the reason for which it waited
-        search.read_reply(f"JobState=PENDING Reason={task.reason or 'None'}", "squeue")
+        search.read_reply(
+            f"JobState=PENDING Reason={task.reason or 'None'}", "qstat" if is_pbs else "squeue"
+        )
         return []
     details = job_records.details(cluster, task.id)
     exit_code = details.get("ExitCode") or (usage.exit_code if usage else "")
@@ -101,12 +105,26 @@ def _examine(
             log.name,
             numbered=not log.longer_than(last_bytes),
         )
-    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", "Slurm's record")
+    record = f"{cluster.scheduler.title}'s record"
+    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", record)
+    if is_pbs:
+        _examine_pbs_record(task, details, search)
     if usage and ran_out_of_memory(usage):
         peak, request = max(peaks_on_a_node(usage)), requested_on_a_node(usage)
         figures = f"peak {describe_memory(peak or None)}, requested {describe_memory(request)}"
-        search.add("out-of-memory", figures, "sacct")
+        search.add("out-of-memory", figures, "qstat" if is_pbs else "sacct")
     return _remarks(task, usage, details, found, search) + _exit_remark(task, exit_code)
+
+
+def _examine_pbs_record(task: Status, details: dict[str, str], search: Search) -> None:
+    for key in ("Exit_status", "comment"):
+        if task.ended and not details.get(key, "").startswith(("Not Running", "Can Never")):
+            search.read_reply(f"{key} = {details.get(key, '')}", "qstat")
+    if details.get("Stageout_status") == "0":
+        search.add("log-not-writable", "Stageout_status = 0", "qstat")
+    # PBS deletes such a job, and marks it as it does a success, but with no exit status.
+    if task.state == "CANCELLED" and details.get("substate") == "92":
+        search.add("dependency-never-satisfied", "It ended with no Exit_status", "qstat")
 
 
 def _remarks(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from labkit.errors import BadInput, CommandFailed
 from labkit.records import FAILED_STATES, Status, Usage
-from labkit.schedulers.slurm import commands, replies
 
 if TYPE_CHECKING:
     from labkit.cluster import Cluster
@@ -25,7 +24,7 @@ def statuses(cluster: "Cluster", job_id: str, usages: Iterable[Usage] = ()) -> l
     """The job, or its tasks. The controller is ahead of the accounts, but forgets sooner."""
     queued = []
     with suppress(CommandFailed):  # squeue fails for an id that it does not know
-        queued = replies.queue(cluster.ask(commands.queue_of(job_id)))
+        queued = cluster.scheduler.queue(cluster.ask(cluster.scheduler.queue_of_command(job_id)))
     past = [Status(usage.id, "", usage.state) for usage in usages]
     tasks = {task.id: task for task in past if task.ended or not queued}
     if queued:  # for a moment, the accounts list an array's last task under the array's own id
@@ -40,9 +39,9 @@ def statuses(cluster: "Cluster", job_id: str, usages: Iterable[Usage] = ()) -> l
 
 
 def details(cluster: "Cluster", task_id: str) -> dict[str, str]:
-    """Some fields of `scontrol show job`, or none once the controller has forgotten the job."""
+    """Fields of `scontrol show job` or `qstat -f`, or none for a job that is forgotten."""
     try:
-        return replies.job_details(cluster.ask(commands.show_job(task_id)))
+        return cluster.scheduler.details(cluster.ask(cluster.scheduler.details_command(task_id)))
     except CommandFailed:
         return {}
 

@@ -34,8 +34,8 @@ def patterns(
     cluster: "Cluster", task_id: str, details: dict[str, str], usage: Usage | None
 ) -> list[str]:
     if details:
-        return commands.logs_in_details(details)
-    if usage is None:
+        return cluster.scheduler.logs_in_details(details)
+    if usage is None or usage.select:
         return []
     # The accounts keep the job's folder, and not its logs' names.
     folder = cluster.ask(commands.work_folder(task_id)).partition("\n")[0]

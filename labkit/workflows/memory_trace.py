@@ -46,6 +46,8 @@ def trace_memory(
     cluster: "Cluster", job_id: str, seconds: float | None, show: Callable[[MemoryTrace], None]
 ) -> MemoryTrace:
     """Watch until the job ends, `seconds` have passed, or Ctrl-C. The job is left running."""
+    if cluster.site.scheduler == "pbs":
+        raise CommandFailed(f"PBS tells only the peak so far. See it with: labkit report {job_id}")
     interval = sample_seconds(cluster)
     if interval is None:
         raise CommandFailed(f"{cluster.site.name} does not measure memory. Use top inside the job.")

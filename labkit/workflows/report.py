@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from labkit.advice.report import report_on
 from labkit.advice.report_card import Report
 from labkit.errors import CommandFailed
-from labkit.records import ENDED_STATES, Status, Step, Usage
+from labkit.records import ENDED_STATES, Status, Step, Usage, combine
 from labkit.schedulers.slurm import accounting, commands, replies
 from labkit.workflows import job_records
 
@@ -18,7 +18,7 @@ MOST_RUNNING_TASKS = 20  # sstat asks each node of each task
 
 
 def report_job(cluster: "Cluster", job_id: str) -> Report:
-    asked = [commands.accounting([job_id])]
+    asked = [cluster.scheduler.accounting_command([job_id])]
     try:
         tasks, statuses = _accounts(cluster, job_id)
     except CommandFailed as error:
@@ -27,15 +27,30 @@ def report_job(cluster: "Cluster", job_id: str) -> Report:
     else:
         why = "the accounts have no record of it yet"
     if not tasks:
-        state = replies.combine(job_id, statuses).state
+        state = combine(job_id, statuses).state
         return Report(job_id, state, why_unknown=why, commands=tuple(asked))
+    partition = cluster.hardware().partition(tasks[0].partition)
+    if cluster.site.scheduler == "pbs":
+        return replace(_on_pbs(report_on(job_id, tasks, 1, partition)), commands=tuple(asked))
     if running := [task.own_id for task in tasks if task.state == "RUNNING"][:MOST_RUNNING_TASKS]:
         asked.append(commands.running_steps(running))
         steps = running_steps(cluster, running)
         tasks = [accounting.with_running_steps(task, steps.get(task.own_id, [])) for task in tasks]
-    partition = cluster.hardware().partition(tasks[0].partition)
     return replace(
         report_on(job_id, tasks, sample_seconds(cluster), partition), commands=tuple(asked)
+    )
+
+
+def _on_pbs(report: Report) -> Report:
+    """PBS does not say how often it measures."""
+    remarks = ["PBS measures now and then, and can miss a brief peak."]
+    if report.nodes > 1:
+        remarks.append("It keeps only the sum over all chunks, so the peak here is their average.")
+    return replace(
+        report,
+        why_unknown=report.why_unknown
+        and "the job was too short for PBS to measure, or has not run",
+        remarks=(*report.remarks, *(remarks if report.peak_memory_bytes else ())),
     )
 
 

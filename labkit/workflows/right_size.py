@@ -15,7 +15,6 @@ from labkit.cluster import Cluster, connect
 from labkit.errors import BadInput
 from labkit.job import Job
 from labkit.records import Attempt
-from labkit.schedulers.slurm.script import parse_script
 from labkit.script_files import read_script
 from labkit.submitted import SubmittedJob
 
@@ -99,7 +98,9 @@ class _Runs:
     ) -> None:
         self.cluster, self.attempts = cluster, list[Attempt]()
         self._job, self._inputs, self._say = job, inputs, say
-        script = parse_script(
+        if cluster.site.scheduler == "pbs" and not isinstance(job, Job):
+            raise BadInput("On PBS, right-sizing takes a Job, in Python, and not a script.")
+        script = cluster.scheduler.parse_script(
             cluster.script(job) if isinstance(job, Job) else read_script(Path(job))
         )
         if script.options.keys() & {"mem-per-cpu", "mem-per-gpu"} and not isinstance(job, Job):

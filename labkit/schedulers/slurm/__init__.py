@@ -1,1 +1,1 @@
-"""Slurm: write a script (render), read one (script), ask (commands), understand (replies)."""
+"""Slurm: read a script (script), ask (commands), understand (replies)."""

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable
 
 from labkit.errors import BadInput
+from labkit.schedulers.script import Script
 from labkit.schedulers.slurm import values
-from labkit.schedulers.slurm.script import Script
 
 # A name may itself contain |, so it always comes last.
 _QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%j'"

@@ -4,8 +4,8 @@ import getopt
 import re
 from collections.abc import Iterator
 
+from labkit.schedulers.script import Option, Problem
 from labkit.schedulers.slurm.directives import Lines
-from labkit.schedulers.slurm.options import Option, Problem
 
 COMMANDS_READ = 100  # unlike #SBATCH, these are looked for among the first commands too
 

@@ -4,8 +4,8 @@ import difflib
 import re
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from labkit.schedulers.script import Option, Problem
 from labkit.text import DASHES, INVISIBLE, QUOTES, SPACES, quoted
 
 # The options of Slurm 22.05 to 26.05 together, by whether each takes a value.
@@ -46,30 +46,6 @@ _MEANT = {
     **{"memory": "mem", "walltime": "time", "queue": "partition", "name": "job-name"},
     **{"workdir": "chdir", "email": "mail-user", "gpu": "gpus", "node": "nodes"},
 }
-
-
-@dataclass(frozen=True)
-class Option:
-    line: int
-    name: str  # always the full, long name
-    value: str
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A reason for which sbatch would refuse a script."""
-
-    line: int
-    code: str
-    what: str
-    fix: str
-
-    @property
-    def message(self) -> str:
-        return f"{self.what} {self.fix}"
-
-    def __str__(self) -> str:
-        return f"Line {self.line}: {self.message}"
 
 
 class Refused(ValueError):

@@ -20,27 +20,12 @@ def job_id(reply: str) -> str | None:
     return (found[1] or found[2]) if found else None
 
 
-def parent_id(job_id: str) -> str:
-    """12 for each of 12, 12_3, 12_[4-9], 12+1 and 12.batch."""
-    return re.split(r"[_+.]", job_id)[0]
-
-
 def queue(reply: str) -> list[Status]:
     rows = (line.split("|", 4) for line in reply.split("\n") if re.match(r"\d[^|]*(\|.*){4}", line))
     return [
         Status(job, name, state, reason="" if reason == "None" else reason, nodes=nodes)
         for job, state, nodes, reason, name in rows
     ]
-
-
-def combine(job_id: str, tasks: list[Status]) -> Status:
-    """One status for all the tasks of an array. It has ended only when each of them has."""
-
-    def interest(task: Status) -> tuple[bool, bool, bool]:
-        return not task.ended, task.state == "RUNNING", task.state != "COMPLETED"
-
-    chosen = max(tasks, key=interest)
-    return Status(job_id, chosen.name, chosen.state, chosen.reason, chosen.nodes, chosen.exit_code)
 
 
 def exit_code(reply: str) -> int | None:
@@ -125,6 +110,12 @@ def sample_seconds(configuration: str) -> int | None:
         return None
     found = re.search(r"JobAcctGatherFrequency += (?:\S*task=)?([0-9]+)", configuration)
     return int(found[1]) or None if found else 30
+
+
+def array_limit(configuration: str) -> int:
+    """The most tasks in an array that starts at 0."""
+    limits = re.findall(r"(?:MaxArraySize += |max_array_tasks=)([0-9]+)", configuration)
+    return min(map(int, limits), default=1001)
 
 
 def version(reply: str) -> tuple[int, ...]:

@@ -1,56 +1,17 @@
 """Read a batch script the way sbatch does: what it asks for, and what it runs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
 
-from labkit import units
 from labkit.errors import BadInput
+from labkit.schedulers.script import LARGEST_SCRIPT, TOO_LARGE, Option, Problem, Request, Script
 from labkit.schedulers.slurm import values
 from labkit.schedulers.slurm.directives import sort_lines
 from labkit.schedulers.slurm.foreign import foreign_options
 from labkit.schedulers.slurm.gres import count_gres
-from labkit.schedulers.slurm.options import Option, Problem, read_options
-
-LARGEST_SCRIPT = 4 * units.MIB  # Slurm's own default, max_script_size
-TOO_LARGE = "This script is over 4 MiB, which Slurm refuses. Keep data in other files."
+from labkit.schedulers.slurm.options import read_options
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Request:
-    """The resources that Slurm would record. None means that the script does not say."""
-
-    name: str | None
-    partition: str | None
-    nodes: int | None
-    tasks: int | None
-    cpus_per_task: int
-    memory_bytes: int | None  # --mem, on each node
-    memory_per_cpu_bytes: int | None
-    gpus: int
-    shards: int
-    time_seconds: int | None
-    array: str | None
-
-
-@dataclass(frozen=True)
-class Script:
-    """Of a heterogeneous job, `request`, `options` and `directives` are the first component's."""
-
-    request: Request
-    options: dict[str, str]  # by long name; the last value wins
-    commands: tuple[str, ...]  # the lines that are neither blank nor comments
-    ignored_lines: tuple[int, ...]  # lines that look like directives, but that sbatch passes over
-    problems: tuple[Problem, ...]
-    directives: tuple[Option, ...]  # in the order in which sbatch applies them
-    heterogeneous: bool
-
-    def line_of(self, *names: str) -> int:
-        """The line that sets the first of these options that is set, or else 1."""
-        lines = {option.name: option.line for option in self.directives}
-        return next((lines[name] for name in names if name in lines), 1)
 
 
 def parse_script(text: str) -> Script:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 from labkit import units
 from labkit.errors import BadInput
-from labkit.schedulers.slurm.options import Option, Problem, Refused
+from labkit.schedulers.script import Option, Problem
+from labkit.schedulers.slurm.options import Refused
 from labkit.text import quoted
 
 MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")

@@ -1,0 +1,221 @@
+"""labkit site, labkit login and labkit doctor."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+import tomli_w
+import typer
+from pydantic import ValidationError
+
+from labkit.cli.terminal import JsonOption, SiteOption, print_json, reporting_errors, say
+from labkit.cluster import Cluster, connect
+from labkit.connection.client import CAN_SHARE, KEEP_OPEN, SshClient, user_on
+from labkit.errors import BadInput, LabkitError
+from labkit.folders import example_sites
+from labkit.preferences import load_preferences
+from labkit.site import PRACTICE_SITES, Site, chosen_site, load_site, site_file
+from labkit.text import printable
+from labkit.writing import write_whole
+
+if TYPE_CHECKING:
+    from labkit.workflows.doctor import Checked
+
+app = typer.Typer(help="Move the course to a real cluster.", no_args_is_help=True)
+
+UserOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Your user name there. It is remembered.")
+]
+MinutesOption = Annotated[float, typer.Option(min=0, help="How long to wait for the trial jobs.")]
+
+
+@app.command()
+def init(
+    host: Annotated[
+        str | None,
+        typer.Argument(metavar="[HOST]", help="The login node. By default this machine."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="It is never overwritten.")] = Path(
+        "site.toml"
+    ),
+    user: UserOption = None,
+    example: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="Copy an example: keys, shards, account, pbs."),
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Reach it the way this site does.")
+    ] = None,
+) -> None:
+    """Draft a site file by asking the cluster."""
+    from labkit.workflows.draft_site import draft_site
+
+    with reporting_errors():
+        if out.exists():
+            raise BadInput(f"{out} exists. Choose another name with --out.")
+        if example:
+            if example not in (known := example_sites()):
+                raise BadInput(f"There is no example {example!r}. Choose from: {', '.join(known)}.")
+            write_whole(out, known[example].read_text(encoding="utf-8"))
+        else:
+            typed_user, _, name = (host or "").rpartition("@")
+            way_in = load_site(site) if site else _way_to(name or None, out.stem)
+            _remember_user(way_in, user or typed_user)
+            write_whole(out, draft_site(way_in))
+    print(printable(f"{out.read_text(encoding='utf-8')}"))
+    print(f"Wrote {out}. Next: labkit site use {out}, labkit site install, labkit doctor")
+
+
+def _way_to(host: str | None, name: str) -> Site:
+    try:
+        return Site(version=1, name=name, host=host)
+    except ValidationError:
+        raise BadInput(f"{host!r} is no host. Write what you type after ssh.") from None
+
+
+def _remember_user(site: Site, user: str | None) -> None:
+    if user and site.host:
+        site.for_user(user)  # refuses what cannot be a name
+        preferences = load_preferences()
+        preferences.users[site.host] = user
+        preferences.save()
+
+
+@app.command()
+def use(
+    site: Annotated[str, typer.Argument(metavar="NAME|FILE", help="`practice` goes back.")],
+    user: UserOption = None,
+) -> None:
+    """Make a site the default for every command and notebook."""
+    with reporting_errors():
+        if site not in PRACTICE_SITES:
+            _remember_user(load_site(site), user)
+            site = str(site_file(site).resolve())
+        preferences = load_preferences()
+        preferences.site = site
+        preferences.save()
+    print(printable(f"The default site is now {site}."))
+    if chosen_site() != site:
+        say(f"In this terminal, LABKIT_SITE={chosen_site()} still wins. Run: unset LABKIT_SITE")
+
+
+@app.command()
+def show(site: SiteOption = None, as_json: JsonOption = False) -> None:
+    """Show the site in use, with every key's value. It does not connect."""
+    with reporting_errors(as_json):
+        settings, file = connect(site).site, site_file(site)
+        user = user_on(settings)
+    if as_json:
+        print_json(settings.model_dump() | {"file": str(file), "user": user})
+    else:
+        keys = tomli_w.dumps(settings.model_dump(exclude_none=True))
+        print(printable(f"# {file}, for the user {user}\n{keys}"), end="")
+
+
+@app.command()
+def install(
+    shared: Annotated[
+        str | None,
+        typer.Option("--use", metavar="FOLDER", help="Build nothing: use this one on the site."),
+    ] = None,
+    gpu: Annotated[bool, typer.Option("--gpu", help="Add numba-cuda and CuPy.")] = False,
+    minutes: MinutesOption = 10,
+    site: SiteOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Build the course's environment on the site, at this one's versions, and try it in a job."""
+    from labkit.workflows import trial_jobs
+    from labkit.workflows.draft_site import set_environment
+    from labkit.workflows.install import OUTCOMES, USUAL_FOLDER, build_environment, missing_on_site
+
+    with reporting_errors(as_json):
+        cluster = connect(site)
+        folder = shared or cluster.site.environment or USUAL_FOLDER
+        if not folder.startswith(("/", "~/")):
+            raise BadInput(f"Give the whole path of {folder}, from / or from ~/.")
+        if chosen_site(site) in PRACTICE_SITES:
+            say("The practice cluster uses this very environment, so there is nothing to build.")
+        else:
+            if not shared:
+                say(f"Building the environment in {folder}. This takes a few minutes.")
+                say(OUTCOMES[build_environment(cluster, folder, gpu)])
+            before = cluster.site.environment
+            cluster = Cluster(cluster.site.model_copy(update={"environment": folder}))
+            which, missing = missing_on_site(cluster)
+            if missing or folder.removeprefix("~").rstrip("/") not in which:
+                lacks = f" It lacks {', '.join(missing)}." if missing else ""
+                raise LabkitError(f"{folder} is not the course's environment. {which}{lacks}")
+            if folder != before:
+                set_environment(site_file(site), folder)
+                say(f'Added environment = "{folder}" to {site_file(site)}.')
+        trial = {trial_jobs.ONE_NODE: trial_jobs.trials_for(cluster)[trial_jobs.ONE_NODE]}
+        _report(trial_jobs.check_with_jobs(cluster, trial, minutes), as_json)
+
+
+def login(
+    user: UserOption = None,
+    close: Annotated[bool, typer.Option("--close", help="End the shared connection.")] = False,
+    site: SiteOption = None,
+) -> None:
+    """Log in once. Every notebook and command then shares that connection."""
+    with reporting_errors():
+        _remember_user(load_site(site), user)
+        settings = connect(site).site
+        if close:
+            was_open = settings.host and SshClient(settings).log_out()
+            print("The connection is closed." if was_open else "There was no connection.")
+        else:
+            print(log_in(settings))
+
+
+def log_in(site: Site) -> str:
+    if not site.host:
+        return f"The site {site.name} is this machine, so no login is needed."
+    client = SshClient(site)
+    if not client.is_logged_in() and not client.log_in():
+        raise LabkitError(
+            f"Could not log in as {user_on(site)} to {site.host}. If that is not your name there, "
+            "add --user NAME. A prompt needs a terminal. For more: labkit doctor"
+        )
+    if not CAN_SHARE:
+        return "The login works. Windows cannot share it, so add your key to ssh-agent."
+    return (
+        f"Logged in to {site.host}, until {KEEP_OPEN} after its last use, or labkit login --close."
+    )
+
+
+def doctor(
+    minutes: MinutesOption = 10, site: SiteOption = None, as_json: JsonOption = False
+) -> None:
+    """Check the whole way to a finished job. The exit status is 1 if any step fails."""
+    from labkit.workflows.doctor import check_the_way_in
+    from labkit.workflows.trial_jobs import check_with_jobs, trials_for
+
+    def all_checks(cluster: Cluster) -> Iterator["Checked"]:
+        ok = True
+        for check in check_the_way_in(cluster):
+            ok = ok and (check.ok or check.name in ("key", "quota"))
+            yield check
+        if ok:
+            yield from check_with_jobs(cluster, trials_for(cluster), minutes)
+        else:
+            say("The remaining checks wait until that is mended.")
+
+    with reporting_errors(as_json):
+        _report(all_checks(connect(site)), as_json)
+
+
+def _report(checks: Iterable["Checked"], as_json: bool) -> None:
+    done = []
+    for check in checks:
+        done.append(check)
+        if not as_json:
+            words = "\n".join([check.message, *([f"Fix: {check.fix}"] if check.fix else [])])
+            start = f"{'ok' if check.ok else 'FAILED':7}{check.name:18}"
+            print(printable(start + indent(words, " " * len(start)).lstrip()), flush=True)
+    if as_json:
+        print_json({"ok": all(c.ok for c in done), "checks": [asdict(check) for check in done]})
+    if not all(check.ok for check in done):
+        raise typer.Exit(1)

@@ -1,0 +1,67 @@
+"""Copy files so that a copy which is cut off never replaces a good file."""
+
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from labkit.errors import CommandFailed
+
+# tar takes a stream that ends between two files for a whole one. So this goes last.
+_LAST = ".labkit-complete"
+
+# On the site: unpack beside the target, and move the files in only when all have come.
+RECEIVE = f"""\
+draft=$(mktemp -d .labkit-XXXXXX) || exit 1
+trap 'rm -rf -- "$draft"' EXIT
+trap 'exit 1' HUP PIPE TERM
+tar -xmf - --no-same-owner -C "$draft" && rm "$draft/{_LAST}" || exit 1
+(cd "$draft" && find . -type d -print0) | while IFS= read -r -d '' folder; do
+    mkdir -p -- "$folder" &&
+    find "$draft/$folder" -maxdepth 1 ! -type d -exec mv -f -t "$folder" -- {{}} + || exit 1
+done
+"""
+
+
+def pack(here: Path, names: Sequence[str], stream: IO[bytes]) -> None:
+    with tarfile.open(
+        fileobj=stream, mode="w|", dereference=True, format=tarfile.GNU_FORMAT
+    ) as tar:
+        for name in names:
+            tar.add(here / name, name)
+        tar.addfile(tarfile.TarInfo(_LAST))
+
+
+def unpack(stream: IO[bytes], names: Sequence[str], folder: Path) -> None:
+    """Only plain files and folders, and only those that were asked for."""
+    asked = set(map(PurePosixPath, names))
+    with tarfile.open(fileobj=stream, mode="r|") as tar:
+        for member in tar:
+            path = PurePosixPath(member.name)
+            if ".." in path.parts or asked.isdisjoint([path, *path.parents]):
+                raise CommandFailed(f"The site sent {member.name!r}, which was not asked for.")
+            target = folder / path
+            (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+            if member.isfile() and (content := tar.extractfile(member)):
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                target.chmod(member.mode & 0o755 | 0o600)
+
+
+@contextmanager
+def arriving_in(folder: Path) -> Iterator[Path]:
+    """A place to copy into. Its files move to `folder` only if the block ends well."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".labkit-", dir=folder) as name:
+        yield (draft := Path(name))
+        for path in sorted(draft.rglob("*")):
+            target = folder / path.relative_to(draft)
+            if path.is_dir():
+                target.mkdir(exist_ok=True)
+            elif target.is_dir():
+                raise CommandFailed(f"Cannot copy the file {target}: a folder has that name.")
+            else:
+                shutil.move(path, target)

@@ -1,0 +1,1 @@
+"""Run a notebook on a compute node with papermill, once or for each point of a sweep."""

@@ -1,0 +1,89 @@
+"""A notebook and the values to run it with. Every mistake here is found before submitting."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from labkit.errors import BadInput
+from labkit.text import quoted
+from labkit.toml_files import nearest
+
+LARGEST_NOTEBOOK = 100 * 10**6
+MOST_POINTS = 100_000
+
+_ASSIGNED = re.compile(r"(?m)(?:^|; *)(\w+(?: *, *\w+)*) *(?::[^=\n]+)?(?:=(?!=)|<-)")
+
+
+def read_notebook(file: Path) -> Any:
+    import nbformat  # it takes over a second to load
+
+    try:
+        if file.stat().st_size > LARGEST_NOTEBOOK:
+            raise BadInput(f"{file} is over 100 MB. Clear its outputs, and keep data in files.")
+        content = file.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}. Check its name.") from None
+    try:
+        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(json.loads(content))), 4)
+        notebook = nbformat.v4.upgrade(notebook)
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                cell.update(outputs=[], execution_count=None)
+        notebook = nbformat.validator.normalize(notebook, relax_add_props=True)[1]
+        nbformat.validate(notebook, relax_add_props=True)
+    except Exception as error:  # nbformat raises whatever a missing or odd key happens to cause
+        why = str(error).partition("\n")[0][:200]
+        raise BadInput(
+            f"{file} is not a whole notebook ({why}). Open it in Jupyter, and save it again."
+        ) from None
+    return notebook
+
+
+def check_names(notebook: Any, file: Path, names: Iterable[str]) -> None:
+    """papermill would only warn of a misspelt name, and run with the old value."""
+    cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    found = _ASSIGNED.findall(cells[0].source) if cells else []
+    known = [name.strip() for names_on_a_line in found for name in names_on_a_line.split(",")]
+    for name in (name for name in names if name not in known):
+        if not cells:
+            raise BadInput(
+                f"{file} has no parameters, so {quoted(name)} would do nothing. Put its values in "
+                "one cell, and give that the tag `parameters`."
+            )
+        raise BadInput(
+            f"{file} has no parameter {quoted(name)}.{nearest(name, known)} "
+            f"It has: {', '.join(known) or 'none'}."
+        )
+
+
+def typed(text: str) -> Any:
+    """As papermill's -p reads a value: True, False, None, a number, or else text."""
+    for number in (int, float):
+        with suppress(ValueError):
+            if math.isfinite(value := number(text)):
+                return value
+    return {"True": True, "False": False, "None": None}.get(text, text)
+
+
+def typed_values(text: str) -> Sequence[Any]:
+    """1,2,5 is three values, and 1..5 is five."""
+    if ends := re.fullmatch(r"(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})", text):
+        return range(int(ends[1]), int(ends[2]) + 1)
+    return [typed(value.strip()) for value in text.split(",") if value.strip()]
+
+
+def points_of(sweep: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """Every combination. With nothing to sweep, that is one point."""
+    values = {}
+    for name, given in sweep.items():
+        values[name] = list(itertools.islice(given, MOST_POINTS + 1))
+        if isinstance(given, str) or not values[name]:
+            raise BadInput(f"Give {name} a list of values to sweep, as in 1,2,5 or 1..10.")
+    if math.prod(map(len, values.values())) > MOST_POINTS:
+        raise BadInput(f"That is over {MOST_POINTS:,} points. Let each run do several.")
+    return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]

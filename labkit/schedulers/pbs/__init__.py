@@ -1,0 +1,1 @@
+"""PBS Professional and OpenPBS: read a script (script), ask (commands), understand (replies)."""

@@ -1,0 +1,178 @@
+"""labkit's commands on a PBS site, whose own commands are played back from recordings."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import labkit
+from labkit import Job
+from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
+from labkit.folders import example_sites
+from tests.commands import run_here
+from tests.recordings import PBS
+
+
+def said(stdout="", exit_code=0):
+    return {"stdout": stdout, "stderr": "", "exit_code": exit_code}
+
+
+class Server:
+    def __init__(self, folder):
+        self.file = folder / "scene.json"
+        self.scene = {"qdel": said(), "qselect": said(), "qstat": PBS["qstat_x_unknown_id"]}
+        self.play(
+            {
+                "pbsnodes": "pbsnodes_partly_used",
+                "qstat -Q": "qstat_queues",
+                "qstat -B": "qstat_server",
+                "qsub --version": "qsub_version",
+            }
+        )
+        player = shlex.join([sys.executable, "-S", str(Path(__file__).parent / "stand_ins/pbs.py")])
+        for name in ("qsub", "qstat", "qselect", "qdel", "pbsnodes"):
+            (folder / name).write_text(
+                f'#!/bin/sh\nexec {player} {shlex.quote(str(self.file))} {name} "$@"\n'
+            )
+            (folder / name).chmod(0o755)
+
+    def play(self, scene):
+        self.scene |= {k: PBS[v] if isinstance(v, str) else v for k, v in scene.items()}
+        self.file.write_text(json.dumps(self.scene))
+
+    def knows(self, case):
+        """One recorded job is the user's only one."""
+        job_id = shlex.split(PBS[case]["command"])[-1]
+        self.play({"qselect": said(f"{job_id}\n"), "qstat": case})
+        return job_id
+
+    @property
+    def asked(self):
+        return self.file.with_suffix(".log").read_text().splitlines()
+
+
+@pytest.fixture
+def server(tmp_path, folder, monkeypatch):
+    """The PBS example, moved onto this machine."""
+    (tools := tmp_path / "pbs").mkdir()
+    for name, body in (("module", ":"), ("clean_scratch", 'rm -r "${SCRATCHDIR:?}"/*')):
+        (tools / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tools / name).chmod(0o755)
+    local = f"path = ['{tools}', '{Path(sys.executable).parent}']\npoll_seconds = 0.1"
+    text = example_sites()["pbs"].read_text().replace('host = "login.pbs.example.org"', local)
+    (folder / "pbs.toml").write_text(text)
+    monkeypatch.setenv("LABKIT_SITE", "pbs.toml")
+    return Server(tools)
+
+
+def as_json(*arguments, status=0):
+    result = run_here(*arguments, "--json")
+    assert result.returncode == status, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("SCRATCHDIR", str(tmp_path / "scratch"))
+    server.play({"qsub": PBS["qsub_good"] | {"log": "good.o0"}})
+    server.knows("qstat_x_finished_0")
+    job = Job('touch "$TMPDIR/a"; ls "$SCRATCHDIR"/*; pwd', name="good", scratch="1G")
+    run = labkit.connect().submit(job).wait()
+    assert "#PBS -l select=1:ncpus=1:scratch_local=1gb" in run.script
+    assert (run.id, run.sbatch_line, run.state) == ("0.node01", "qsub good.sh", "COMPLETED")
+    assert run.output() == f"a\n{folder}\n"
+    assert not any((tmp_path / "scratch").iterdir())
+    assert as_json("wait")["output"] == run.output()
+    report = as_json("report", "0")
+    assert (report["peak_memory_bytes"], report["cpu_efficiency"]) == (64960 * 1024, 0.375)
+    assert report["lines"] == [
+        "#PBS -l select=1:ncpus=2:scratch_local=1gb:mem=100mb",
+        "#PBS -l walltime=00:01:00",
+    ]
+    assert "Slurm" not in str(run.report())
+
+
+@pytest.mark.parametrize(
+    ("case", "code", "fix"),
+    [
+        ("walltime_exceeded", "time-limit", "-l walltime="),
+        ("mem_exceeded", "out-of-memory", "mem="),
+        ("queued_never_ncpus", "pbs-can-never-run", "qdel"),
+        ("queued_insufficient", "pbs-waiting-for-nodes", ""),
+        ("held_user", "held-by-user", "qrls 53.node01"),
+        ("held_dependency", "waiting-dependency", "qstat -f"),
+        ("waiting_start_time", "waiting-begin-time", "qsub -a"),
+        ("deleted_while_running", "cancelled", "qstat -xf"),
+        ("dependency_failed", "dependency-never-satisfied", "PBS has deleted it"),
+        ("output_dir_missing", "log-not-writable", "before qsub"),
+    ],
+)
+def test_explain(server, case, code, fix):
+    explanation = labkit.connect().explain(server.knows(f"qstat_x_{case}"))
+    assert (explanation.causes[0].code, fix in explanation.causes[0].fix) == (code, True)
+    assert "squeue" not in str(explanation)
+
+
+def test_jobs_cancel_and_the_dashboard(server):
+    assert as_json("jobs") == {"jobs": []}
+    server.knows("qstat_x_array_subjobs_running")
+    assert [job["id"] for job in as_json("jobs")["jobs"]][-1] == "57[4].node01"
+    [line] = as_json("dashboard")["jobs"]
+    assert (line["id"], sum(line["tasks"].values())) == ("57[].node01", 4)
+    board = labkit.dashboard()
+    assert "57[].node01 array: RUNNING" in str(board)
+    board.close()
+    server.play({"qdel": "qdel_finished"})
+    assert len(as_json("cancel", "57")["jobs"]) == 4
+    assert "qdel 57[].node01" in server.asked
+    with pytest.raises(CommandFailed, match="no job 99"):
+        labkit.connect().cancel(99)
+
+
+def test_hardware_check_and_the_form(server, folder):
+    [node] = as_json("hardware")["nodes"]
+    assert (node["name"], node["cpus"], node["gpus"]) == ("node01", 8, 2)
+    assert as_json("map")["nodes"][0]["free_cpus"] == 2
+    form = labkit.job_form(Job("true", gpus=1, time="2-0"))
+    assert form.problems == {"time": "gpu allows 1-00:00:00 at most."}
+    assert "ngpus=1" in form.set(time="10").script
+    (folder / "a.sh").write_text("#PBS -l select=1:mem=4.2gb\ntrue\n")
+    for options in ([], ["--offline"], ["--scheduler", "pbs"]):
+        finding = as_json("check", "a.sh", *options, status=1)["findings"][0]
+        assert finding["fix"] == "Write mem=4301mb."
+    with pytest.raises(JobRefused, match="Not submitted"):
+        labkit.connect().submit_script("a.sh")
+    server.play({"qsub": "qsub_unknown_queue"})
+    with pytest.raises(JobRefused, match=r"(?s)qsub did not take.*Unknown queue.*Fix:"):
+        labkit.connect().submit(Job("true", partition="nosuch"))
+
+
+def test_a_server_that_is_down_is_not_an_empty_queue(server):
+    server.knows("qstat_x_running")
+    server.play({"qstat": "qstat_server_down", "qsub": "qsub_server_down"})
+    for ask in (labkit.connect().jobs, lambda: labkit.connect().submit(Job("true"))):
+        with pytest.raises(SiteUnreachable, match="PBS does not answer"):
+            ask()
+
+
+def test_with_no_history_a_job_is_lost_and_its_output_is_kept(server):
+    server.play(
+        {"qsub": PBS["qsub_good"] | {"log": "good.o0"}, "qstat": "qstat_x_history_disabled"}
+    )
+    run = labkit.connect().submit(Job("echo done", name="good")).wait()
+    assert (run.state, run.output()) == ("LOST", "done\n")
+
+
+def test_a_pbs_that_prints_only_text(server):
+    server.knows("qstat_x_text_finished_0")
+    server.play({"qstat -x -t -f -F": "qstat_json_without_f"})
+    assert [job.state for job in labkit.connect().jobs(ended=True)] == ["COMPLETED"]
+
+
+def test_site_init(server, folder):
+    (folder / "way.toml").write_text(f"version = 1\npath = ['{server.file.parent}']")
+    assert run_here("site", "init", "--site", "way.toml").returncode == 0
+    site = labkit.connect("site.toml").site
+    assert (site.scheduler, site.partitions) == ("pbs", {"cpu": "default", "gpu": "gpu"})
