@@ -58,7 +58,7 @@ venv:
 # A student's handout has this file only as far as here.
 
 .PHONY: grade has-submissions sample handout gradescope test course lint bench
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice grading))
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice ssh grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
@@ -101,8 +101,8 @@ lint: $(ENV)/.tools ## Run ruff and mypy
 	@$(RUN) -m ruff format --check .
 	@$(RUN) -m mypy
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice or grading; SITE=name for the ladder)
-	$(if $(filter-out ladder cluster advice grading,$(ONLY)),$(error ONLY is ladder, cluster, advice or grading))
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice, ssh or grading; SITE=name for the ladder)
+	$(if $(filter-out ladder cluster advice ssh grading,$(ONLY)),$(error ONLY is ladder, cluster, advice, ssh or grading))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
@@ -110,6 +110,7 @@ ifneq ($(filter ladder,$(BENCHMARKS)),)
 endif
 	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
 	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
+	$(if $(filter ssh,$(BENCHMARKS)),@$(RUN) -m benchmarks.remote_site)
 	$(if $(filter grading,$(BENCHMARKS)),@test -f $(ENV)/nbgrader/done || $(INSTALL_NBGRADER))
 	$(if $(filter grading,$(BENCHMARKS)),@$(RUN) -m benchmarks.grading)
 

@@ -1,5 +1,6 @@
 """labkit site, labkit login and labkit doctor."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -63,6 +64,8 @@ def init(
             typed_user, _, name = (host or "").rpartition("@")
             way_in = load_site(site) if site else _way_to(name or None, out.stem)
             _remember_user(way_in, user or typed_user)
+            if way_in.host and sys.stdin.isatty():
+                say(log_in(way_in))
             write_whole(out, draft_site(way_in))
     print(printable(f"{out.read_text(encoding='utf-8')}"))
     print(f"Wrote {out}. Next: labkit site use {out}, labkit site install, labkit doctor")
