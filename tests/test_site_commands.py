@@ -62,8 +62,11 @@ def test_each_example_writes_clean_scripts(kind, directives):
 def accounts(practice_cluster):
     """Slurm bills a job to an account only if it has heard of it."""
     cluster = labkit.connect("practice")
-    lines = 'sacctmgr -i add account hpc101,course,mine && sacctmgr -i add user "$USER" '
-    assert cluster.shell(lines + "account=root,hpc101,course,mine; sleep 1").exit_code == 0
+    for name in ("root", "hpc101", "course", "mine"):  # the first becomes the default
+        cluster.shell(
+            f'sacctmgr -i add account {name}; sacctmgr -i add user "$USER" account={name}'
+        )
+    eventually(lambda: "Account=mine" in cluster.ask("scontrol show assoc_mgr flags=assoc"))
 
 
 @pytest.mark.parametrize("kind", ["keys", "shards", "account"])
