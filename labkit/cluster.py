@@ -17,6 +17,7 @@ from labkit.job_files import JobFiles
 from labkit.notebook import live_display
 from labkit.receipts import Receipt, find_receipt, keep_receipt
 from labkit.records import Hardware, NodeLoad, Status, Usage, job_number, parent_id
+from labkit.schedulers import billing
 from labkit.schedulers.render import render
 from labkit.schedulers.scheduler import scheduler_named
 from labkit.schedulers.script import Script
@@ -110,7 +111,9 @@ class Cluster:
     ) -> SubmittedJob:
         text = read_script(file)
         script = self.scheduler.parse_script(text)
-        command = self.scheduler.submit_command(name, [*self._billing(script), *options])
+        command = self.scheduler.submit_command(
+            name, [*billing.options_for(script, self.site), *options]
+        )
         reply = self._submit(command, text)
         job_id = self.scheduler.job_id(reply.stdout)
         if job_id is None:
@@ -182,7 +185,7 @@ class Cluster:
 
     def shell(self, lines: str) -> Reply:
         """Run lines of bash in the work folder on the login node, after the site's set-up."""
-        return self._after_set_up(lines, exported=_billed_to(self.site))
+        return self._after_set_up(lines, exported=billing.exports_for(self.site))
 
     def send(self, *names: str) -> None:
         """Copy files or folders from the current folder to the site's work folder."""
@@ -213,16 +216,11 @@ class Cluster:
         self._connection.send(file.absolute().parent, [file.name], folder)
         return file.name
 
-    def _billing(self, script: Script) -> list[str]:
-        """The site's account and QOS, for a script that does not name its own."""
-        missing = {k: v for k, v in _billing_of(self.site).items() if k not in script.options}
-        if self.site.scheduler == "pbs":
-            return [word for account in missing.values() for word in ("-A", account)]
-        return [f"--{option}={value}" for option, value in missing.items()]
-
     def try_submitting(self, script: Script, command: str) -> Reply:
         """Run a command that ends in sbatch, with all that a real submission would be given."""
-        return self._after_set_up(" ".join([command, *map(shlex.quote, self._billing(script))]))
+        return self._after_set_up(
+            " ".join([command, *map(shlex.quote, billing.options_for(script, self.site))])
+        )
 
     def _submit(self, command: str, text: str) -> Reply:
         if not self.site.host:
@@ -254,19 +252,6 @@ class Cluster:
         if self.scheduler.is_down(words):
             advice = "" if self.site.when_down in words else f"\n{self.site.when_down}"
             raise SiteUnreachable(f"{title} does not answer on {self.site.name}:\n{words}{advice}")
-
-
-def _billing_of(site: Site) -> dict[str, str]:
-    return {name: value for name, value in (("account", site.account), ("qos", site.qos)) if value}
-
-
-def _billed_to(site: Site) -> list[str]:
-    """So that a lesson's plain sbatch, srun and salloc need no flags for this site."""
-    return [
-        f"export {program}_{name.upper()}={value}"
-        for name, value in _billing_of(site).items()
-        for program in ("SBATCH", "SLURM", "SALLOC")
-    ]
 
 
 def _file_names(names: Sequence[str]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from labkit.errors import BadInput, SiteUnreachable
 from labkit.folders import sites_folder
 from labkit.job import Job, Memory, Time, matching
 from labkit.preferences import load_preferences
+from labkit.text import SPACES
 from labkit.toml_files import nearest, read_toml
 
 PRACTICE_SITES = ("practice", "practice-ssh")
@@ -18,7 +19,7 @@ START_PRACTICE = "Start the practice cluster with: labkit cluster up"
 ON_THE_SITE = "LABKIT_HERE"  # set, this machine is part of the site, so its `host` is not needed
 
 Word = Annotated[str, matching(r"\w[\w.@:+-]*", "Write one word, with no spaces.")]
-Line = Annotated[str, matching(r"[^\n\r\0]+", "Write one line of text.")]
+Line = Annotated[str, matching(rf"[^\n\r\0{SPACES}]+", "Write one line, with no pasted spaces.")]
 Count = Annotated[int, Field(ge=1)]
 
 

@@ -13,6 +13,7 @@ from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
 from labkit.folders import example_sites
 from tests.commands import run_here
 from tests.recordings import PBS
+from tests.test_run import notebook
 
 
 def said(stdout="", exit_code=0):
@@ -169,6 +170,13 @@ def test_a_pbs_that_prints_only_text(server):
     server.knows("qstat_x_text_finished_0")
     server.play({"qstat -x -t -f -F": "qstat_json_without_f"})
     assert [job.state for job in labkit.connect().jobs(ended=True)] == ["COMPLETED"]
+
+
+def test_a_notebook_runs_from_a_pbs_script(server, folder):
+    server.play({"qsub": PBS["qsub_good"] | {"log": "any.log"}})
+    server.knows("qstat_x_finished_0")
+    [row] = as_json("run", notebook("n * 2"), "-p", "n", "21", "--wait")["rows"]
+    assert (row["state"], row["result"]) == ("COMPLETED", "42")
 
 
 def test_site_init(server, folder):

@@ -130,6 +130,7 @@ def test_own_templates_and_limits(local, folder):
         ("scheduler = 'PBSPro'", "Did you mean pbs?"),
         ("setup = 'module load x'", "setup: Write a list"),
         ("memory_per_cpu = '4.2G'", "write 4301M"),
+        ("mpi_launcher = 'srun\u00a0--mpi=pmi2'", "no pasted spaces"),
         ("password = 'x'", "password: There is no such key"),
         ("ssh_options = ['StrictHostKeyChecking=no']", "Remove StrictHostKeyChecking"),
         ("scheduler = 'pbs'\nqos = 'a'", "Remove them for PBS"),

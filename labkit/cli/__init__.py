@@ -6,7 +6,20 @@ from typing import cast
 
 import typer
 
-from labkit.cli import advice, grading, jobs, lessons, memory, pi, practice, runs, sites, views
+from labkit.cli import (
+    advice,
+    doctor,
+    grading,
+    jobs,
+    lessons,
+    login,
+    memory,
+    pi,
+    practice,
+    runs,
+    sites,
+    views,
+)
 
 app = typer.Typer(
     help="A first course in cluster computing, with real Slurm on your laptop.",
@@ -31,8 +44,8 @@ app.command("map")(views.cluster_map)
 app.command(context_settings={"ignore_unknown_options": True})(runs.run)
 app.command()(runs.wait)
 app.add_typer(sites.app, name="site")
-app.command()(sites.login)
-app.command()(sites.doctor)
+app.command()(login.login)
+app.command()(doctor.doctor)
 app.command()(grading.grade)
 app.command()(grading.handout)
 app.command()(grading.gradescope)

@@ -12,7 +12,7 @@ import typer
 
 from labkit import practice
 from labkit.cli.in_a_job import job_around_us, tunnel, without_the_job
-from labkit.cli.sites import log_in
+from labkit.cli.login import log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
 from labkit.errors import BadInput, LabkitError

@@ -1,19 +1,18 @@
-"""labkit site, labkit login and labkit doctor."""
+"""labkit site: init, use, show and install."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
-from textwrap import indent
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import tomli_w
 import typer
 from pydantic import ValidationError
 
+from labkit.cli.doctor import MinutesOption, show_checks
+from labkit.cli.login import UserOption, log_in, remember_user
 from labkit.cli.terminal import JsonOption, SiteOption, print_json, reporting_errors, say
 from labkit.cluster import Cluster, connect
-from labkit.connection.client import CAN_SHARE, KEEP_OPEN, SshClient, user_on
+from labkit.connection.client import user_on
 from labkit.errors import BadInput, LabkitError
 from labkit.folders import example_sites
 from labkit.preferences import load_preferences
@@ -21,15 +20,7 @@ from labkit.site import PRACTICE_SITES, Site, chosen_site, load_site, site_file
 from labkit.text import printable
 from labkit.writing import write_whole
 
-if TYPE_CHECKING:
-    from labkit.workflows.doctor import Checked
-
 app = typer.Typer(help="Move the course to a real cluster.", no_args_is_help=True)
-
-UserOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Your user name there. It is remembered.")
-]
-MinutesOption = Annotated[float, typer.Option(min=0, help="How long to wait for the trial jobs.")]
 
 
 @app.command()
@@ -63,7 +54,7 @@ def init(
         else:
             typed_user, _, name = (host or "").rpartition("@")
             way_in = load_site(site) if site else _way_to(name or None, out.stem)
-            _remember_user(way_in, user or typed_user)
+            remember_user(way_in, user or typed_user)
             if way_in.host and sys.stdin.isatty():
                 say(log_in(way_in))
             write_whole(out, draft_site(way_in))
@@ -78,14 +69,6 @@ def _way_to(host: str | None, name: str) -> Site:
         raise BadInput(f"{host!r} is no host. Write what you type after ssh.") from None
 
 
-def _remember_user(site: Site, user: str | None) -> None:
-    if user and site.host:
-        site.for_user(user)  # refuses what cannot be a name
-        preferences = load_preferences()
-        preferences.users[site.host] = user
-        preferences.save()
-
-
 @app.command()
 def use(
     site: Annotated[str, typer.Argument(metavar="NAME|FILE", help="`practice` goes back.")],
@@ -94,7 +77,7 @@ def use(
     """Make a site the default for every command and notebook."""
     with reporting_errors():
         if site not in PRACTICE_SITES:
-            _remember_user(load_site(site), user)
+            remember_user(load_site(site), user)
             site = str(site_file(site).resolve())
         preferences = load_preferences()
         preferences.site = site
@@ -154,71 +137,4 @@ def install(
                 set_environment(site_file(site), folder)
                 say(f'Added environment = "{folder}" to {site_file(site)}.')
         trial = {trial_jobs.ONE_NODE: trial_jobs.trials_for(cluster)[trial_jobs.ONE_NODE]}
-        _report(trial_jobs.check_with_jobs(cluster, trial, minutes), as_json)
-
-
-def login(
-    user: UserOption = None,
-    close: Annotated[bool, typer.Option("--close", help="End the shared connection.")] = False,
-    site: SiteOption = None,
-) -> None:
-    """Log in once. Every notebook and command then shares that connection."""
-    with reporting_errors():
-        _remember_user(load_site(site), user)
-        settings = connect(site).site
-        if close:
-            was_open = settings.host and SshClient(settings).log_out()
-            print("The connection is closed." if was_open else "There was no connection.")
-        else:
-            print(log_in(settings))
-
-
-def log_in(site: Site) -> str:
-    if not site.host:
-        return f"The site {site.name} is this machine, so no login is needed."
-    client = SshClient(site)
-    if not client.is_logged_in() and not client.log_in():
-        raise LabkitError(
-            f"Could not log in as {user_on(site)} to {site.host}. If that is not your name there, "
-            "add --user NAME. A prompt needs a terminal. For more: labkit doctor"
-        )
-    if not CAN_SHARE:
-        return "The login works. Windows cannot share it, so add your key to ssh-agent."
-    return (
-        f"Logged in to {site.host}, until {KEEP_OPEN} after its last use, or labkit login --close."
-    )
-
-
-def doctor(
-    minutes: MinutesOption = 10, site: SiteOption = None, as_json: JsonOption = False
-) -> None:
-    """Check the whole way to a finished job. The exit status is 1 if any step fails."""
-    from labkit.workflows.doctor import check_the_way_in
-    from labkit.workflows.trial_jobs import check_with_jobs, trials_for
-
-    def all_checks(cluster: Cluster) -> Iterator["Checked"]:
-        ok = True
-        for check in check_the_way_in(cluster):
-            ok = ok and (check.ok or check.name in ("key", "quota"))
-            yield check
-        if ok:
-            yield from check_with_jobs(cluster, trials_for(cluster), minutes)
-        else:
-            say("The remaining checks wait until that is mended.")
-
-    with reporting_errors(as_json):
-        _report(all_checks(connect(site)), as_json)
-
-
-def _report(checks: Iterable["Checked"], as_json: bool) -> None:
-    done = []
-    for check in checks:
-        done.append(check)
-        if not as_json:
-            words = "\n".join([check.message, *([f"Fix: {check.fix}"] if check.fix else [])])
-            start = f"{'ok' if check.ok else 'FAILED':7}{check.name:18}"
-            print(printable(start + indent(words, " " * len(start)).lstrip()), flush=True)
-    if as_json:
-        print_json({"ok": all(c.ok for c in done), "checks": [asdict(check) for check in done]})
-    if not all(check.ok for check in done):
-        raise typer.Exit(1)
+        show_checks(trial_jobs.check_with_jobs(cluster, trial, minutes), as_json)

@@ -41,9 +41,10 @@ export SLURM_BITSTR_LEN=0 USER="${{USER:-$(id -un)}}"
 _FROM_A_LOGIN = """\
 for shell in "$SHELL" bash; do
     type {needed} >/dev/null 2>&1 && break
+    before=$PATH
     eval "$(echo "exec bash -c 'echo; echo =labkit=; export -p; declare -f'" |
         "$shell" -l 2>/dev/null | sed '1,/^=labkit=$/d')" 2>/dev/null
-    export PATH={path}"$PATH"
+    export PATH={path}"$PATH:$before"
 done
 """
 

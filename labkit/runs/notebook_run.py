@@ -1,7 +1,5 @@
 """A notebook that has been submitted, and what comes back of it."""
 
-import csv
-import io
 import json
 import re
 from contextlib import chdir, suppress
@@ -15,14 +13,14 @@ from labkit.cluster import Cluster
 from labkit.errors import BadInput
 from labkit.records import Status, combine
 from labkit.runs.marking import error_in, mark_where_it_stopped
+from labkit.runs.table import csv_text, plain_table, values_in
 from labkit.submitted import SubmittedJob
-from labkit.text import as_text, counted, printable
+from labkit.text import counted, printable
 from labkit.workflows import job_records
 from labkit.workflows.explain import explain_text
 from labkit.writing import write_whole
 
 RUNS = "runs"
-COLLECTED_MIME_TYPE = "application/vnd.labkit.collected+json"
 MOST_ROWS_SHOWN = 20
 
 
@@ -85,7 +83,7 @@ class NotebookRun(cards.Shown):
         states = self._states()
         self.rows = [self._gather(n, states.get(n)) for n in range(len(self._plan.points))]
         if self.is_sweep:
-            write_whole(self.out, _csv_text(self.rows))
+            write_whole(self.out, csv_text(self.rows))
         elif self._plan.out:
             write_whole(self.out, self._notebook_of(0).read_text(encoding="utf-8"))
         return self
@@ -122,7 +120,7 @@ class NotebookRun(cards.Shown):
         row: dict[str, Any] = {"point": number, **self._plan.points[number]}
         if seconds.exists():
             found = {"state": "COMPLETED", "seconds": float(seconds.read_text())}
-            return row | _values_in(notebook) | found
+            return row | values_in(notebook) | found
         state = {None: "NOT SUBMITTED", "COMPLETED": "FAILED"}.get(state, state or "")
         error = error_in(notebook)
         if state != "NOT SUBMITTED":
@@ -142,7 +140,7 @@ class NotebookRun(cards.Shown):
         done = sum(row["state"] == "COMPLETED" for row in self.rows)
         heading = f"{jobs}: {done:,} of {counted(len(self.rows), 'point')} completed."
         where = f"The table is {self.out}, and the notebooks are in {self.folder / 'points'}"
-        return printable("\n".join([heading, _table(self.rows[:MOST_ROWS_SHOWN]), where]))
+        return printable("\n".join([heading, plain_table(self.rows[:MOST_ROWS_SHOWN]), where]))
 
     def html(self) -> str:
         return cards.card(cards.state_colour(self.state), cards.preformatted(str(self)))
@@ -157,38 +155,3 @@ def run_of(job: SubmittedJob, cluster: Cluster) -> NotebookRun | None:
                 jobs = [job if each == job.id else cluster.job(each) for each in plan.jobs]
                 return NotebookRun(file.parent, plan, jobs, cluster)
     return None
-
-
-def _values_in(notebook: dict[str, Any]) -> dict[str, Any]:
-    """The variables that were to be collected, or else the last line that the notebook showed."""
-    outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
-    for output in reversed(outputs):
-        data = output.get("data", {})
-        if COLLECTED_MIME_TYPE in data:
-            return dict(data[COLLECTED_MIME_TYPE])
-        if output["output_type"] == "execute_result" or output.get("name") == "stdout":
-            text = "".join(output.get("text") or data.get("text/plain", ""))
-            return {"result": text.strip().rpartition("\n")[2][:1000]}
-    return {}
-
-
-def _cells(rows: list[dict[str, Any]]) -> list[list[Any]]:
-    last = ("state", "seconds", "error")
-    names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda n: n in last)
-    return [names, *([row.get(name, "") for name in names] for row in rows)]
-
-
-def _csv_text(rows: list[dict[str, Any]]) -> str:
-    def safe(cell: Any) -> Any:
-        is_words = isinstance(cell, str) and not re.fullmatch(r"-[0-9.e+-]+", cell)
-        return as_text(cell) if is_words else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows([map(safe, row) for row in _cells(rows)])
-    return text.getvalue()
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    cells = [[str(cell)[:60] for cell in row] for row in _cells(rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -16,8 +16,9 @@ from pydantic import ValidationError
 from labkit.cluster import Cluster, connect
 from labkit.errors import BadInput, LabkitError
 from labkit.job import Job
-from labkit.runs.notebook_run import COLLECTED_MIME_TYPE, RUNS, NotebookRun, Plan
+from labkit.runs.notebook_run import RUNS, NotebookRun, Plan
 from labkit.runs.parameters import check_names, points_of, read_notebook
+from labkit.runs.table import COLLECTED_MIME_TYPE
 from labkit.schedulers.render import render
 from labkit.site import ON_THE_SITE
 from labkit.submitted import SubmittedJob
