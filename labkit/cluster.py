@@ -102,9 +102,9 @@ class Cluster:
         self.send(*_file_names(inputs))
         return self._submit_as(self._deliver(file), file, results, options)
 
-    def submit_sent(self, file: Path, results: Sequence[str]) -> SubmittedJob:
+    def submit_sent(self, file: Path) -> SubmittedJob:
         """Submit one of labkit's own scripts, which `send` has already put on the site."""
-        return self._submit_as(file.as_posix(), file, _file_names(results), ())
+        return self._submit_as(file.as_posix(), file, (), ())
 
     def _submit_as(
         self, name: str, file: Path, results: Sequence[str], options: Sequence[str]

@@ -77,7 +77,9 @@ def _job_ids(jobs: object) -> tuple[str, ...]:
 def check_file_name(name: object) -> str:
     """A path that means the same here and in the site's work folder."""
     path = PurePosixPath(str(name))
-    if path.is_absolute() or ".." in path.parts or not path.parts:
+    if not path.parts:
+        raise ValueError(f"{name!r} is this whole folder. Name the files or folders in it.")
+    if path.is_absolute() or ".." in path.parts:
         raise ValueError(f"{name!r} is outside this folder. Copy it here, and give its short name.")
     if not str(path).isprintable() or "\\" in str(path):
         raise ValueError(f"{name!r} has a backslash or a control character. Rename the file.")

@@ -54,6 +54,10 @@ class SubmittedJob:
         """From where it was submitted. Its results arrive there."""
         return self._files.here
 
+    def fetch_into(self, folder: Path, *names: str) -> None:
+        """Copy more from the folder in which the job ran."""
+        self._files.connection.fetch(self._files.there, names, folder)
+
     def status(self) -> Status:
         """Safe to call in a loop: Slurm is asked only as often as the site allows."""
         status = self._final or self._watcher.status(self.id)

@@ -100,6 +100,12 @@ def test_what_qsub_takes_and_should_not(case, code):
     assert code in [finding.code for finding in findings]
 
 
+def test_no_false_alarms():
+    lines = ["#PBS -l wd,walltime=1:00:00", "#PBS -J 0-9 -o /dev/null -j oe"]
+    lines.append("python a.py ${PBS_ARRAY_INDEX:-$SLURM_ARRAY_TASK_ID}")
+    assert check_script("\n".join(lines), "pbs").findings == ()
+
+
 def test_habits_from_slurm():
     text = "  #PBS -l \\\n walltime=1:00:00\nsrun python pi.py\necho $SLURM_JOB_ID\n"
     check = check_script(text, "pbs")

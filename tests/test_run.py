@@ -47,7 +47,7 @@ def test_parameters_inputs_and_results(cluster, folder):
     before = (folder / name).read_bytes()
     reply = run(
         *("run", "-p", "n", "-2.5", name, "-p", "word", "$(a) 'b' \"c\"", "--out", "done/a.ipynb"),
-        *("--input", "má data.txt", "--result", "výsledek.txt", "--cpus-per-task", "2"),
+        *("--result", "výsledek.txt", "--cpus-per-task", "2"),
         *("--wait", "--site", cluster.site.name),
     )
     assert (reply["state"], reply["exit_code"], "cpu1 2" in reply["output"]) == (
@@ -58,6 +58,26 @@ def test_parameters_inputs_and_results(cluster, folder):
     assert (folder / "výsledek.txt").read_text() == "in" + repr((-2.5, "$(a) 'b' \"c\""))
     assert nbformat.read("done/a.ipynb", as_version=4).cells[2].outputs[0].text == "cpu1 2\n"
     assert (folder / name).read_bytes() == before
+
+
+def test_runs_keep_to_their_own_files_and_replace_no_later_edit(cluster, folder):
+    (folder / "sub/plots").mkdir(parents=True)
+    (folder / "sub/helper.py").write_text("value = 'A'")
+    name = notebook(
+        "import helper\nopen('plots/r.txt', 'w').write(helper.value)", name="sub/a.ipynb"
+    )
+    gate = cluster.submit(labkit.Job("sleep 2", memory="100M"))
+    options = {"cluster": cluster, "results": ["sub/plots/r.txt", "none.png"], "after": gate}
+    first = labkit.run_notebook(name, **options)
+    (folder / "sub/helper.py").write_text("value = 'B'")
+    second = labkit.run_notebook(name, **options)
+    assert second.wait().notes == ["It did not write none.png."]
+    assert "has changed since you submitted" in first.wait().notes[1]
+    assert (folder / "sub/plots/r.txt").read_text() == "B"
+    assert (first.folder / "points/0/sub/plots/r.txt").read_text() == "A"
+    first.out.write_text("my notes")
+    run("wait", first.id, "--site", cluster.site.name)
+    assert first.out.read_text() == "my notes"
 
 
 def test_a_failure_comes_back_marked_and_explained_even_to_a_later_process(cluster):
@@ -92,20 +112,21 @@ def test_a_killed_run_returns_the_notebook_as_far_as_it_got(local, cell, state, 
 
 
 def test_a_sweep_becomes_a_table(local, folder):
-    (folder / "base.txt").write_text("10")
+    (folder / "data").mkdir()
+    (folder / "data/base").write_text("10")
     name = notebook(
-        "import numpy\nshare = numpy.float64(open('base.txt').read()) + 6 / n",
-        "open('own.txt', 'w').write(word)",
+        "import numpy\nseconds = numpy.float64(open('data/' + 'base').read()) + 6 / n",
+        "open('data/own.txt', 'w').write(word)",
     )
     site = like_practice("practice-ssh", limits={"array_size": 3})
     reply = run(
-        *("run", name, "--sweep", "n", "0..1", "--sweep", "word", "=a,b", "--collect", "share"),
-        *("--input", "base.txt", "--at-once", "2", "--out", "t.csv", "--wait", "--site", site),
+        *("run", name, "--sweep", "n", "0..1", "--sweep", "word", "=a,b", "--collect", "seconds"),
+        *("--input", "data", "--at-once", "2", "--out", "t.csv", "--wait", "--site", site),
         status=1,
     )
     assert len(reply["ids"]) == 2
     rows = [
-        (r["n"], r["word"], r["share"], r["state"], r["error"][:4])
+        (r["n"], r["word"], r["seconds_"], r["state"], r["error"][:4])
         for r in rows_of(folder / "t.csv")
     ]
     assert rows == [
@@ -115,8 +136,8 @@ def test_a_sweep_becomes_a_table(local, folder):
         ("1", "b", "16.0", "COMPLETED", ""),
     ]
     points = Path(reply["folder"], "points")
-    assert [(points / f"{n}/own.txt").read_text() for n in (2, 3)] == ["=a", "b"]
-    assert not list(points.glob("*/base.txt"))
+    assert [(points / f"{n}/data/own.txt").read_text() for n in (2, 3)] == ["=a", "b"]
+    assert not list(points.glob("*/data/base"))
 
 
 def test_a_thousand_points_are_one_array(local):
@@ -148,6 +169,9 @@ def test_a_lesson_runs_on_a_node_and_submits_its_own_jobs(local, folder):
         (["a.ipynb", "-p", "n", "1", "--sweep", "n", "1,2"], "both fixed and swept"),
         (["a.ipynb", "--sweep", "n", "5..1"], "list of values"),
         (["a.ipynb", "--sweep", "n", "1..99999999999"], "over 100,000 points"),
+        (["a.ipynb", "--sweep", "n", "0.1..0.5"], "must be whole"),
+        (["a.ipynb", "--sweep", "n", "1", "--sweep", "n", "2"], "swept twice"),
+        (["a.ipynb", "--out", "cut.ipynb/x"], "Cannot write"),
         (["a.ipynb", "--collect", "wrod"], "no variable"),
         (["a.ipynb", "--mem", "4.2G"], "4301M"),
         (["a.ipynb", "--out", "a.ipynb"], "would replace"),

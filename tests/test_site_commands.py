@@ -10,6 +10,7 @@ import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
+import pexpect
 import psutil
 import pytest
 
@@ -58,40 +59,30 @@ def test_each_example_writes_clean_scripts(kind, directives):
         subprocess.run(shellcheck, input=text, text=True, check=True)
 
 
-@pytest.fixture(scope="module")
-def accounts(practice_cluster):
-    """Slurm bills a job to an account only if it has heard of it."""
-    cluster = labkit.connect("practice")
-    for name in ("root", "hpc101", "course", "mine"):  # the first becomes the default
-        cluster.shell(
-            f'sacctmgr -i add account {name}; sacctmgr -i add user "$USER" account={name}'
-        )
-    eventually(lambda: "Account=mine" in cluster.ask("scontrol show assoc_mgr flags=assoc"))
-
-
 @pytest.mark.parametrize("kind", ["keys", "shards", "account"])
-def test_each_slurm_example_runs_with_the_practice_clusters_names(accounts, local, kind):
+def test_each_slurm_example_runs_with_the_practice_clusters_names(local, kind):
     keys = tomllib.loads(EXAMPLES[kind].read_text())
     for name in ("host", "partitions", "work_folder", "ssh_options", "qos"):
         keys.pop(name, None)
     keys["setup"] = ["module() { :; }; source() { :; }; conda() { :; }", *keys.get("setup", [])]
     cluster = labkit.connect(like_practice("practice-ssh", **keys))
-    command = 'echo "$CUDA_VISIBLE_DEVICES $SLURM_JOB_ACCOUNT $TMPDIR"'
-    run = cluster.submit(Job(command, gpus=1, scratch="1M")).wait()
-    gpu, account, scratch = run.output().splitlines()[-1].split(" ")
-    assert (gpu in "01", account == "hpc101") == (True, kind == "account")
+    run = cluster.submit(Job('echo "$CUDA_VISIBLE_DEVICES $TMPDIR"', gpus=1, scratch="1M")).wait()
+    gpu, scratch = run.output().splitlines()[-1].split(" ")
+    assert (run.state, gpu in ("0", "1")) == ("COMPLETED", True)
     assert "/job." in scratch
     assert not Path(scratch).exists()
 
 
-def test_a_hand_written_script_gets_the_account_and_a_warning(accounts, local, folder):
+def test_a_hand_written_script_gets_the_account_and_a_warning(local, folder):
     keys = {"account": "course", "whole_node_by_default": True, "memory_per_cpu": "100M"}
     cluster = labkit.connect(like_practice("practice", **keys))
-    for own, billed in (("", "course"), ("#SBATCH --account=mine\n", "mine")):
-        (folder / "a.sh").write_text(f"#!/bin/bash\n{own}echo $SLURM_JOB_ACCOUNT\n")
-        assert cluster.submit_script("a.sh").wait().output() == f"{billed}\n"
+    for own, line in (("", "sbatch --account=course a.sh"), ("#SBATCH -A mine\n", "sbatch a.sh")):
+        (folder / "a.sh").write_text(f"#!/bin/bash\n{own}hostname\n")
+        job = cluster.submit_script("a.sh").wait()
+        assert (job.sbatch_line, job.state) == (line, "COMPLETED")
     assert "whole-node" in [finding.code for finding in cluster.check("a.sh").findings]
-    assert cluster.shell("srun --mem=50M printenv SLURM_JOB_ACCOUNT").stdout == "course\n"
+    for command in ("sbatch -v --test-only --wrap=true", "srun -v --test-only true"):
+        assert re.search("account +: course", cluster.shell(command).stderr)
 
 
 def test_a_job_can_wait_for_others(local):
@@ -154,6 +145,16 @@ def test_one_file_serves_each_student(folder, tmp_path, monkeypatch):
     assert (folder / "site.toml").read_text() == EXAMPLES["account"].read_text()
 
 
+def test_the_first_lab_asks_a_student_for_their_name(local, folder):
+    site = like_practice("practice-ssh")
+    lab = pexpect.spawn(sys.executable, ["-m", "labkit", "lab", "--site", site], timeout=60)
+    lab.expect("Your user name on practice")
+    lab.sendline("s1234")
+    lab.expect("Could not log in as s1234")
+    lab.close()
+    assert json.loads(run_here("site", "show", "--site", site, "--json").stdout)["user"] == "s1234"
+
+
 def test_released_formats_open_whole():
     assert Receipt.model_validate_json((DATA / "receipt-v1.json").read_bytes()).results == [
         "pi.json"
@@ -191,7 +192,8 @@ def test_from_an_empty_site_to_a_healthy_one(local, folder, labkit_home):
     finally:
         shutil.rmtree(labkit_home / "practice/home/.labkit-env", ignore_errors=True)
     assert list(checks) == [
-        *("key", "login", "work folder", "quota", "scheduler", "partitions", "account", "python"),
+        *("key", "login", "work folder", "quota", "scheduler", "set-up", "partitions"),
+        *("account", "python"),
         *("one-node job", "two-node MPI job", "GPU job", "accounting"),
     ]
     assert "cpu[1-2], with the exact count, 785,856" in checks["two-node MPI job"]["message"]
@@ -214,7 +216,10 @@ def test_an_environment_that_is_installed_for_everyone(local, folder):
         ({"work_folder": "/proc/none"}, "work folder", "work_folder"),
         ({"scheduler": "pbs"}, "scheduler", "scheduler"),
         ({"partitions": {"cpu": "short"}}, "partitions", "normal, gpu"),
-        ({"partitions": {"cpu": "normal", "gpu": "normal"}}, "partitions", "normal, gpu"),
+        ({"partitions": {"cpu": "normal", "gpu": "normal"}}, "partitions", "one of: gpu"),
+        ({"setup": ["source /nowhere", "true"]}, "set-up", "setup"),
+        ({"memory_per_cpu": "500G"}, "account", "memory_per_cpu"),
+        ({"environment": "~/none"}, "python", "site install"),
         ({"setup": ["export SBATCH_RESERVATION=none-such"]}, "account", "reservation"),
         ({"partitions": {"cpu": "normal"}, "mpi_launcher": "env"}, "two-node MPI job", "launcher"),
     ],

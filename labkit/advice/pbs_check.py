@@ -65,13 +65,19 @@ def _directive_traps(script: Script) -> Iterator[Finding]:
         if "$" in path or "%" in path:
             message = "PBS replaces no variable or %j here: the file gets that very name."
             yield warning(line, "variable-in-directive", message, "Name a folder, ending in /.")
-        elif request.array and path and not path.endswith("/") and "^array_index^" not in path:
+        elif (
+            request.array
+            and path not in ("", "/dev/null")
+            and not path.endswith("/")
+            and "^array_index^" not in path
+        ):
             message = "Every task of the array writes to this one file."
             yield warning(line, "array-one-log", message, "Put ^array_index^ in its name.")
 
 
 def _command_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    has_moved, own = False, set(re.findall(r"(SLURM_\w+)=", "\n".join(script.commands)))
+    has_moved = "wd" in script.options  # some sites' own way to ask for the cd
+    own = set(re.findall(r"(SLURM_\w+)=", "\n".join(script.commands)))
     for command in commands:
         has_moved = has_moved or command.program in ("cd", "pushd")
         is_relative = any(re.fullmatch(r"\./.+|[\w-]+\.(py|sh|R)", word) for word in command.words)
@@ -81,7 +87,7 @@ def _command_traps(script: Script, commands: list[Command]) -> Iterator[Finding]
             yield warning(command.line, "no-cd", message, 'Before this, add: cd "$PBS_O_WORKDIR"')
         if command.program == "srun":
             yield warning(command.line, "slurm-on-pbs", "PBS has no srun.", "Use mpirun.")
-        elif used := set(re.findall(r"\$\{?(SLURM_\w+)\b(?!:?-)", command.text)) - own:
+        elif used := set(re.findall(r"(?<!:-)\$\{?(SLURM_\w+)\b(?!:?-)", command.text)) - own:
             fix = "It has $PBS_JOBID, $PBS_ARRAY_INDEX, $NCPUS and $PBS_O_WORKDIR."
             yield warning(command.line, "slurm-on-pbs", f"PBS does not set ${min(used)}.", fix)
 

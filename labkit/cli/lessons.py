@@ -12,7 +12,7 @@ import typer
 
 from labkit import practice
 from labkit.cli.in_a_job import job_around_us, tunnel, without_the_job
-from labkit.cli.login import log_in
+from labkit.cli.login import ask_for_the_user, log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
 from labkit.errors import BadInput, LabkitError
@@ -89,10 +89,10 @@ def _make_ready(choice: str) -> dict[str, str]:
         practice.up(say)
         exports = {} if programs.real_site_sbatch() else practice.environment()
         return {**exports, "LABKIT_SITE": choice}
-    cluster = connect(choice)
-    if cluster.site.host and sys.stdin.isatty():
-        say(log_in(cluster.site))
-    cluster.hardware()  # fail here, in the terminal, rather than in the first lesson
+    if (site := load_site(choice)).host and sys.stdin.isatty():
+        ask_for_the_user(site)
+        say(log_in(connect(choice).site))
+    connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
     file = Path(choice).expanduser()
     return {"LABKIT_SITE": str(file.resolve()) if file.is_file() else choice}
 

@@ -6,8 +6,8 @@ import typer
 
 from labkit.cli.terminal import SiteOption, reporting_errors
 from labkit.cluster import connect
-from labkit.connection.client import CAN_SHARE, KEEP_OPEN, SshClient, user_on
-from labkit.errors import LabkitError
+from labkit.connection.client import CAN_SHARE, KEEP_OPEN, SshClient, given_user, user_on
+from labkit.errors import BadInput, LabkitError
 from labkit.preferences import load_preferences
 from labkit.site import Site, load_site
 
@@ -32,6 +32,12 @@ def login(
             print(log_in(settings))
 
 
+def ask_for_the_user(site: Site) -> None:
+    """Once, since a class's site file cannot know each student's name."""
+    if site.host and not given_user(site):
+        remember_user(site, typer.prompt(f"Your user name on {site.host}", user_on(site)).strip())
+
+
 def log_in(site: Site) -> str:
     if not site.host:
         return f"The site {site.name} is this machine, so no login is needed."
@@ -39,7 +45,7 @@ def log_in(site: Site) -> str:
     if not client.is_logged_in() and not client.log_in():
         raise LabkitError(
             f"Could not log in as {user_on(site)} to {site.host}. If that is not your name there, "
-            "add --user NAME. A prompt needs a terminal. For more: labkit doctor"
+            "run `labkit login --user NAME`, with the same --site. A prompt needs a terminal."
         )
     if not CAN_SHARE:
         return "The login works. Windows cannot share it, so add your key to ssh-agent."
@@ -49,6 +55,8 @@ def log_in(site: Site) -> str:
 
 
 def remember_user(site: Site, user: str | None) -> None:
+    if user and not site.host:
+        raise BadInput(f"The site {site.name} is this machine. Name yours, as in --site site.toml")
     if user and site.host:
         site.for_user(user)  # refuses what cannot be a name
         preferences = load_preferences()

@@ -17,12 +17,14 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput
+from labkit.job_files import LONGEST_OUTPUT
 from labkit.runs.parameters import typed, typed_values
 from labkit.text import printable
 
 if TYPE_CHECKING:
     from labkit.runs.notebook_run import NotebookRun
 
+SHOWN_BYTES = 10_000  # the notebook has all of it
 _PAIRS: dict[str, Callable[[str], Any]] = {
     "-p": typed,
     "--parameters": typed,
@@ -93,6 +95,8 @@ def run(
             cluster=connect(site),
             **{name: value for name, value in resources.items() if value},
         )
+        if submitted.inputs:
+            say(f"Sent with it: {', '.join(submitted.inputs)}")
         for job in submitted.jobs:
             say(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}")
         _show_run(submitted, wait, as_json)
@@ -106,6 +110,8 @@ def _read_words(words: list[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
             if len(words) < 2 or "=" in words[0]:
                 raise BadInput(f"{word} takes a name and a value, as in: {word} seed 42")
             name, value = words.pop(0), words.pop(0)
+            if word == "--sweep" and name in sweep:
+                raise BadInput(f"{name} is swept twice. List all of its values once.")
             (sweep if word == "--sweep" else parameters)[name] = _PAIRS[word](value)
         elif word.startswith("-"):
             raise BadInput(f"There is no option {word}. See: labkit run --help")
@@ -122,8 +128,14 @@ def _show_run(submitted: "NotebookRun", wait: bool, as_json: bool) -> None:
     except KeyboardInterrupt:
         say(f"\nIt goes on without you. To pick it up again: labkit wait {submitted.id}")
         raise
-    output = submitted.jobs[0].output() if wait and not submitted.is_sweep else ""
+    output = (
+        submitted.jobs[0].output(LONGEST_OUTPUT if as_json else SHOWN_BYTES)
+        if wait and not submitted.is_sweep
+        else ""
+    )
     if as_json:
+        for note in submitted.notes:
+            say(note)
         ids, paths = [job.id for job in submitted.jobs], (submitted.out, submitted.folder)
         print_json(
             {

@@ -114,7 +114,13 @@ def install(
     """Build the course's environment on the site, at this one's versions, and try it in a job."""
     from labkit.workflows import trial_jobs
     from labkit.workflows.draft_site import set_environment
-    from labkit.workflows.install import OUTCOMES, USUAL_FOLDER, build_environment, missing_on_site
+    from labkit.workflows.install import (
+        OUTCOMES,
+        USUAL_FOLDER,
+        build_environment,
+        lies_in,
+        missing_on_site,
+    )
 
     with reporting_errors(as_json):
         cluster = connect(site)
@@ -130,7 +136,7 @@ def install(
             before = cluster.site.environment
             cluster = Cluster(cluster.site.model_copy(update={"environment": folder}))
             which, missing = missing_on_site(cluster)
-            if missing or folder.removeprefix("~").rstrip("/") not in which:
+            if missing or not lies_in(which, folder):
                 lacks = f" It lacks {', '.join(missing)}." if missing else ""
                 raise LabkitError(f"{folder} is not the course's environment. {which}{lacks}")
             if folder != before:

@@ -1,8 +1,12 @@
 """A notebook that has been submitted, and what comes back of it."""
 
+import filecmp
+import glob
 import json
 import re
-from contextlib import chdir, suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,17 +14,18 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from labkit import cards
 from labkit.cluster import Cluster
+from labkit.connection.copying import arriving_in
 from labkit.errors import BadInput
 from labkit.records import Status, combine
+from labkit.runs.inputs import RUNS
 from labkit.runs.marking import error_in, mark_where_it_stopped
-from labkit.runs.table import csv_text, plain_table, values_in
+from labkit.runs.table import as_columns, csv_text, plain_table, values_in
 from labkit.submitted import SubmittedJob
 from labkit.text import counted, printable
 from labkit.workflows import job_records
 from labkit.workflows.explain import explain_text
 from labkit.writing import write_whole
 
-RUNS = "runs"
 MOST_ROWS_SHOWN = 20
 
 
@@ -37,6 +42,10 @@ class Plan(BaseModel):
     out: Path | None
     array_size: int = 1
     jobs: list[str] = []
+    place: str = "."  # the notebook's own folder, below the one from which it was submitted
+    results: list[str] = []
+    collects: bool = False
+    rows: list[dict[str, JsonValue]] = []  # once gathered. The notebooks are then the user's.
 
     def save(self, folder: Path) -> None:
         write_whole(folder / "run.json", self.model_dump_json())
@@ -48,6 +57,8 @@ class NotebookRun(cards.Shown):
     ) -> None:
         self.folder, self.jobs = folder, jobs
         self.rows: list[dict[str, Any]] = []  # one for each point, after `wait`
+        self.notes: list[str] = []
+        self.inputs = plan.inputs
         self.is_sweep = bool(plan.swept)
         usual = folder / ("table.csv" if self.is_sweep else "points/0/executed.ipynb")
         self.out = plan.out or usual
@@ -77,16 +88,39 @@ class NotebookRun(cards.Shown):
         """Wait for every job, fetch the notebooks, and mark where each that failed had stopped."""
         for job in self.jobs:
             job.wait(timeout, explain=False)
-        if len(self.jobs) * self._plan.array_size < len(self._plan.points):
-            with chdir(self.folder.parent.parent):  # the job that would fetch was never taken
-                self._cluster.fetch(f"{RUNS}/{self.folder.name}/points")
-        states = self._states()
-        self.rows = [self._gather(n, states.get(n)) for n in range(len(self._plan.points))]
-        if self.is_sweep:
-            write_whole(self.out, csv_text(self.rows))
-        elif self._plan.out:
-            write_whole(self.out, self._notebook_of(0).read_text(encoding="utf-8"))
+        if not self._plan.rows:
+            parts = (f"{RUNS}/{self.folder.name}/{part}" for part in ("points", "logs"))
+            self.jobs[0].fetch_into(self.folder.parent.parent, *parts)
+            states = self._states()
+            points = range(len(self._plan.points))
+            self._plan.rows = [self._gather(number, states.get(number)) for number in points]
+            if self.is_sweep:
+                write_whole(self.folder / "table.csv", csv_text(self._plan.rows))
+            self._plan.save(self.folder)
+        self.rows, self.notes = list(self._plan.rows), list(self._deliver())
         return self
+
+    def _deliver(self) -> Iterator[str]:
+        """Copy to `out` and to the current folder. Yields what did not go as asked."""
+        point = self.folder / "points/0"
+        copies = {self.out: self.folder / "table.csv" if self.is_sweep else self._notebook_of(0)}
+        for name in self._plan.results:
+            if not any(self.folder.glob(f"points/*/{glob.escape(name)}")):
+                yield f"It did not write {name}."
+            elif not self.is_sweep:
+                files = [
+                    file for file in (point / name, *(point / name).rglob("*")) if file.is_file()
+                ]
+                copies |= {self.folder.parent.parent / f.relative_to(point): f for f in files}
+        submitted = (self.folder / "input.ipynb").stat().st_mtime_ns
+        for target, source in copies.items():
+            if target.is_file() and filecmp.cmp(source, target, shallow=False):
+                continue
+            if target.exists() and target.stat().st_mtime_ns > submitted:
+                yield f"{target} has changed since you submitted, so this run's stays in {source}"
+            else:
+                with arriving_in(target.parent) as draft:
+                    shutil.copy(source, draft / target.name)
 
     def _notebook_of(self, number: int) -> Path:
         return self.folder / "points" / str(number) / "executed.ipynb"
@@ -115,18 +149,23 @@ class NotebookRun(cards.Shown):
 
     def _gather(self, number: int, state: str | None) -> dict[str, Any]:
         file = self._notebook_of(number)
-        seconds = file.with_name("seconds.txt")  # written last, and only if all went well
+        seconds = file.with_name(".seconds")  # written last, and only if all went well
         notebook = json.loads((file if file.exists() else self.folder / "input.ipynb").read_bytes())
-        row: dict[str, Any] = {"point": number, **self._plan.points[number]}
+        row = {"point": number, **as_columns(self._plan.points[number])}
         if seconds.exists():
             found = {"state": "COMPLETED", "seconds": float(seconds.read_text())}
-            return row | values_in(notebook) | found
+            return row | as_columns(values_in(notebook, self._plan.collects)) | found
         state = {None: "NOT SUBMITTED", "COMPLETED": "FAILED"}.get(state, state or "")
-        error = error_in(notebook)
+        died = file.with_name(".error")
+        error = error_in(notebook) or (died.read_text() if died.exists() else "")
         if state != "NOT SUBMITTED":
             own = None if self.is_sweep else self.jobs[0].failure()
-            why = own or explain_text(f"{error}\nJobState={state}")
-            mark_where_it_stopped(notebook, state, why.causes_text() if why.causes else "")
+            causes = (own or explain_text(f"{error}\nJobState={state}")).causes[:2]
+            fixes = (f"{cause.message} [{cause.code}]\nFix: {cause.fix}" for cause in causes)
+            why = "\n".join(fixes).replace(
+                " ID", f" {self.jobs[number // self._plan.array_size].id}"
+            )
+            mark_where_it_stopped(notebook, state, why or error)
             write_whole(file, json.dumps(notebook, indent=1, ensure_ascii=False))
         return row | {"state": state, "error": error.rpartition("\n")[2]}
 
@@ -136,11 +175,16 @@ class NotebookRun(cards.Shown):
             return f"{jobs}: {self.state}. To fetch what comes of it: labkit wait {self.id}"
         if not self.is_sweep:
             how = "" if self.state == "COMPLETED" else ", as far as it got,"
-            return f"{jobs}: {self.state}. The notebook{how} is {self.out}"
+            said = [f"{jobs}: {self.state}. The notebook{how} is {self.out}", *self.notes]
+            return printable(
+                "\n".join([*said, f"All that it wrote is in {self.folder / 'points/0'}"])
+            )
         done = sum(row["state"] == "COMPLETED" for row in self.rows)
         heading = f"{jobs}: {done:,} of {counted(len(self.rows), 'point')} completed."
         where = f"The table is {self.out}, and the notebooks are in {self.folder / 'points'}"
-        return printable("\n".join([heading, plain_table(self.rows[:MOST_ROWS_SHOWN]), where]))
+        return printable(
+            "\n".join([heading, plain_table(self.rows[:MOST_ROWS_SHOWN]), where, *self.notes])
+        )
 
     def html(self) -> str:
         return cards.card(cards.state_colour(self.state), cards.preformatted(str(self)))
@@ -148,10 +192,14 @@ class NotebookRun(cards.Shown):
 
 def run_of(job: SubmittedJob, cluster: Cluster) -> NotebookRun | None:
     """The run that a job belongs to, if `labkit run` submitted it."""
-    for file in sorted(job.folder.glob(f"{RUNS}/*/run.json")):
-        with suppress(ValidationError):
-            plan = Plan.model_validate_json(file.read_bytes())
-            if job.id in plan.jobs and file.parent.name in job.script:
-                jobs = [job if each == job.id else cluster.job(each) for each in plan.jobs]
-                return NotebookRun(file.parent, plan, jobs, cluster)
-    return None
+    if not (named := re.search(rf"python ({RUNS}/[\w-]+)/on_node\.py", job.script)):
+        return None
+    for folder in (job.folder / named[1], Path.cwd() / named[1]):  # it may have been moved
+        with suppress(OSError, ValidationError):
+            plan = Plan.model_validate_json((folder / "run.json").read_bytes())
+            jobs = [job if each == job.id else cluster.job(each) for each in plan.jobs]
+            return NotebookRun(folder, plan, jobs or [job], cluster)
+    raise BadInput(
+        f"{job.folder / named[1]} is gone. Run this in the folder that holds {RUNS} now. What the "
+        f"job wrote is also in {named[1]}, in the site's work folder."
+    )

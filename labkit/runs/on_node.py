@@ -3,9 +3,11 @@
 Usage: python on_node.py FIRST_POINT
 """
 
+import filecmp
 import json
 import logging
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -16,9 +18,11 @@ from typing import Any
 
 import papermill
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from papermill.iorw import LocalHandler, papermill_io
 
 HERE = Path(__file__).resolve().parent
+LARGEST_COPY = 10 * 10**6  # a larger input is shared by all points, read-only
 
 
 class WholeFiles(LocalHandler):  # type: ignore[misc]
@@ -40,12 +44,30 @@ def kernel_without_ports(folder: str) -> type[AsyncKernelManager]:
     return Manager
 
 
+def lay_out_inputs(folder: Path, stack: ExitStack) -> None:
+    """Each point gets its own. Those that it leaves unchanged need not travel back."""
+    for source in sorted((HERE / "inputs").rglob("*")):
+        target = folder / source.relative_to(HERE / "inputs")
+        if source.is_dir():
+            target.mkdir(exist_ok=True)
+            continue
+        target.unlink(missing_ok=True)  # from an earlier try, if the job was requeued
+        if source.stat().st_size <= LARGEST_COPY:
+            shutil.copy(source, target)
+        else:
+            source.chmod(0o555 & source.stat().st_mode)
+            target.symlink_to(source)
+        stack.callback(remove_if_unchanged, target, source)
+
+
+def remove_if_unchanged(file: Path, source: Path) -> None:
+    if file.is_symlink() or (file.is_file() and filecmp.cmp(file, source, shallow=False)):
+        file.unlink()
+
+
 def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> None:
-    # Each point of a sweep works in its own folder, so that their results do not collide.
-    for name in plan["inputs"] if plan["swept"] else []:
-        (folder / name).unlink(missing_ok=True)
-        (folder / name).symlink_to(Path(name).resolve())
-        stack.callback((folder / name).unlink, missing_ok=True)
+    lay_out_inputs(folder, stack)
+    (folder / plan["place"]).mkdir(parents=True, exist_ok=True)
     sockets = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
     papermill_io.register("local", WholeFiles())
     papermill.execute_notebook(
@@ -53,7 +75,7 @@ def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> No
         str(folder / "executed.ipynb"),
         parameters=plan["parameters"] | plan["points"][number],
         kernel_name=plan["kernel"],
-        cwd=str(folder) if plan["swept"] else None,
+        cwd=str(folder / plan["place"]),
         progress_bar=False,
         log_output=True,
         autosave_cell_every=5,
@@ -77,7 +99,10 @@ def main() -> None:
             run(plan, number, folder, stack)
     except papermill.PapermillExecutionError as error:
         sys.exit(str(error))  # the cell's own traceback, without papermill's
-    (folder / "seconds.txt").write_text(f"{time.monotonic() - began:.1f}")
+    except DeadKernelError:
+        (folder / ".error").write_text("The kernel died")
+        sys.exit("The kernel died: it crashed, or was killed.")
+    (folder / ".seconds").write_text(f"{time.monotonic() - began:.1f}")
 
 
 if __name__ == "__main__":

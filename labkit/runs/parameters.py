@@ -1,5 +1,6 @@
 """A notebook and the values to run it with. Every mistake here is found before submitting."""
 
+import ast
 import itertools
 import json
 import math
@@ -16,7 +17,7 @@ from labkit.toml_files import nearest
 LARGEST_NOTEBOOK = 100 * 10**6
 MOST_POINTS = 100_000
 
-_ASSIGNED = re.compile(r"(?m)(?:^|; *)(\w+(?: *, *\w+)*) *(?::[^=\n]+)?(?:=(?!=)|<-)")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*([\w.]+) *(?:=(?!=)|<-)")
 
 
 def read_notebook(file: Path) -> Any:
@@ -47,8 +48,7 @@ def read_notebook(file: Path) -> Any:
 def check_names(notebook: Any, file: Path, names: Iterable[str]) -> None:
     """papermill would only warn of a misspelt name, and run with the old value."""
     cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    found = _ASSIGNED.findall(cells[0].source) if cells else []
-    known = [name.strip() for names_on_a_line in found for name in names_on_a_line.split(",")]
+    known = _assigned_in(cells[0].source) if cells else []
     for name in (name for name in names if name not in known):
         if not cells:
             raise BadInput(
@@ -59,6 +59,15 @@ def check_names(notebook: Any, file: Path, names: Iterable[str]) -> None:
             f"{file} has no parameter {quoted(name)}.{nearest(name, known)} "
             f"It has: {', '.join(known) or 'none'}."
         )
+
+
+def _assigned_in(source: str) -> list[str]:
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # a magic, or another language
+        return _ASSIGNED.findall(source)
+    stored = (n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    return list(dict.fromkeys(stored))
 
 
 def typed(text: str) -> Any:
@@ -74,6 +83,8 @@ def typed_values(text: str) -> Sequence[Any]:
     """1,2,5 is three values, and 1..5 is five."""
     if ends := re.fullmatch(r"(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})", text):
         return range(int(ends[1]), int(ends[2]) + 1)
+    if re.fullmatch(r"[-0-9.e]+\.\.[-0-9.e]+", text):
+        raise BadInput(f"{text} is no range: its ends must be whole. List the values: 0.1,0.2,0.5")
     return [typed(value.strip()) for value in text.split(",") if value.strip()]
 
 

@@ -1,13 +1,14 @@
 """Put a run's folder together, send it, and submit as few jobs as the site allows."""
 
 import json
+import os
 import re
 import secrets
 import shlex
 import shutil
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -16,7 +17,8 @@ from pydantic import ValidationError
 from labkit.cluster import Cluster, connect
 from labkit.errors import BadInput, LabkitError
 from labkit.job import Job
-from labkit.runs.notebook_run import RUNS, NotebookRun, Plan
+from labkit.runs.inputs import RUNS, check_inputs, copy_inputs, existing_files, named_in, place_of
+from labkit.runs.notebook_run import NotebookRun, Plan
 from labkit.runs.parameters import check_names, points_of, read_notebook
 from labkit.runs.table import COLLECTED_MIME_TYPE
 from labkit.schedulers.render import render
@@ -56,22 +58,28 @@ def run_notebook(
     check_names(content, file, [*parameters, *sweep])
     _add_collecting_cell(content, [collect] if isinstance(collect, str) else collect)
     job, folder = _job_for(file, resources)
+    check_inputs(job.inputs)
+    points, place = points_of(sweep), place_of(file)
+    values = [value for point in (parameters, *points) for value in point.values()]
+    named = named_in(content, values, place)
     plan = _plan(
         notebook=file.name,
         kernel=kernel or content.metadata.get("kernelspec", {}).get("name") or "python3",
         parameters=parameters,
         swept=list(sweep),
-        points=points_of(sweep),
-        inputs=sorted({PurePosixPath(name).parts[0] for name in job.inputs}),
-        out=out and _checked_out(Path(out), file),
+        points=points,
+        inputs=sorted({*job.inputs, *existing_files(named)}),
+        out=out and _checked_out(Path(out), [file, *map(Path, job.inputs)]),
+        place=place.as_posix(),
+        results=list(job.results),
+        collects=bool(collect),
     )
     cluster = cluster or connect()
     _check_kernel(cluster, plan.kernel)
-    cluster.send(*job.inputs)
     _write_folder(folder, content, plan, cluster)
+    copy_inputs(plan.inputs, [*named, *job.results], folder / "inputs")
     scripts = _write_scripts(folder, job, plan, cluster, at_once)
-    jobs = _submit_all(cluster, folder, scripts, plan, () if sweep else job.results)
-    return NotebookRun(folder.resolve(), plan, jobs, cluster)
+    return NotebookRun(folder.resolve(), plan, _submit_all(cluster, folder, scripts, plan), cluster)
 
 
 def _plan(**fields: Any) -> Plan:
@@ -93,12 +101,14 @@ def _job_for(file: Path, resources: dict[str, Any]) -> tuple[Job, Path]:
     return Job("true", **{"name": stem, **usual, **resources}, log_folder=logs), folder
 
 
-def _checked_out(out: Path, notebook: Path) -> Path:
-    if out.resolve() == notebook.resolve():
-        raise BadInput(f"--out would replace {notebook} itself. Choose another name.")
-    if out.is_dir():
-        raise BadInput(f"{out} is a folder. Give --out the name of a file.")
-    return out.resolve()
+def _checked_out(out: Path, sources: list[Path]) -> Path:
+    out = out.resolve()
+    if out in [source.resolve() for source in sources]:
+        raise BadInput(f"--out would replace {out} itself. Choose another name.")
+    nearest_folder = next(folder for folder in out.parents if folder.exists())
+    if out.is_dir() or not nearest_folder.is_dir() or not os.access(nearest_folder, os.W_OK):
+        raise BadInput(f"Cannot write the file {out}. Give --out a file in a folder of your own.")
+    return out
 
 
 def _add_collecting_cell(notebook: Any, names: Sequence[str]) -> None:
@@ -131,8 +141,11 @@ def _check_kernel(cluster: Cluster, kernel: str) -> None:
 def _write_folder(folder: Path, notebook: Any, plan: Plan, cluster: Cluster) -> None:
     for name in ("logs", "points"):
         (folder / name).mkdir(parents=True)
-    notebook.metadata.setdefault("kernelspec", {"display_name": plan.kernel, "language": "python"})
-    notebook.metadata["kernelspec"]["name"] = plan.kernel
+    language = notebook.metadata.get("language_info", {}).get("name", "python")
+    usual = {"display_name": plan.kernel, "language": language}
+    notebook.metadata["kernelspec"] = (
+        usual | notebook.metadata.get("kernelspec", {}) | {"name": plan.kernel}
+    )
     (folder / "input.ipynb").write_text(json.dumps(notebook))
     shutil.copy(Path(__file__).with_name("on_node.py"), folder)
     # A lesson submits jobs of its own, to the same site as seen from inside.
@@ -168,15 +181,13 @@ def _write_scripts(
 
 
 def _submit_all(
-    cluster: Cluster, folder: Path, scripts: list[Path], plan: Plan, results: Sequence[str]
+    cluster: Cluster, folder: Path, scripts: list[Path], plan: Plan
 ) -> list[SubmittedJob]:
     cluster.send(folder.as_posix())
-    # The last job is waited for last, and so fetches for all.
-    back = [f"{folder.as_posix()}/points", f"{folder.as_posix()}/logs", *results]
     jobs: list[SubmittedJob] = []
     try:
         for script in scripts:
-            jobs.append(cluster.submit_sent(script, back if script is scripts[-1] else ()))
+            jobs.append(cluster.submit_sent(script))
             plan.jobs.append(jobs[-1].id)
             plan.save(folder)
     except LabkitError as error:

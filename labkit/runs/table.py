@@ -8,24 +8,31 @@ from typing import Any
 from labkit.text import as_text
 
 COLLECTED_MIME_TYPE = "application/vnd.labkit.collected+json"
+_LAST = ("state", "seconds", "error")
 
 
-def values_in(notebook: dict[str, Any]) -> dict[str, Any]:
+def as_columns(values: dict[str, Any]) -> dict[str, Any]:
+    """The notebook's own `seconds` must not be taken for the table's."""
+    return {f"{name}_" if name in ("point", *_LAST) else name: v for name, v in values.items()}
+
+
+def values_in(notebook: dict[str, Any], collects: bool) -> dict[str, Any]:
     """The variables that were to be collected, or else the last line that the notebook showed."""
     outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
     for output in reversed(outputs):
         data = output.get("data", {})
         if COLLECTED_MIME_TYPE in data:
             return dict(data[COLLECTED_MIME_TYPE])
-        if output["output_type"] == "execute_result" or output.get("name") == "stdout":
+        if not collects and (
+            output["output_type"] == "execute_result" or output.get("name") == "stdout"
+        ):
             text = "".join(output.get("text") or data.get("text/plain", ""))
             return {"result": text.strip().rpartition("\n")[2][:1000]}
     return {}
 
 
 def _cells(rows: list[dict[str, Any]]) -> list[list[Any]]:
-    last = ("state", "seconds", "error")
-    names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda n: n in last)
+    names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda n: n in _LAST)
     return [names, *([row.get(name, "") for name in names] for row in rows)]
 
 

@@ -1,5 +1,6 @@
 """Check the whole way from this computer to a finished job, and give each failure its fix."""
 
+import re
 import shlex
 import stat
 from collections.abc import Callable, Iterator
@@ -7,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.advice.causes import causes_in_reply
+from labkit.advice.limits import largest
 from labkit.cluster import Cluster
 from labkit.connection import connection_to
 from labkit.connection.client import SshClient
-from labkit.errors import CommandFailed, LabkitError, LoginNeeded
+from labkit.errors import CommandFailed, JobRefused, LabkitError, LoginNeeded
 from labkit.job import Job
 from labkit.records import Hardware
 from labkit.text import counted
 from labkit.units import KIB, MIB, describe_memory
-from labkit.workflows.install import INSTALL, missing_on_site
+from labkit.workflows.install import INSTALL, lies_in, missing_on_site
 
 LEAST_ROOM = 100 * MIB
 
@@ -45,6 +47,10 @@ def checked(name: str, check: Callable[[], str], usual_fix: str) -> Checked:
         fixes = [] if is_ours else [cause.fix for cause in causes_in_reply(str(error))[:1]]
         if isinstance(error, LoginNeeded):
             fixes.insert(0, "Run `labkit login --user YOUR_NAME` in a terminal. If that fails too:")
+        if isinstance(error, JobRefused):  # the script was ours, so the site file is at fault
+            return Checked(
+                name, False, re.split("\n(?:Line |Your script)", str(error))[0], usual_fix
+            )
         return Checked(name, False, str(error), " ".join(fixes) or usual_fix)
 
 
@@ -63,6 +69,7 @@ def check_the_way_in(cluster: Cluster) -> Iterator[Checked]:
     yield (scheduler := checked("scheduler", lambda: _scheduler(cluster), advice))
     if not scheduler.ok:
         return
+    yield checked("set-up", lambda: _set_up(cluster), "Mend `setup` in the site file.")
     yield checked("partitions", lambda: _partitions(cluster, cluster.hardware()), advice)
     yield checked(
         "account", lambda: _account(cluster), "Check `account` and `qos` in the site file."
@@ -112,6 +119,15 @@ def _scheduler(cluster: Cluster) -> str:
     return f"{version} answers. You have {counted(len(cluster.jobs()), 'job')} in its queue."
 
 
+def _set_up(cluster: Cluster) -> str:
+    """A job goes on after a line that fails, so nothing else would notice."""
+    on_error = """trap 'echo "It stopped at: $BASH_COMMAND" >&2; exit 1' ERR"""
+    reply = connection_to(cluster.site).run("\n".join([on_error, *cluster.site.setup]), timeout=120)
+    if reply.exit_code:
+        raise Failed(reply.stderr.strip()[-500:], "Mend that line of `setup` in the site file.")
+    return f"{counted(len(cluster.site.setup), 'line')} ran."
+
+
 def _partitions(cluster: Cluster, hardware: Hardware) -> str:
     names = [partition.name for partition in hardware.partitions]
     fix = f"Under [partitions] in the site file, choose from: {', '.join(names)}."
@@ -119,7 +135,13 @@ def _partitions(cluster: Cluster, hardware: Hardware) -> str:
         if (partition := hardware.partition(name)) is None:
             raise Failed(f"The site has no partition {name}, for the role {role}.", fix)
         if role == "gpu" and not any(node.gpus or node.shards for node in partition.nodes):
-            raise Failed(f"No node of {name} has a GPU.", fix)
+            having = [
+                p.name for p in hardware.partitions if largest(p, "gpus") or largest(p, "shards")
+            ]
+            advice = (
+                f"Set gpu to one of: {', '.join(having)}." if having else "Remove the role gpu."
+            )
+            raise Failed(f"No node of {name} has a GPU.", advice)
     if "cpu" not in cluster.site.partitions:
         raise Failed("The site file names no partition for the role cpu.", fix)
     return ", ".join(f"{role}: {name}" for role, name in cluster.site.partitions.items())
@@ -130,9 +152,12 @@ def _account(cluster: Cluster) -> str:
     named = " and ".join(f"{k} {v}" for k, v in (("account", site.account), ("QOS", site.qos)) if v)
     if site.scheduler == "pbs":
         return f"PBS has no dry run, so the jobs below try {named or 'your default account'}."
-    check = cluster.check(Job("true", memory="500M", time="1"))
+    check = cluster.check(Job("true", time="1"))
     for error in check.of("error"):
-        raise Failed(f"{error.message} {check.sbatch_said}", error.fix)
+        raise Failed(
+            f"{error.message} {check.sbatch_said}",
+            f"{error.fix} See the site file's account, qos and memory_per_cpu.",
+        )
     return f"sbatch takes a small job, with {named or 'your default account'}."
 
 
@@ -140,4 +165,6 @@ def _python(cluster: Cluster) -> str:
     version, missing = missing_on_site(cluster)
     if missing:
         raise Failed(f"{version} It lacks {', '.join(missing)}.", INSTALL)
+    if (folder := cluster.site.environment) and not lies_in(version, folder):
+        raise Failed(f"{version} The environment {folder} is missing.", INSTALL)
     return version

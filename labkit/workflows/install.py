@@ -80,6 +80,10 @@ def missing_on_site(cluster: Cluster) -> tuple[str, list[str]]:
     return which, missing.split()
 
 
+def lies_in(which_python: str, folder: str) -> bool:
+    return f"{folder.removeprefix('~').rstrip('/')}/bin/python" in which_python
+
+
 def build_environment(cluster: Cluster, folder: str, gpu: bool) -> str:
     """Returns a key of OUTCOMES."""
     connection, version = connection_to(cluster.site), "{}.{}".format(*sys.version_info)

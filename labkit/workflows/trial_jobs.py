@@ -22,7 +22,7 @@ ONE_NODE, MPI, GPU = "one-node job", "two-node MPI job", "GPU job"
 _FIXES = {
     ONE_NODE: "Check that compute nodes see the work folder and the environment.",
     MPI: "Set `mpi_launcher` to one that fits the MPI library. docs/sites.md has the usual ones.",
-    GPU: "Check `gpu_request` and the gpu partition, and run `labkit site install --gpu`.",
+    GPU: "Check `gpu_request`, `gpu_type` and the partition. Run `labkit site install --gpu`.",
 }
 
 
@@ -93,7 +93,7 @@ def _submit(
     script = folder / f"{job.name}.sh"
     script.write_bytes(cluster.script(job.replace(log_folder=str(folder))).encode())
     cluster.send(str(folder))
-    submitted[name] = cluster.submit_sent(script, ())
+    submitted[name] = cluster.submit_sent(script)
     return submitted[name].id
 
 
@@ -107,7 +107,7 @@ def _counts_rightly(name: str, job: Job, run: SubmittedJob, deadline: float) -> 
     if run.state not in ("COMPLETED", "LOST") or len(lines) != 1:
         fixes = [cause.fix for cause in run.explain().causes[:1]] if run.state != "LOST" else []
         raise Failed(
-            f"{run.summary()}\n{run.output(600).strip()}", " ".join([*fixes, _FIXES[name]])
+            f"{run.summary()}\n{run.output(600).strip()}", " ".join([_FIXES[name], *fixes])
         )
     result = json.loads(lines[0])
     right = count_hits(result["samples"], SEED, backend="numpy")
