@@ -100,7 +100,7 @@ class Site(BaseModel):
                 "Add memory_per_cpu, or a job that names no memory takes a whole node."
             )
         # TOML gives a key below [partitions] to that table, where it would pass for a role.
-        if stray := self.partitions.keys() & Site.model_fields.keys():
+        if stray := self.partitions.keys() & (Site.model_fields.keys() - {"name", "scratch"}):
             raise ValueError(f"Move {', '.join(sorted(stray))} above the line [partitions].")
         return self
 
