@@ -135,6 +135,7 @@ def test_a_sweep_becomes_a_table(local, folder):
         ("1", "'=a", "16.0", "COMPLETED", ""),
         ("1", "b", "16.0", "COMPLETED", ""),
     ]
+    assert (folder / "t.csv").read_text().startswith("point,n,word,seconds_,state,seconds,error\n")
     points = Path(reply["folder"], "points")
     assert [(points / f"{n}/data/own.txt").read_text() for n in (2, 3)] == ["=a", "b"]
     assert not list(points.glob("*/data/base"))

@@ -32,7 +32,8 @@ def values_in(notebook: dict[str, Any], collects: bool) -> dict[str, Any]:
 
 
 def _cells(rows: list[dict[str, Any]]) -> list[list[Any]]:
-    names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda n: n in _LAST)
+    found = dict.fromkeys(name for row in rows for name in row)
+    names = [*(name for name in found if name not in _LAST), *_LAST]
     return [names, *([row.get(name, "") for name in names] for row in rows)]
 
 
