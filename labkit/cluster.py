@@ -11,6 +11,7 @@ from labkit.advice.report_card import Report
 from labkit.connection import Reply, connection_to
 from labkit.connection.client import user_on
 from labkit.connection.once import run_once
+from labkit.connection.shell import with_set_up
 from labkit.errors import BadInput, CommandFailed, SiteUnreachable
 from labkit.job import Job, check_file_name
 from labkit.job_files import JobFiles
@@ -100,17 +101,22 @@ class Cluster:
         if not force:
             stop_on_errors(self, file, text, script)
         self.send(*_file_names(inputs))
-        return self._submit_as(self._deliver(file), file, results, options)
+        return self._submit_as(self._deliver(file), file, text, script, results, options)
 
     def submit_sent(self, file: Path) -> SubmittedJob:
         """Submit one of labkit's own scripts, which `send` has already put on the site."""
-        return self._submit_as(file.as_posix(), file, (), ())
+        text = read_script(file)
+        return self._submit_as(file.as_posix(), file, text, self.scheduler.parse_script(text))
 
     def _submit_as(
-        self, name: str, file: Path, results: Sequence[str], options: Sequence[str]
+        self,
+        name: str,
+        file: Path,
+        text: str,
+        script: Script,
+        results: Sequence[str] = (),
+        options: Sequence[str] = (),
     ) -> SubmittedJob:
-        text = read_script(file)
-        script = self.scheduler.parse_script(text)
         command = self.scheduler.submit_command(
             name, [*billing.options_for(script, self.site), *options]
         )
@@ -228,9 +234,7 @@ class Cluster:
         return run_once(self._after_set_up, command, f"{self!r} {command} {text}")
 
     def _after_set_up(self, lines: str, exported: Sequence[str] = ()) -> Reply:
-        # What `module load` prints must not be taken for the command's answer.
-        set_up = ["{ :", *exported, *self.site.prelude, "} >&2"]
-        return self._connection.run("\n".join([*set_up, lines]))
+        return self._connection.run(with_set_up([*exported, *self.site.prelude], lines))
 
     def ask(self, command: str) -> str:
         """The answer to one of labkit's own questions. `shell` is for yours."""

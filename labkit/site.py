@@ -134,10 +134,14 @@ def in_bash(path: str) -> str:
     return f'"$HOME/{escaped}"' if path.startswith("~/") else f'"{escaped}"'
 
 
+def named_site(site: str | Path | None) -> str | Path | None:
+    """The argument, then LABKIT_SITE, then the choice of `labkit site use`."""
+    return site or os.environ.get("LABKIT_SITE") or load_preferences().site
+
+
 def chosen_site(site: str | Path | None = None) -> str:
-    """The argument, then LABKIT_SITE, then the choice of `labkit site use`, then `practice`."""
-    choice = site or os.environ.get("LABKIT_SITE") or load_preferences().site
-    return str(choice or PRACTICE_SITES[0])
+    """The site that the user has named, or else `practice`."""
+    return str(named_site(site) or PRACTICE_SITES[0])
 
 
 def site_file(site: str | Path | None = None) -> Path:

@@ -1,6 +1,9 @@
 """Text that a job or a user wrote, made safe to show."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 
 # What a word processor, a PDF or a web page puts in place of the keyboard's characters.
 DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
@@ -10,8 +13,9 @@ QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 # A spreadsheet runs a cell that starts like this. Where it splits rows at semicolons or tabs, a
 # cell can start in the middle of ours. A lone dash is Moodle's "never".
-_FORMULA = re.compile(r"(^|[;\t\n])(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
-_GUARDED = re.compile(r"(^|[;\t\n])'(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))")
+_FORMULA_FOLLOWS = r"(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))"
+_FORMULA = re.compile(rf"(^|[;\t\n]){_FORMULA_FOLLOWS}")
+_GUARDED = re.compile(rf"(^|[;\t\n])'{_FORMULA_FOLLOWS}")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -33,6 +37,12 @@ def as_text(text: str) -> str:
 
 def from_text(cell: str) -> str:
     return _GUARDED.sub(r"\1", cell)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
 
 
 def quoted(word: str) -> str:

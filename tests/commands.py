@@ -1,5 +1,6 @@
 """Two ways to run the `labkit` command."""
 
+import json
 import os
 import subprocess
 import sys
@@ -18,3 +19,9 @@ def run_here(*arguments):
     """In this process, which saves a second of starting up."""
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
+
+
+def json_here(*arguments, status=0):
+    result = run_here(*arguments, "--json")
+    assert result.returncode == status, result.stdout + result.stderr
+    return json.loads(result.stdout)

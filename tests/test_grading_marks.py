@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,9 +12,9 @@ from hypothesis import strategies as st
 
 from labkit.text import as_text, from_text
 from tests.grading import Graded, refusal, rows_of, save_rows
+from tests.recordings import DATA
 from tests.submissions import ANSWERS, answered, edited, untouched, write_folder
 
-DATA = Path(__file__).parent / "data"
 WHY = "The node's 64 CPUs are not the job's; it has two."
 
 

@@ -11,7 +11,7 @@ import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
 from labkit.folders import example_sites
-from tests.commands import run_here
+from tests.commands import json_here, run_here
 from tests.recordings import PBS
 from tests.test_run import notebook
 
@@ -68,12 +68,6 @@ def server(tmp_path, folder, monkeypatch):
     return Server(tools)
 
 
-def as_json(*arguments, status=0):
-    result = run_here(*arguments, "--json")
-    assert result.returncode == status, result.stderr
-    return json.loads(result.stdout)
-
-
 def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("SCRATCHDIR", str(tmp_path / "scratch"))
@@ -85,8 +79,8 @@ def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, 
     assert (run.id, run.sbatch_line, run.state) == ("0.node01", "qsub good.sh", "COMPLETED")
     assert run.output() == f"a\n{folder}\n"
     assert not any((tmp_path / "scratch").iterdir())
-    assert as_json("wait")["output"] == run.output()
-    report = as_json("report", "0")
+    assert json_here("wait")["output"] == run.output()
+    report = json_here("report", "0")
     assert (report["peak_memory_bytes"], report["cpu_efficiency"]) == (64960 * 1024, 0.375)
     assert report["lines"] == [
         "#PBS -l select=1:ncpus=2:scratch_local=1gb:mem=100mb",
@@ -117,31 +111,31 @@ def test_explain(server, case, code, fix):
 
 
 def test_jobs_cancel_and_the_dashboard(server):
-    assert as_json("jobs") == {"jobs": []}
+    assert json_here("jobs") == {"jobs": []}
     server.knows("qstat_x_array_subjobs_running")
-    assert [job["id"] for job in as_json("jobs")["jobs"]][-1] == "57[4].node01"
-    [line] = as_json("dashboard")["jobs"]
+    assert [job["id"] for job in json_here("jobs")["jobs"]][-1] == "57[4].node01"
+    [line] = json_here("dashboard")["jobs"]
     assert (line["id"], sum(line["tasks"].values())) == ("57[].node01", 4)
     board = labkit.dashboard()
     assert "57[].node01 array: RUNNING" in str(board)
     board.close()
     server.play({"qdel": "qdel_finished"})
-    assert len(as_json("cancel", "57")["jobs"]) == 4
+    assert len(json_here("cancel", "57")["jobs"]) == 4
     assert "qdel 57[].node01" in server.asked
     with pytest.raises(CommandFailed, match="no job 99"):
         labkit.connect().cancel(99)
 
 
 def test_hardware_check_and_the_form(server, folder):
-    [node] = as_json("hardware")["nodes"]
+    [node] = json_here("hardware")["nodes"]
     assert (node["name"], node["cpus"], node["gpus"]) == ("node01", 8, 2)
-    assert as_json("map")["nodes"][0]["free_cpus"] == 2
+    assert json_here("map")["nodes"][0]["free_cpus"] == 2
     form = labkit.job_form(Job("true", gpus=1, time="2-0"))
     assert form.problems == {"time": "gpu allows 1-00:00:00 at most."}
     assert "ngpus=1" in form.set(time="10").script
     (folder / "a.sh").write_text("#PBS -l select=1:mem=4.2gb\ntrue\n")
     for options in ([], ["--offline"], ["--scheduler", "pbs"]):
-        finding = as_json("check", "a.sh", *options, status=1)["findings"][0]
+        finding = json_here("check", "a.sh", *options, status=1)["findings"][0]
         assert finding["fix"] == "Write mem=4301mb."
     with pytest.raises(JobRefused, match="Not submitted"):
         labkit.connect().submit_script("a.sh")
@@ -175,7 +169,7 @@ def test_a_pbs_that_prints_only_text(server):
 def test_a_notebook_runs_from_a_pbs_script(server, folder):
     server.play({"qsub": PBS["qsub_good"] | {"log": "any.log"}})
     server.knows("qstat_x_finished_0")
-    [row] = as_json("run", notebook("n * 2"), "-p", "n", "21", "--wait")["rows"]
+    [row] = json_here("run", notebook("n * 2"), "-p", "n", "21", "--wait")["rows"]
     assert (row["state"], row["result"]) == ("COMPLETED", "42")
 
 

@@ -1,6 +1,5 @@
 """`labkit run`: real papermill on the practice cluster's nodes."""
 
-import json
 from pathlib import Path
 
 import nbformat
@@ -10,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import labkit
 from labkit.runs.marking import TAG
 from tests import course
-from tests.commands import run_here
+from tests.commands import json_here
 from tests.conftest import eventually
 from tests.grading import rows_of
 from tests.sites import like_practice
@@ -22,12 +21,6 @@ def notebook(*sources, name="můj pokus.ipynb", kernel="python3"):
     content.metadata.kernelspec = {"name": kernel, "display_name": kernel, "language": "python"}
     nbformat.write(content, name)
     return name
-
-
-def run(*arguments, status=0):
-    result = run_here(*arguments, "--json")
-    assert result.returncode == status, result.stdout + result.stderr
-    return json.loads(result.stdout)
 
 
 def where_it_stopped(file):
@@ -45,7 +38,7 @@ def test_parameters_inputs_and_results(cluster, folder):
         "pathlib.Path('výsledek.txt').write_text(open('má data.txt').read() + repr((n, word)))",
     )
     before = (folder / name).read_bytes()
-    reply = run(
+    reply = json_here(
         *("run", "-p", "n", "-2.5", name, "-p", "word", "$(a) 'b' \"c\"", "--out", "done/a.ipynb"),
         *("--result", "výsledek.txt", "--cpus-per-task", "2"),
         *("--wait", "--site", cluster.site.name),
@@ -76,16 +69,16 @@ def test_runs_keep_to_their_own_files_and_replace_no_later_edit(cluster, folder)
     assert (folder / "sub/plots/r.txt").read_text() == "B"
     assert (first.folder / "points/0/sub/plots/r.txt").read_text() == "A"
     first.out.write_text("my notes")
-    run("wait", first.id, "--site", cluster.site.name)
+    json_here("wait", first.id, "--site", cluster.site.name)
     assert first.out.read_text() == "my notes"
 
 
 def test_a_failure_comes_back_marked_and_explained_even_to_a_later_process(cluster):
     name = notebook("print('first')", "import nosuchthing", "print('never')")
     site = ("--site", cluster.site.name)
-    submitted = run("run", name, "--out", "out.ipynb", *site)
+    submitted = json_here("run", name, "--out", "out.ipynb", *site)
     for _ in range(2):
-        assert run("wait", submitted["id"], *site, status=1)["state"] == "FAILED"
+        assert json_here("wait", submitted["id"], *site, status=1)["state"] == "FAILED"
         note, cell, content = where_it_stopped("out.ipynb")
         assert "nosuchthing" in note and "Fix:" in note
         assert cell.outputs[0].ename == "ModuleNotFoundError"
@@ -119,7 +112,7 @@ def test_a_sweep_becomes_a_table(local, folder):
         "open('data/own.txt', 'w').write(word)",
     )
     site = like_practice("practice-ssh", limits={"array_size": 3})
-    reply = run(
+    reply = json_here(
         *("run", name, "--sweep", "n", "0..1", "--sweep", "word", "=a,b", "--collect", "seconds"),
         *("--input", "data", "--at-once", "2", "--out", "t.csv", "--wait", "--site", site),
         status=1,
@@ -156,7 +149,7 @@ def test_a_lesson_runs_on_a_node_and_submits_its_own_jobs(local, folder):
     lesson = course.LESSONS[6]
     nbformat.write(course.with_model_answers(nbformat.read(lesson, as_version=4)), lesson.name)
     options = ("-p", "quick", "True", "--partition", "gpu", "--site", "practice-ssh")
-    reply = run("run", lesson.name, *options, "--wait")
+    reply = json_here("run", lesson.name, *options, "--wait")
     assert course.faults(lesson, nbformat.read(reply["out"], as_version=4)) == []
 
 
@@ -188,5 +181,5 @@ def test_bad_input_stops_before_anything_is_submitted(local, folder, arguments, 
     notebook("1", name="a.ipynb"), notebook("1", name="julia.ipynb", kernel="julia-1.10")
     (folder / "cut.ipynb").write_bytes((folder / "a.ipynb").read_bytes()[:-30])
     (folder / "list.ipynb").write_text("[]")
-    assert words in run("run", *arguments, status=2)["error"]
+    assert words in json_here("run", *arguments, status=2)["error"]
     assert not (folder / "runs").exists()

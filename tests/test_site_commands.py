@@ -24,7 +24,7 @@ from labkit.runs.notebook_run import Plan
 from labkit.schedulers.render import render
 from labkit.site import load_site
 from labkit.toml_files import read_toml
-from tests.commands import run_here
+from tests.commands import json_here, run_here
 from tests.conftest import eventually
 from tests.recordings import DATA
 from tests.sites import like_practice
@@ -165,9 +165,8 @@ def test_released_formats_open_whole():
 
 
 def doctor(site, status, *options):
-    result = run_here("doctor", "--site", site, "--json", *options)
-    assert result.returncode == status, result.stdout + result.stderr
-    return {check.pop("name"): check for check in json.loads(result.stdout)["checks"]}
+    reply = json_here("doctor", "--site", site, *options, status=status)
+    return {check.pop("name"): check for check in reply["checks"]}
 
 
 def test_from_an_empty_site_to_a_healthy_one(local, folder, labkit_home):

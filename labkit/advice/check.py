@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 
 from labkit.advice.command_traps import command_traps, wants_gpu
 from labkit.advice.directive_traps import directive_traps, ignored_directive, log_folders
-from labkit.advice.findings import Check, Finding, in_order, note, warning
+from labkit.advice.findings import Check, Finding, errors_in, in_order, note, warning
 from labkit.advice.launch_traps import launch_traps
 from labkit.advice.pbs_check import pbs_findings
 from labkit.advice.repair import repaired
 from labkit.advice.shell import MOST_CHARACTERS_OF_COMMANDS, read_shell
 from labkit.advice.shell_slips import shell_slips
-from labkit.schedulers.scheduler import scheduler_named
+from labkit.schedulers.scheduler import PBS, scheduler_named
 from labkit.schedulers.script import Script
 from labkit.text import quoted
 
@@ -24,7 +24,7 @@ def check_script(text: str, scheduler: str = "slurm") -> Check:
     """The mistakes in a batch script's text. `Cluster.check` adds what only the site knows."""
     script = scheduler_named(scheduler).parse_script(text)
     if scheduler == "pbs":
-        return Check(pbs_findings(script, text), script.request, program="qsub")
+        return Check(pbs_findings(script, text), script.request, program=PBS.program)
     partition = script.request.partition or ""
     guesses = [
         *missing_log_folders(script, os.path.isdir, certain=False),
@@ -43,7 +43,7 @@ def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
 
 def findings_in(script: Script, text: str) -> list[Finding]:
     """What is wrong on every site."""
-    errors = [Finding(p.line, "error", p.code, p.what, p.fix) for p in script.problems]
+    errors = errors_in(script)
     if ends_lines_in_cr(text):
         message = "The lines end in CR alone, so sbatch sees one long line, and the job fails."
         return [*errors, warning(1, "script-cr", message, "Save the file with LF endings.")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from labkit import cards
-from labkit.schedulers.script import Request
+from labkit.schedulers.script import Request, Script
 from labkit.text import counted, printable
 
 # error: sbatch would refuse it. warning: it runs, but not as meant. note: worth knowing.
@@ -43,6 +43,10 @@ def warning(line: int, code: str, message: str, fix: str) -> Finding:
 
 def note(line: int, code: str, message: str, fix: str) -> Finding:
     return Finding(line, "note", code, message, fix)
+
+
+def errors_in(script: Script) -> list[Finding]:
+    return [Finding(p.line, "error", p.code, p.what, p.fix) for p in script.problems]
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from labkit.advice.command_traps import traps_anywhere
-from labkit.advice.findings import Finding, in_order, note, warning
+from labkit.advice.findings import Finding, errors_in, in_order, note, warning
 from labkit.advice.limits import limit_problems
 from labkit.advice.shell import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
 from labkit.advice.shell_slips import shell_slips
@@ -20,7 +20,7 @@ _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
 def pbs_findings(
     script: Script, text: str, hardware: Hardware | None = None
 ) -> tuple[Finding, ...]:
-    findings = [Finding(p.line, "error", p.code, p.what, p.fix) for p in script.problems]
+    findings = errors_in(script)
     if "\0" not in text:
         text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])

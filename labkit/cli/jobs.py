@@ -18,7 +18,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.practice import gpus
-from labkit.records import Partition, job_number, parent_id
+from labkit.records import Partition, Status, job_number, parent_id
 from labkit.submitted import SubmittedJob
 from labkit.text import printable
 
@@ -92,15 +92,18 @@ def show_end(job: SubmittedJob, wait: bool, as_json: bool) -> None:
         _wait(job)
     status, output = job.status(), job.output() if wait else ""
     if as_json:
-        print_json(
-            {"id": job.id, "state": status.state, "exit_code": status.exit_code, "output": output}
-        )
+        print_json(job_keys(job.id, status, output))
     elif wait:
         print(printable(f"{output.rstrip()}\n{job.summary()}").lstrip("\n"), flush=True)
     if wait and (failure := job.failure()):
         say(failure.causes_text())
     if wait and status.state != "COMPLETED":
         raise typer.Exit(1)
+
+
+def job_keys(job_id: str, status: Status, output: str) -> dict[str, object]:
+    """What `submit`, `run` and `wait` all print with --json."""
+    return {"id": job_id, "state": status.state, "exit_code": status.exit_code, "output": output}
 
 
 def _wait(job: SubmittedJob) -> None:

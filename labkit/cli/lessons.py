@@ -18,8 +18,7 @@ from labkit.cluster import connect
 from labkit.errors import BadInput, LabkitError
 from labkit.lessons import START_PAGE, copy_lessons
 from labkit.practice import programs
-from labkit.preferences import load_preferences
-from labkit.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site
+from labkit.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
 
 DEFAULT_FOLDER = "my-lessons"
 
@@ -75,8 +74,7 @@ def lab(
 
 
 def _refuse_to_guess_on_a_cluster(site: str | None) -> None:
-    is_chosen = site or os.environ.get("LABKIT_SITE") or load_preferences().site
-    if not is_chosen and (sbatch := programs.real_site_sbatch()):
+    if not named_site(site) and (sbatch := programs.real_site_sbatch()):
         raise BadInput(
             f"This machine belongs to a real cluster ({sbatch}). Name its site file with --site, "
             "or draft one with `labkit site init`. For a practice cluster here: --site practice"

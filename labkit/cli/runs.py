@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labkit.cli.jobs import show_end
+from labkit.cli.jobs import job_keys, show_end
 from labkit.cli.terminal import (
     InputsOption,
     JsonOption,
@@ -136,15 +136,10 @@ def _show_run(submitted: "NotebookRun", wait: bool, as_json: bool) -> None:
     if as_json:
         for note in submitted.notes:
             say(note)
-        ids, paths = [job.id for job in submitted.jobs], (submitted.out, submitted.folder)
+        ids = [job.id for job in submitted.jobs]
+        paths = {"out": str(submitted.out), "folder": str(submitted.folder)}
         print_json(
-            {
-                "id": status.id,
-                "state": status.state,
-                "exit_code": status.exit_code,
-                "output": output,
-            }
-            | {"ids": ids, "out": str(paths[0]), "folder": str(paths[1]), "rows": submitted.rows}
+            {**job_keys(status.id, status, output), "ids": ids, **paths, "rows": submitted.rows}
         )
     else:
         print(printable(f"{output.rstrip()}\n{submitted}").lstrip("\n"), flush=True)

@@ -3,7 +3,7 @@
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -49,6 +49,16 @@ def unpack(stream: IO[bytes], names: Sequence[str], folder: Path) -> None:
                 with target.open("wb") as file:
                     shutil.copyfileobj(content, file)
                 target.chmod(member.mode & 0o755 | 0o600)
+
+
+def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
+    """Each file or folder keeps its path below `source`. `target` is a draft, or a new folder."""
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, dirs_exist_ok=True)
+        else:
+            shutil.copy(source / name, target / name)
 
 
 @contextmanager

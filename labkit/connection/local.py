@@ -1,10 +1,9 @@
 """A site on this machine: the practice cluster, or a login node that you are logged in to."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from labkit.connection.copying import arriving_in
+from labkit.connection.copying import arriving_in, copy_files
 from labkit.connection.shell import Reply, bash_script, run_program
 from labkit.site import Site
 
@@ -31,14 +30,6 @@ class LocalConnection:
 
 
 def _copy(source: Path, names: Sequence[str], target: Path) -> None:
-    if source.resolve() == target.resolve():
-        return
-    if not names:
-        return
-    with arriving_in(target) as draft:
-        for name in names:
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            if (source / name).is_dir():
-                shutil.copytree(source / name, draft / name, dirs_exist_ok=True)
-            else:
-                shutil.copy(source / name, draft / name)
+    if names and source.resolve() != target.resolve():
+        with arriving_in(target) as draft:
+            copy_files(source, names, draft)

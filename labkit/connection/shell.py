@@ -83,6 +83,11 @@ def preamble(site: Site, folder: str, commands: str = "") -> str:
     )
 
 
+def with_set_up(set_up: Sequence[str], commands: str) -> str:
+    """What `module load` prints must not be taken for the commands' answer."""
+    return "\n".join(["{ :", *set_up, "} >&2", commands])
+
+
 def bash_script(site: Site, folder: str, commands: str) -> str:
     # Without the redirection, srun would swallow the rest of this script.
     return f"{preamble(site, folder, commands)}(eval {shlex.quote(commands)}) </dev/null\n"

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-import labkit
+from labkit.folders import PACKAGE
 from labkit.grading.answers import Answer
 from labkit.grading.course import Course, Lesson
 from labkit.grading.judging import Result
@@ -26,8 +26,7 @@ class Cache:
 
     def __init__(self, folder: Path | None, course: Course, sandboxed: bool) -> None:
         self._folder = folder
-        package = Path(labkit.__file__).parent
-        sources = [file.read_bytes() for s in _SOURCES for file in sorted(package.glob(s))]
+        sources = [file.read_bytes() for s in _SOURCES for file in sorted(PACKAGE.glob(s))]
         limits = (course.settings.seconds, course.settings.memory, sandboxed)
         shared = _digest(sources, limits, sys.version, version("numpy"), version("numba"))
         self._checks = {

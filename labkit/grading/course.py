@@ -89,6 +89,10 @@ class Course:
     def exercises(self) -> dict[str, Exercise]:
         return {e.id: e for lesson in self.lessons.values() for e in lesson.exercises}
 
+    @property
+    def added(self) -> list[Added]:
+        return [each for lesson in self.lessons.values() for each in lesson.added]
+
     def numbers_of(self, names: Iterable[str]) -> list[str]:
         """Lessons as a person types them: 3, 03, 03_sequential, or several with commas."""
         numbers = set()

@@ -2,8 +2,8 @@
 
 from labkit.grading.course import Lesson
 from labkit.grading.scores import Record
-from labkit.grading.sheets import csv_text, format_points
-from labkit.text import as_text
+from labkit.grading.sheets import format_points
+from labkit.text import as_text, csv_text
 
 
 def scores_csv(records: list[Record]) -> str:

@@ -26,8 +26,7 @@ _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|paperm
 
 
 def write_autograder(file: Path, course: Course, only: list[str]) -> None:
-    added = [each for lesson in course.lessons.values() for each in lesson.added]
-    own = {f"own/{each.file.name}": each.file for each in added}
+    own = {f"own/{each.file.name}": each.file for each in course.added}
     settings = course.settings.model_dump(exclude={"site"}) | {
         "exercises": sorted(own),
         "secret_exercises": [],

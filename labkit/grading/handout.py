@@ -50,8 +50,7 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
     files["README.md"] = TEMPLATES / "handout.md"
     if site:
         files |= _site_files(site)
-    added = [each for lesson in course.lessons.values() for each in lesson.added]
-    files |= {f"notebooks/{each.file.name}": each.file for each in added if not each.is_secret}
+    files |= {f"notebooks/{own.file.name}": own.file for own in course.added if not own.is_secret}
     makefile = (checkout / "Makefile").read_text(encoding="utf-8")
     texts = {"Makefile": makefile.partition(END_OF_STUDENTS_MAKEFILE)[0]}
     start = course_folder("notebooks") / "00_start.ipynb"

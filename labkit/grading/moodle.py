@@ -7,15 +7,8 @@ from pathlib import Path
 from labkit.errors import BadInput
 from labkit.grading.course import Lesson
 from labkit.grading.scores import Record
-from labkit.grading.sheets import (
-    Sheet,
-    column_key,
-    csv_text,
-    format_points,
-    parse_points,
-    read_sheet,
-)
-from labkit.text import as_text, counted, quoted
+from labkit.grading.sheets import Sheet, column_key, format_points, parse_points, read_sheet
+from labkit.text import as_text, counted, csv_text, quoted
 
 HOW_TO_GET_ONE = (
     "In the assignment's settings, tick Offline grading worksheet. Then, above the submissions, "

@@ -1,7 +1,6 @@
 """Grade a class, and write everything that comes of it into one folder."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -21,6 +20,7 @@ from labkit.grading.marks import read_marks, write_marks
 from labkit.grading.scores import Record, assigned_lessons, score_class
 from labkit.grading.students import by_student
 from labkit.grading.uploads import grade_files
+from labkit.montecarlo.work import usable_cpus
 from labkit.writing import write_whole
 
 Progress = Callable[[int, int], None]  # (files done, files in all)
@@ -101,8 +101,7 @@ def _nothing_to_grade(path: Path, out: Path) -> BadInput:
 def _usual_workers(course: Course) -> int:
     """One for each core, unless that many answers at their limit would not fit in memory."""
     fit = psutil.virtual_memory().available // units.parse_memory(course.settings.memory)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, fit))
+    return max(1, min(usable_cpus(), fit))
 
 
 @contextmanager

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-import labkit
 from labkit import units
 from labkit.errors import LabkitError
+from labkit.folders import PACKAGE
 
 MOST_PROCESSES = 64
 MOST_THREADS = 512  # a backstop, which keeps a fork bomb small enough to be noticed and ended
@@ -37,7 +37,6 @@ docs/grading.md has the steps.
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 _PYTHON = Path(sys.executable).parent.resolve() / Path(sys.executable).name  # may be a link
-_PACKAGE = Path(labkit.__file__).resolve().parent
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Sandbox:
             "MPLBACKEND": "agg",
             "PATH": "/usr/bin:/bin",
             "PYTHONHASHSEED": "0",
-            "PYTHONPATH": os.pathsep.join(map(str, [_PACKAGE.parent, *_package_folders()])),
+            "PYTHONPATH": os.pathsep.join(map(str, [PACKAGE.parent, *_package_folders()])),
             "PYTHONUTF8": "1",
         }
 
@@ -119,7 +118,7 @@ def _mounts(hidden: Iterable[Path]) -> list[str]:
     """The system, Python and labkit, read-only. The instructor's folders may lie inside those."""
     prefixes = [Path(sys.base_prefix), Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve()]
     python = [prefix / part for prefix in prefixes for part in ("lib", "lib64", "pyvenv.cfg")]
-    shown = {*map(Path, _SYSTEM), _PYTHON.resolve(), *python, *_package_folders(), _PACKAGE}
+    shown = {*map(Path, _SYSTEM), _PYTHON.resolve(), *python, *_package_folders(), PACKAGE}
     # A folder that Python itself needs cannot be covered, as when grading is run from /usr.
     covered = {
         path

@@ -25,12 +25,6 @@ def parse_points(cell: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
-def csv_text(rows: Iterable[Iterable[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()
-
-
 def column_key(heading: str) -> str:
     return " ".join(re.split(r"[\s_-]+", heading.strip().casefold()))
 

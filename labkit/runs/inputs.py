@@ -1,12 +1,12 @@
 """The files that a run takes along. It gets copies, which later edits cannot reach."""
 
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from labkit.connection.copying import copy_files
 from labkit.errors import BadInput
 from labkit.job import check_file_name
 
@@ -57,9 +57,4 @@ def copy_inputs(names: Iterable[str], may_write: Iterable[str], target: Path) ->
     for name in may_write:
         if Path(name).parent.is_dir():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if Path(name).is_dir():
-            shutil.copytree(name, target / name, dirs_exist_ok=True)
-        else:
-            shutil.copy(name, target / name)
+    copy_files(Path(), names, target)

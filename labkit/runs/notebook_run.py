@@ -19,7 +19,7 @@ from labkit.errors import BadInput
 from labkit.records import Status, combine
 from labkit.runs.inputs import RUNS
 from labkit.runs.marking import error_in, mark_where_it_stopped
-from labkit.runs.table import as_columns, csv_text, plain_table, values_in
+from labkit.runs.table import as_columns, csv_table, plain_table, values_in
 from labkit.submitted import SubmittedJob
 from labkit.text import counted, printable
 from labkit.workflows import job_records
@@ -95,7 +95,7 @@ class NotebookRun(cards.Shown):
             points = range(len(self._plan.points))
             self._plan.rows = [self._gather(number, states.get(number)) for number in points]
             if self.is_sweep:
-                write_whole(self.folder / "table.csv", csv_text(self._plan.rows))
+                write_whole(self.folder / "table.csv", csv_table(self._plan.rows))
             self._plan.save(self.folder)
         self.rows, self.notes = list(self._plan.rows), list(self._deliver())
         return self

@@ -1,11 +1,9 @@
 """A sweep's table: what each notebook found, as CSV and for a terminal."""
 
-import csv
-import io
 import re
 from typing import Any
 
-from labkit.text import as_text
+from labkit.text import as_text, csv_text
 
 COLLECTED_MIME_TYPE = "application/vnd.labkit.collected+json"
 _LAST = ("state", "seconds", "error")
@@ -37,14 +35,12 @@ def _cells(rows: list[dict[str, Any]]) -> list[list[Any]]:
     return [names, *([row.get(name, "") for name in names] for row in rows)]
 
 
-def csv_text(rows: list[dict[str, Any]]) -> str:
+def csv_table(rows: list[dict[str, Any]]) -> str:
     def safe(cell: Any) -> Any:
         is_words = isinstance(cell, str) and not re.fullmatch(r"-[0-9.e+-]+", cell)
         return as_text(cell) if is_words else cell
 
-    text = io.StringIO()
-    csv.writer(text).writerows([map(safe, row) for row in _cells(rows)])
-    return text.getvalue()
+    return csv_text(map(safe, row) for row in _cells(rows))
 
 
 def plain_table(rows: list[dict[str, Any]]) -> str:

@@ -37,7 +37,7 @@ def check_on_site(cluster: "Cluster", text: str) -> Check:
     hardware = cluster.hardware()
     if cluster.site.scheduler == "pbs":
         findings = pbs_findings(script, text, hardware)
-        return Check(findings, script.request, cluster.site.name, program="qsub")
+        return Check(findings, script.request, cluster.site.name, program=cluster.scheduler.program)
     reply = cluster.try_submitting(script, commands.test_only(text))
     cluster.raise_if_down(reply)
     words = reply.stderr.strip()

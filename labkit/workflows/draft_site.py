@@ -12,6 +12,7 @@ from labkit.cluster import Cluster
 from labkit.connection import connection_to
 from labkit.errors import BadInput, SiteUnreachable
 from labkit.records import Hardware, Partition
+from labkit.schedulers.scheduler import scheduler_named
 from labkit.site import Site
 from labkit.workflows.install import USUAL_FOLDER
 from labkit.writing import write_whole
@@ -44,7 +45,8 @@ def draft_site(way_in: Site) -> str:
 
 
 def _with_its_scheduler(site: Site) -> Site:
-    for scheduler, program in (("slurm", "sbatch"), ("pbs", "qsub")):
+    for scheduler in ("slurm", "pbs"):
+        program = scheduler_named(scheduler).program
         guess = site.model_copy(update={"scheduler": scheduler})
         if found := connection_to(guess).run(f"type -P {program}", "/", timeout=120).stdout.strip():
             # With its folder on record, no call needs a slow login shell to find it.

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from labkit.cluster import Cluster
 from labkit.connection import connection_to
+from labkit.connection.shell import with_set_up
 from labkit.errors import CommandFailed
 from labkit.folders import course_folder, package_files
 from labkit.site import in_bash
@@ -104,8 +105,8 @@ def build_environment(cluster: Cluster, folder: str, gpu: bool) -> str:
         version=version,
         extra="[gpu]" * gpu,
     )
-    set_up = "\n".join(["{ :", *cluster.site.setup, "} >&2", f"cd {shlex.quote(there)} || exit"])
-    reply = connection.run(f"{set_up}\n{script}")
+    commands = f"cd {shlex.quote(there)} || exit\n{script}"
+    reply = connection.run(with_set_up(cluster.site.setup, commands))
     if reply.exit_code:
         raise CommandFailed(
             f"The environment could not be built in {folder}:\n{reply.stderr.strip()[-1500:]}\n"
