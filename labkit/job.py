@@ -20,6 +20,7 @@ from labkit import units
 from labkit.errors import InvalidJob
 
 Kind = Literal["sequential", "multiprocessing", "gpu", "mpi", "array"]
+Template = Literal["steps", "checkpoint", "staged", "torch"]
 
 LARGEST_COUNT = 1_000_000
 LONGEST_COMMAND = 100_000
@@ -74,6 +75,10 @@ def _job_ids(jobs: object) -> tuple[str, ...]:
     return tuple(str(getattr(job, "id", job)) for job in several)
 
 
+def _one_or_several(names: object) -> object:
+    return (names,) if isinstance(names, str) else names
+
+
 def check_file_name(name: object) -> str:
     """A path that means the same here and in the site's work folder."""
     path = PurePosixPath(str(name))
@@ -108,6 +113,10 @@ Array = Annotated[
         "Write indices such as 0-9, 1,3,5 or 0-99%4.",
     ),
 ]
+Modules = Annotated[
+    tuple[Annotated[str, matching(r"\w[\w./+@-]*", "Write each as gcc or gcc/12.2.")], ...],
+    BeforeValidator(_one_or_several),
+]
 Memory = Annotated[str, BeforeValidator(_memory)]
 Time = Annotated[str, BeforeValidator(_time)]
 JobIds = Annotated[tuple[str, ...], BeforeValidator(_job_ids)]
@@ -116,7 +125,7 @@ LogFolder = Annotated[
 ]
 Files = Annotated[
     tuple[Annotated[str, BeforeValidator(check_file_name)], ...],
-    BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
+    BeforeValidator(_one_or_several),
 ]
 
 
@@ -143,6 +152,8 @@ class Job(BaseModel):
     log_folder: LogFolder | None = None
     inputs: Files = ()  # sent to the site before the job starts
     results: Files = ()  # fetched when it has ended
+    modules: Modules = ()  # loaded before the command runs
+    template: Template | None = None  # a way of working that the resources do not show
 
     def __init__(self, command: str = "", **fields: Any) -> None:
         try:

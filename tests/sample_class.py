@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from random import Random
 
+from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.submissions import ANSWERS, answered, as_bytes, code, edited, write_zip
-from tests.wrong_answers import ALSO_RIGHT, MISTAKES
 
 
 def one_student(lesson, name, chance):

@@ -1,29 +1,39 @@
 """Each check accepts right answers, and names the mistake in the usual wrong ones."""
 
+import functools
 import math
 from random import Random
 from unittest.mock import ANY
 
+import nbformat
 import numpy as np
 import pytest
-from numba import cuda
 
 import labkit
 from labkit.errors import BadInput
 from labkit.exercises import all_exercises
 from labkit.exercises.verdict import judge
-from labkit.montecarlo import count_hits
+from tests.course import LESSONS
+from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.solutions import model_answers
-from tests.wrong_answers import ALSO_RIGHT, MISTAKES
 
 EXERCISES, ANSWERS = all_exercises(), model_answers()
+
+
+@functools.cache
+def imports_of(number):
+    """An answer may use what its lesson's `imports` cell defines, and nothing else."""
+    cells = nbformat.read(next(f for f in LESSONS if f.name[:2] == number), as_version=4).cells
+    names = {}
+    exec(next(cell.source for cell in cells if "imports" in cell.metadata.get("tags", [])), names)
+    return names
 
 
 def verdicts(exercise_id, old="", new="", seeds=range(8)):
     """The verdicts on a model answer with one edit, for several sets of inputs."""
     exercise = EXERCISES[exercise_id]
     assert old in ANSWERS[exercise_id]
-    names = {"math": math, "np": np, "count_hits": count_hits, "cuda": cuda}
+    names = dict(imports_of(exercise_id[:2]))
     for needed in exercise.needs:
         exec(ANSWERS[needed], names)
     exec(ANSWERS[exercise_id].replace(old, new, 1), names)

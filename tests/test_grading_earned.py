@@ -4,9 +4,9 @@ import pytest
 
 from labkit.exercises import LESSONS, all_exercises
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
+from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.grading import grade_notebooks
 from tests.submissions import ANSWERS, answered, code, edited, place_of, untouched
-from tests.wrong_answers import ALSO_RIGHT, MISTAKES
 
 EXERCISES = all_exercises()
 NUMBERS = [f"{number:02}" for number in range(1, len(LESSONS) + 1)]

@@ -13,73 +13,8 @@ import pytest
 
 from labkit.exercises import all_exercises
 from tests import course
+from tests.expected import PROMISES
 from tests.solutions import MARKER
-
-
-def rungs(samples, *names):
-    return [rf"(?m)^{name} +\d.* {samples} +\d+\.\d\d s$" for name in names]
-
-
-# What the prose tells a student to look for. A cell that may fail could fail for another reason.
-PROMISES = {
-    "00": ["#SBATCH --job-name=first-job"],
-    "01": [
-        r"(?s)Host key verification failed.*UNPROTECTED PRIVATE KEY FILE",
-        r"(?s)256 (SHA256:\S+).*The mail said: \1",
-        r"Server accepts key: dot-ssh/id_ed25519",
-        r"With srun: +cpu\d",
-        r"I see here\.txt",
-    ],
-    "02": [
-        r"nap +PENDING.*BeginTime",
-        r"nap +RUNNING",
-        r"Partition normal \(the default\): 2 nodes, with 5 CPUs free",
-        r"nap: PENDING Its earliest start time",
-        r"time +: 00:01:00",
-        r"1 +512M +cpu",
-    ],
-    "03": [
-        r"pi is about 3\.1",
-        r"This job has 512M",
-        r"(?s)Job \d+ to start at.*Line 7, warning \[ignored-directive\]",
-        r"(?s)FAILED +2:0.*can't open file.*\[python-file-missing\]",
-        r"numba, compiling",
-        *rungs("2,000,000", "my loop", "plain loop", "NumPy blocks", "labkit numba"),
-    ],
-    "04": [
-        r"1,000 +999 ",
-        r"generator (\[.*?\]) .*\n.*generator \1",
-        r"(?s)alone: +7,855,293 hits.*4 workers: 7,855,293 hits",
-        *rungs("4,000,000", "my pool", "my prange", "labkit threads, 4 workers"),
-    ],
-    "05": [
-        r"Slurm gave me: no GPU",
-        r"carelessly: 1\n",
-        r"([\d,]+) hits from the kernel, \1 from",
-        # On a real GPU the kernel is timed. In the simulator it must not be.
-        r"(?m)^my kernel +\d|(?s:^my arrays, on the CPU +\d.*^labkit cuda +not measured)",
-    ],
-    "06": [
-        r"srun:\n(I am rank \d of 4, on cpu\d\n){4}3\. With mpirun:\n(I am rank \d of 4.*\n){4}",
-        r"switched off:\n(I am rank 0 of 1.*\n){4}",
-        r"4 ranks counted 7,855,293 hits",
-        r"2 ranks with 3 threads each counted 7,855,293 hits",
-        *rungs("20,000,000", "my 4 ranks", "labkit mpi, 4 workers", "labkit numba"),
-    ],
-    "07": [
-        r"\d{6} +\d+ python pi_at_once\.py",
-        r"3 arrays = 229 MiB",
-        r"\d+\.batch +2\d{5}K",
-        r"the highest of \d+ readings is 2\d\d MiB",
-        r"greedy +PENDING.*\(Resources\)",
-        r"(?s)Exceeded job memory limit.*\[out-of-memory\]",
-        r"Memory \[#+\.+\] \d\d%: 2\d\d MiB of 400 MiB",
-        r"Use --mem=350M\. One more run has confirmed it",
-        r"batch +COMPLETED.*2\d\d\.\d+M",
-        r"Invalid --mem specification",
-        r"mutually exclusive",
-    ],
-}
 
 each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
 

@@ -12,7 +12,10 @@ from labkit.exercises.verdict import Verdict, judge
 
 __all__ = ["Mistake", "OwnExercise", "Verdict", "check_answer"]
 
-LESSONS = ("ssh", "hardware", "sequential", "multiprocessing", "gpu", "mpi", "memory")
+LESSONS = (
+    *("ssh", "hardware", "sequential", "multiprocessing", "gpu", "mpi", "memory"),
+    *("arrays", "modules", "storage", "distributed"),
+)
 
 
 @functools.cache

@@ -36,12 +36,15 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
         "after": after,
         "needs_launcher": launch and job.tasks > 1 and not job_launches_itself,
     }
-    name = f"{job.kind}.sh.j2"
+    name = f"{job.template or job.kind}.sh.j2"
     if site.scheduler == "pbs":
         name, values = f"pbs/{name}", values | _for_pbs(job, site)
     try:
         return _templates(site.templates).get_template(name).render(values)
     except jinja2.TemplateError as error:
+        if job.template and getattr(error, "templates", None) == [name]:
+            advice = f"It needs Slurm. Leave it out, or add {name} to the site's templates."
+            raise InvalidJob({"template": advice}) from None
         where = getattr(error, "filename", None) or name
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise BadInput(f"Fix the site's template {where}{line}: {error}") from None

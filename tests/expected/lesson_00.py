@@ -1,0 +1,5 @@
+PROMISES = ["#SBATCH --job-name=first-job"]
+
+MISTAKES = []
+
+ALSO_RIGHT = []

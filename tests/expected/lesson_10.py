@@ -1,0 +1,5 @@
+PROMISES = []
+
+MISTAKES = []
+
+ALSO_RIGHT = []
