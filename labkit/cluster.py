@@ -1,5 +1,6 @@
 """A cluster: a site, its scheduler and the connection to it, joined."""
 
+import functools
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from labkit.advice.report_card import Report
 from labkit.connection import Reply, connection_to
 from labkit.connection.client import user_on
 from labkit.connection.once import run_once
-from labkit.connection.shell import with_set_up
+from labkit.connection.shell import uses_modules, with_set_up
 from labkit.errors import BadInput, CommandFailed, SiteUnreachable
 from labkit.job import Job, check_file_name
 from labkit.job_files import JobFiles
@@ -229,9 +230,12 @@ class Cluster:
         )
 
     def _submit(self, command: str, text: str) -> Reply:
+        # A job inherits `module` from the shell that submits it, which may need a login to have it.
+        first = ["type module >/dev/null 2>&1 && export -f module"] if uses_modules(text) else []
+        run = functools.partial(self._after_set_up, exported=first)
         if not self.site.host:
-            return self._after_set_up(command)
-        return run_once(self._after_set_up, command, f"{self!r} {command} {text}")
+            return run(command)
+        return run_once(run, command, f"{self!r} {command} {text}")
 
     def _after_set_up(self, lines: str, exported: Sequence[str] = ()) -> Reply:
         return self._connection.run(with_set_up([*exported, *self.site.prelude], lines))

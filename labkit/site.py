@@ -71,6 +71,7 @@ class Site(BaseModel):
     ssh_options: tuple[Annotated[str, AfterValidator(_ssh_option)], ...] = ()
     work_folder: str | None = None
     path: tuple[str, ...] = ()
+    module_init: Annotated[str, matching(r"(~/|/)[^\n]+", "Start it with / or ~/.")] | None = None
     setup: tuple[str, ...] = ()
     environment: Annotated[str, matching(r"(~/|/)[^:\n]+", "Start it with / or ~/.")] | None = None
     account: Word | None = None

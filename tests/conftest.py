@@ -1,6 +1,9 @@
 """One real practice cluster for each pytest process, in a LABKIT_HOME of its own."""
 
 import os
+import secrets
+import shutil
+import subprocess
 import time
 
 import pytest
@@ -55,6 +58,32 @@ def local(practice_cluster, folder):
 def cluster(request, local):
     """Each test that takes this runs once for each connection."""
     return labkit.connect(request.param)
+
+
+@pytest.fixture(scope="session")
+def screen(tmp_path_factory):
+    """A virtual X11 screen that wants a cookie, as a desktop's does. None if there is no Xvfb."""
+    if not (shutil.which("Xvfb") and shutil.which("xauth")):
+        yield None
+        return
+    cookies = tmp_path_factory.mktemp("screen") / "Xauthority"
+    cookies.touch()
+    cookie = secrets.token_hex(16)
+    add = ["xauth", "-f", cookies, "add"]
+    subprocess.run([*add, ":0", ".", cookie], check=True)  # the server takes any number's cookie
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-auth", cookies]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        try:
+            display = f":{int(server.stdout.readline())}"
+            subprocess.run([*add, display, ".", cookie], check=True)
+            patch.setenv("DISPLAY", display)
+            patch.setenv("XAUTHORITY", str(cookies))
+            yield display
+        finally:
+            server.terminate()
 
 
 @pytest.fixture

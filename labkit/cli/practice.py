@@ -8,7 +8,7 @@ import typer
 
 from labkit import practice
 from labkit.cli.terminal import JsonOption, print_json, print_table, reporting_errors, say
-from labkit.practice import programs
+from labkit.practice import config, programs
 from labkit.site import START_PRACTICE
 
 app = typer.Typer(help="The practice cluster: real Slurm on this machine.", no_args_is_help=True)
@@ -68,3 +68,5 @@ def env(
         return
     for name, value in variables.items():
         print(f"export {name}={shlex.quote(value)}")
+    if init := config.module_init():
+        print(f". {shlex.quote(str(init))}")

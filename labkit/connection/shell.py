@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from labkit.errors import SiteUnreachable
-from labkit.site import Site
+from labkit.site import Site, in_bash
 
 # What a surrounding job sets for itself, and what would break the jobs that are sent from it.
 OF_A_JOB = (
@@ -70,15 +70,22 @@ class Connection(Protocol):
         """The opposite of `send`."""
 
 
+def uses_modules(commands: str) -> bool:
+    before = r"^|[;&|({]|\b(?:if|then|else|do|type|command -v) "
+    return bool(re.search(rf"(?m)(?:{before})[ \t!]{{0,80}}(?:module|ml)(?![\w=.-])", commands))
+
+
 def preamble(site: Site, folder: str, commands: str = "") -> str:
     """Lines that leave bash in `folder`, and able to run `commands`."""
     path = "".join(f"{shlex.quote(entry)}:" for entry in site.path)
     needed = {"slurm": "sbatch", "pbs": "qsub"}[site.scheduler]
-    if re.search(r"(?m)(^|[;&|({]) *(module|ml) ", commands):
+    if uses_modules(commands):
         needed += " module"
+    init = f". {in_bash(site.module_init)}\n" if site.module_init else ""
     there = shlex.quote(folder)
     return (
-        f'export PATH={path}"$PATH"\n{_FROM_A_LOGIN.format(needed=needed, path=path)}{_CLEAN_UP}'
+        f'{init}export PATH={path}"$PATH"\n'
+        f"{_FROM_A_LOGIN.format(needed=needed, path=path)}{_CLEAN_UP}"
         f"{{ [ -d {there} ] || mkdir -p -- {there}; }} && cd -- {there} || exit 1\n"
     )
 

@@ -13,9 +13,9 @@ import tomli_w
 
 from labkit.errors import PracticeError
 from labkit.folders import sites_folder
-from labkit.practice import gpus, programs
+from labkit.practice import gpus, modules, programs
 from labkit.practice.state import NODES, State, practice_folder
-from labkit.site import PRACTICE_SITES, START_PRACTICE, Site
+from labkit.site import PRACTICE_SITES, START_PRACTICE, Scratch, Site
 
 # Jobs and logins carry this variable, so that `down` can tell them from the user's other work.
 MARK = "LABKIT_PRACTICE_RUN"
@@ -23,10 +23,11 @@ MARK = "LABKIT_PRACTICE_RUN"
 # To MariaDB a folder is a database. Left to create its own, slurmdbd reuses a failed connection,
 # on which Debian 13's client library then refuses every query.
 _DATABASE = "db/slurm_acct_db"
+NODES_CONFIG = "slurm-nodes.conf"
 _FOLDERS = ("bin", _DATABASE, "dev", "etc", "home/.ssh", "log", "run", "sbin", "state", "tmp")
 _CONFIG_FILES = (
     *("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "task-prolog"),
-    *("hosts", "passwd", "group", "shadow", "sshd_config", "ssh_config"),
+    *("hosts", "passwd", "group", "shadow", "sshd_config", "ssh_config", "modules.sh"),
 )
 
 _templates = jinja2.Environment(
@@ -64,15 +65,27 @@ def path_folders() -> tuple[str, ...]:
     return str(practice_folder() / "bin"), str(Path(sys.executable).parent)
 
 
+def module_init() -> Path | None:
+    """The file that defines `module`. A cluster that an older labkit started has none."""
+    file = practice_folder() / "etc" / "modules.sh"
+    return file if file.exists() else None
+
+
 def write_all(state: State) -> None:
-    for folder in (*_FOLDERS, *(f"spool/{node}" for node in NODES)):
+    for folder in (
+        *_FOLDERS,
+        *(f"{kind}/{node}" for kind in ("spool", "scratch") for node in NODES),
+    ):
         (state.link / folder).mkdir(parents=True, exist_ok=True)
     values = _values(state)
     for name in _CONFIG_FILES:
         _render(name, state.link / "etc" / name, values)
+    _render("slurm.conf", state.link / "etc" / NODES_CONFIG, values | {"for_nodes": True})
+    (state.link / "home" / ".Xauthority").touch(mode=0o600)  # or xauth complains at each login
     (state.link / "etc" / "task-prolog").chmod(0o700)
     _render("bash_profile", state.link / "home" / ".bash_profile", values)
     _write_wrappers(state, values)
+    _write_module_command(state, values)
     _write_links(state)
     _write_keys(state)
 
@@ -97,6 +110,8 @@ def _values(state: State) -> dict[str, Any]:
         "libraries": library_path(state),
         "nss_wrapper": program(state, "libnss_wrapper.so"),
         "sshd_helpers": {file.name: file for file in unpacked.glob("usr/lib/openssh/sshd-*")},
+        "module": programs.has_modules() and modules.function_body(state),
+        "for_nodes": False,
         "start_hint": START_PRACTICE,
     }
 
@@ -115,6 +130,15 @@ def _write_wrappers(state: State, values: dict[str, Any]) -> None:
         (folder / name).unlink(missing_ok=True)
         if not programs.installed(name):
             _render("ssh-client", folder / name, values | {"program": program(state, name)}, 0o700)
+
+
+def _write_module_command(state: State, values: dict[str, Any]) -> None:
+    if values["module"]:
+        tclsh, modulecmd = (program(state, name) for name in programs.FOR_MODULES)
+        library = next((state.link / "programs").glob("usr/share/tcltk/tcl8.6"), None)
+        found = {"tclsh": tclsh, "modulecmd": modulecmd, "tcl_library": library}
+        _render("modulecmd", state.link / "bin/modulecmd", values | found, 0o700)
+        modules.write_modulefiles(state.link / "modulefiles")
 
 
 def _write_links(state: State) -> None:
@@ -155,6 +179,8 @@ def write_sites() -> None:
         version=1,
         name="practice",
         path=path_folders(),
+        module_init=str(init) if (init := module_init()) else None,
+        scratch=Scratch(folder="$SCRATCH"),
         partitions={"cpu": "normal", "gpu": "gpu"},
         poll_seconds=0.25,
         when_down=START_PRACTICE,

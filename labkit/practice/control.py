@@ -36,7 +36,7 @@ def status() -> Status:
 def up(say: Callable[[str], None] = print) -> Status:
     """Start whichever daemons are not running, and return once jobs can be submitted."""
     with locked_state() as state:
-        programs.provide(say)
+        programs.provide(say, in_use=len(_dead(state)) < len(daemons.NAMES))
         if _can_be_mended(state):
             _start_daemons(state)
         else:

@@ -65,7 +65,7 @@ def _environment(name: str, state: State) -> dict[str, str]:
     return environment | {
         "NSS_WRAPPER_HOSTNAME": "localhost",
         "NSS_WRAPPER_HOSTS": str(etc / "hosts"),
-        "SLURM_CONF": str(etc / "slurm.conf"),
+        "SLURM_CONF": str(etc / (config.NODES_CONFIG if name in NODES else "slurm.conf")),
         "MYSQL_UNIX_PORT": str(state.link / _SOCKETS["mariadbd"]),
     }
 

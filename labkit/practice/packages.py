@@ -22,6 +22,7 @@ PACKAGES = (
     "mariadb-server-core",
     "openssh-server",
     "patchelf",
+    "environment-modules",
 )
 
 # The system's hooks write to folders that belong to root.

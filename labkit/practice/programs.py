@@ -16,6 +16,7 @@ SLURM_CLIENTS = (
 SSH_CLIENTS = ("ssh", "scp", "sftp", "ssh-keygen", "ssh-keyscan")
 DAEMONS = ("munged", "mariadbd", "slurmdbd", "slurmctld", "slurmd", "slurmstepd", "sshd")
 LIBRARIES = ("libnss_wrapper.so", "accounting_storage_mysql.so")
+FOR_MODULES = ("tclsh8.6", "modulecmd.tcl")  # only lesson 09 needs these
 
 # A file of this name marks a folder of labkit's wrappers, which must not pass for real programs.
 WRAPPERS_MARK = ".labkit-wrappers"
@@ -48,7 +49,7 @@ def installed(name: str, *extra_folders: str) -> Path | None:
 
 def find(name: str, unpacked: Path) -> Path | None:
     """A program or library. Unpacked ones come first, since they belong together."""
-    if name.endswith(".so"):
+    if name.endswith((".so", ".tcl")):
         folders = [*library_folders(unpacked), *library_folders(Path("/"))]
         return next((folder / name for folder in folders if (folder / name).exists()), None)
     for folder in ("usr/bin", "usr/sbin"):
@@ -63,10 +64,19 @@ def missing() -> list[str]:
     return [name for name in needed if not find(name, unpacked_folder())]
 
 
-def provide(say: Callable[[str], None]) -> None:
+def has_modules() -> bool:
+    return all(find(name, unpacked_folder()) for name in FOR_MODULES)
+
+
+def provide(say: Callable[[str], None], in_use: bool = False) -> None:
     """Make sure that every program is there, downloading if need be."""
     if missing() and packages.has_apt():
         packages.fetch(unpacked_folder(), say)
+    elif not (has_modules() or in_use) and packages.has_apt():
+        try:
+            packages.fetch(unpacked_folder(), say)
+        except PracticeError:
+            say("Could not download the `module` command. Only lesson 09 needs it.")
     if lacking := missing():
         raise PracticeError(
             f"The practice cluster needs programs that this machine lacks: {', '.join(lacking)}.\n"
