@@ -79,6 +79,12 @@ def advice_card(colour: str, heading: str, message: str, evidence: str, fix: str
     )
 
 
+def spoken(words: str) -> str:
+    """Not for the eye. A screen reader says it as soon as it appears."""
+    style = "position:absolute; width:1px; height:1px; overflow:hidden; clip-path:inset(50%)"
+    return f'<div role="alert" style="{style}">{escape(words)}</div>'
+
+
 def commands_run(commands: Sequence[str]) -> str:
     lines = "\n".join(f"$ {command}" for command in commands)
     return f'<div style="opacity:.7; font-size:90%">{preformatted(lines)}</div>' if lines else ""

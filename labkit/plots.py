@@ -24,11 +24,15 @@ class Plotted(cards.Shown):
     def plot(self) -> "Figure":
         raise NotImplementedError
 
+    def description(self) -> str:
+        """What the plot shows, for a reader who cannot see it."""
+        raise NotImplementedError
+
     def html(self) -> str:
         picture = io.BytesIO()
         self.plot().savefig(picture, format="png")
         source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
-        image = f'<img src="{source}" alt="A plot. {escape(str(self))}" style="max-width:100%">'
+        image = f'<img src="{source}" alt="{escape(self.description())}" style="max-width:100%">'
         return cards.card(cards.BLUE, image, cards.preformatted(str(self)))
 
 

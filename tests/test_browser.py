@@ -59,22 +59,50 @@ def run_all_cells(page):
     page.get_by_text("Run All Cells", exact=True).click()
 
 
+def tab_to(control):
+    """Go there with the Tab key alone."""
+    for _ in range(60):
+        if control.evaluate("control => control === document.activeElement"):
+            return
+        control.page.keyboard.press("Tab")
+    raise AssertionError(f"Tab does not reach {control}")
+
+
+def press(control, key="Enter"):
+    tab_to(control)
+    control.page.keyboard.press(key)
+
+
+def start_from_the_cell(page, text):
+    """With a cell selected, as it is after Shift+Enter, Tab goes on to the outputs."""
+    page.locator(".jp-CodeCell .cm-content", has_text=text).click()
+    page.keyboard.press("Escape")
+
+
 def test_from_the_first_click_to_the_jobs_output(page, cluster, folder):
     run_all_cells(page)
     script, progress = page.locator(".labkit-script"), page.locator(".labkit-progress")
     submit = page.get_by_role("button", name="Submit")
     expect(script).to_contain_text("#SBATCH --mem=500M")
 
-    page.get_by_label("Memory").fill("4.2G")
+    start_from_the_cell(page, "job_form")
+    for arrow, partition in (("ArrowDown", "gpu"), ("ArrowUp", "normal")):
+        press(page.get_by_label("Partition"), "Space")
+        page.keyboard.press(arrow)
+        page.keyboard.press("Enter")
+        expect(script).to_contain_text(f"--partition={partition}")
+    tab_to(page.get_by_label("Memory"))
+    page.keyboard.type("4.2G")
     expect(page.locator(".labkit-memory").get_by_role("alert")).to_contain_text("write 4301M")
     expect(submit).to_be_disabled()
+    expect(page.get_by_label("Memory")).to_be_focused()
 
     name = f"click-{cluster.site.name}"
     page.get_by_label("Memory").fill("600M")
     page.get_by_label("Job name").fill(name)
     page.get_by_label("CPUs per task").fill("2")
     expect(script).to_contain_text("#SBATCH --cpus-per-task=2")
-    page.get_by_role("button", name="Save", exact=True).click()
+    press(page.get_by_role("button", name="Save", exact=True))
     expect(progress).to_contain_text(f"Saved as {name}.sh")
     assert labkit.parse_script((folder / f"{name}.sh").read_text()).request.cpus_per_task == 2
 
@@ -86,13 +114,16 @@ def test_from_the_first_click_to_the_jobs_output(page, cluster, folder):
     # While a job runs its output arrives, stays text, and the kernel still answers the form.
     page.get_by_label("Command", exact=True).fill("echo '<b>$1 and $2</b>'; sleep 300")
     expect(script).to_contain_text("sleep 300")
-    submit.click()
-    expect(progress).to_contain_text("RUNNING")
+    press(submit)
+    expect(page.get_by_role("alert").filter(has_text="RUNNING")).to_be_attached()
     expect(progress).to_contain_text("<b>$1 and $2</b>")
+    expect(page.get_by_role("button", name="Wait ...")).to_be_focused()
     page.get_by_label("Time limit").fill("7")
     expect(script).to_contain_text("--time=00:07:00")
-    page.get_by_role("button", name="Cancel job").click()
+    press(cancel := page.get_by_role("button", name="Cancel job"), "Space")
     expect(progress).to_contain_text("CANCELLED")
+    expect(submit).to_be_visible()
+    expect(cancel).to_be_focused()
 
 
 @pytest.mark.parametrize("cluster", ["practice"], indirect=True)
@@ -114,6 +145,7 @@ def test_the_dashboard_and_the_map(page, cluster, folder):
     running = submit(cluster, "-c3 -J '<b>name</b>'", "echo '<i>$1 and $2</i>'; sleep 300")
     failed = submit(cluster, "", "pyhton").wait()
     cells = ["import labkit; labkit.cluster_map()", "labkit.dashboard()"]
+    cells.append("labkit.check_answer('02.1', max)")
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     notebook.metadata = nbformat.read(folder / "00_start.ipynb", as_version=4).metadata
     nbformat.write(notebook, folder / "views.ipynb")
@@ -124,16 +156,28 @@ def test_the_dashboard_and_the_map(page, cluster, folder):
     row, detail = page.locator(f".labkit-job-{running.id}"), page.locator(".labkit-detail")
     expect(row).to_contain_text("<b>name</b>RUNNING on cpu")
     expect(page.locator(".labkit-map")).to_contain_text("1 of 4 free")
-    row.get_by_role("button", name="Log").click()
+    start_from_the_cell(page, "cluster_map")
+    press(log := row.get_by_role("button", name="Log"))
+    expect(log).to_have_accessible_description(f"Job {running.id}")
     expect(detail).to_contain_text("<i>$1 and $2</i>")
-    row.get_by_role("button", name="Report").click()
+    held = submit(cluster, "--hold", "true")  # its row goes above the one that has the focus
+    expect(page.locator(f".labkit-job-{held.id}")).to_contain_text("on hold")
+    expect(log).to_be_focused()
+    held.cancel()
+    press(row.get_by_role("button", name="Report"), "Space")
     expect(detail).to_contain_text("figures so far")
     page.locator(f".labkit-job-{failed.id}").get_by_role("button", name="Why?").click()
     expect(detail).to_contain_text("no command called pyhton")
 
-    row.get_by_role("button", name="Cancel").click()
+    row.get_by_role("button", name="Report").focus()
+    press(cancel := row.get_by_role("button", name="Cancel"))
+    expect(sure := row.get_by_role("button", name="Sure?")).to_be_focused()
     assert running.id in [job.id for job in cluster.jobs()]
-    row.get_by_role("button", name="Sure?").click()
+    press(sure)
     expect(row).to_contain_text("CANCELLED")
     expect(page.locator(".labkit-map")).to_contain_text("with 8 CPUs free")
     expect(page.locator(".labkit-freshness").last).to_contain_text("not asked again")
+    expect(cancel).to_be_focused()
+
+    press(page.get_by_text("Hint", exact=True))
+    expect(page.locator(".jp-OutputArea details")).to_have_attribute("open", "")

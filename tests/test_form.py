@@ -73,15 +73,16 @@ def test_what_a_student_types_is_not_html(local):
 def test_a_burst_of_clicks_submits_once(cluster):
     name = f"burst-{cluster.site.name}"
     form = labkit.job_form(Job("echo $((6 * 7))", name=name), cluster)
+    button = control(form, "Submit")
     for _ in range(5):
-        control(form, "Submit").click()
-    eventually(lambda: "COMPLETED" in shown(form) and not control(form, "Submit").disabled)
+        button.click()
+    eventually(lambda: "COMPLETED" in shown(form) and button.description == "Submit")
     assert ">42<" in shown(form)
     assert [job.id for job in cluster.jobs(ended=True) if job.name == name] == [form.submitted.id]
 
 
 def test_a_failure_after_a_click_is_shown_and_the_form_still_works(local):
     form = labkit.job_form(Job("true", inputs=["absent.py"]), local)
-    control(form, "Submit").click()
-    eventually(lambda: "Cannot send" in shown(form) and not control(form, "Submit").disabled)
+    (button := control(form, "Submit")).click()
+    eventually(lambda: "Cannot send" in shown(form) and button.description == "Submit")
     assert form.set(inputs=[]).submit().wait().state == "COMPLETED"

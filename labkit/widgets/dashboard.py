@@ -13,6 +13,7 @@ from labkit.overview import JobLine, SeenJobs
 from labkit.records import Status, job_number
 from labkit.text import printable
 from labkit.widgets.poll import LiveView
+from labkit.widgets.shelf import Shelf
 from labkit.workflows.log_tail import LogTail
 
 MOST_ROWS = 20
@@ -30,10 +31,12 @@ class Dashboard(LiveView):
         self._seen = SeenJobs()
         self._rows: dict[str, _Row] = {}
         self._tail: LogTail | None = None  # the log that is being followed
-        self._list = ipywidgets.VBox().add_class("labkit-jobs")
+        self._list = Shelf(places=3 * (MOST_ROWS + MOST_ENDED_ROWS))
+        self._list.widget.add_class("labkit-jobs")
         self._footer = ipywidgets.HTML()
         self._detail = ipywidgets.HTML().add_class("labkit-detail")
-        super().__init__(cluster, self._list, self._footer, self._detail)
+        self._news = ipywidgets.HTML()
+        super().__init__(cluster, self._list.widget, self._footer, self._detail, self._news)
         self._start()
 
     def show_log(self, job_id: str | int) -> None:
@@ -68,7 +71,7 @@ class Dashboard(LiveView):
         for job in (job for job in jobs if job in chosen):
             row = self._rows[job.id] = old.pop(job.id) if job.id in old else _Row(job, self)
             row.show(job)
-        self._list.children = [row.widget for row in self._rows.values()]
+        self._list.show([row.widget for row in self._rows.values()])
         for row in old.values():
             row.close()
         self._footer.value = _footer(len(jobs), len(chosen), self._cluster.scheduler.queue_command)
@@ -89,9 +92,12 @@ class Dashboard(LiveView):
         def run() -> None:
             try:
                 method(job_id)
+                self._news.value = cards.spoken(f"The answer on job {job_id} is below the list.")
             except (LabkitError, OSError) as error:  # a thread has no cell in which to fail
                 self._show_text(cards.RED, str(error))
+                self._news.value = cards.spoken(str(error))
 
+        self._news.value = ""
         self._show_text(cards.GREY, "Asking ...")
         threading.Thread(target=run, daemon=True).start()
 
@@ -109,24 +115,30 @@ class _Row:
         self._id, self._board = job.id, board
         self._words = ipywidgets.HTML(layout={"flex": "1 1 260px", "min_width": "0"})
         self._task = ipywidgets.Text(placeholder="task", layout={"flex": "0 0 60px"})
-        self._task.tooltip = "One task's index. Leave it empty for the whole array."
+        self._task.tooltip = f"A task's index in job {job.id}. Leave it empty for the whole array."
         self._cancel = _button("Cancel", self._cancel_on_second_click)
+        self._cancel_was_pressed = False
         buttons = [
             _button("Log", lambda: self._do(board.show_log)),
             _button("Why?", lambda: self._do(board.show_explanation)),
             _button("Report", lambda: self._do(board.show_report)),
         ]
+        for button in (*buttons, self._cancel):  # a screen reader says this after the label
+            button.tooltip = f"Job {job.id}"
         parts = [self._words, *([self._task] if job.tasks else []), *buttons, self._cancel]
         self.widget = ipywidgets.HBox(parts, layout={"align_items": "center"})
         self.widget.add_class(f"labkit-job-{job_number(job.id)}")
 
     def show(self, job: JobLine) -> None:
         self._words.value = job.html()
-        self._cancel.disabled = job.ended
+        # A button that is disabled loses the keyboard's focus.
+        self._cancel.disabled = job.ended and not self._cancel_was_pressed
 
     def close(self) -> None:
         for widget in (self._task, *self.widget.children, self.widget):
-            widget.close()
+            # A layout and a style are widgets too, and ipywidgets keeps each until it is closed.
+            for part in (widget, widget.layout, getattr(widget, "style", widget)):
+                part.close()
 
     def _do(self, method: Callable[[str], None]) -> None:
         self._cancel.description, self._cancel.button_style = "Cancel", ""
@@ -134,6 +146,7 @@ class _Row:
         self._board.in_background(method, f"{self._id}_{task}" if task else self._id)
 
     def _cancel_on_second_click(self) -> None:
+        self._cancel_was_pressed = True
         if self._cancel.button_style:
             self._do(self._board.cancel)
         else:

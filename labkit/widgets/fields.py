@@ -80,6 +80,7 @@ def limit_notes(partition: Partition) -> dict[str, str]:
 
     time_limit = partition.max_time_seconds
     return {
+        "partition": "Space opens the list",  # until then, JupyterLab takes the arrow keys
         "nodes": f"up to {partition.max_nodes}",
         "tasks": "copies to start",
         "cpus_per_task": on_a_node("cpus"),

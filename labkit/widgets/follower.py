@@ -10,8 +10,8 @@ from labkit.submitted import SubmittedJob
 SHOWN_BYTES = 20_000
 
 
-def follow(job: SubmittedJob, poll_seconds: float, show: Callable[[str], None]) -> None:
-    """Call `show` with fresh HTML until the job has ended and its results are back."""
+def follow(job: SubmittedJob, poll_seconds: float, show: Callable[[str, str], None]) -> None:
+    """Call `show` with fresh HTML and its headline, until the results are back."""
     began = time.monotonic()
     while True:
         try:
@@ -24,6 +24,7 @@ def follow(job: SubmittedJob, poll_seconds: float, show: Callable[[str], None]) 
         output = "" if state == "PENDING" else job.output(SHOWN_BYTES)
         failure = job.failure() if ended else None
         why = failure.causes_html() if failure else ""
-        show(progress_card(job.sbatch_line, state, job.summary(), output) + why)
+        summary = job.summary()
+        show(progress_card(job.sbatch_line, state, summary, output) + why, summary)
         if ended:
             return

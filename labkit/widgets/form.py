@@ -79,7 +79,8 @@ class JobForm:
         """Send the job and return at once. The form goes on to show its state and output."""
         job = self.submitted = self._cluster.submit(self.job)
         self._following = True
-        self._show(cards.progress_card(job.sbatch_line, "PENDING", f"Job {job.id}: submitted", ""))
+        summary = f"Job {job.id}: submitted"
+        self._show(cards.progress_card(job.sbatch_line, "PENDING", summary, ""), summary)
         self._set_buttons()
         self._in_background(lambda: self._follow(job))
         return job
@@ -98,16 +99,17 @@ class JobForm:
         for field in self._fields.values():
             field.box.observe(lambda _: self._refresh(), "value")
         self._save = _button("Save", lambda: self._in_background(self.save))
-        self._submit = _button("Submit", self._submit_once, style="primary")
+        self._submit = _button("Submit", self._submit_once)
         self._cancel = _button("Cancel job", lambda: self._in_background(self.cancel))
         self._preview = ipywidgets.HTML(layout={"flex": "1 1 440px"}).add_class("labkit-script")
         self._progress = ipywidgets.HTML().add_class("labkit-progress")
+        self._news = ipywidgets.HTML()  # apart, so that it is not said again as the output grows
         buttons = ipywidgets.HBox([self._save, self._submit, self._cancel])
         buttons.layout.margin = "6px 0 6px 24px"
         rows = [field.row for field in self._fields.values()]
         left = ipywidgets.VBox([*rows, buttons], layout={"flex": "0 0 385px"})
         top = ipywidgets.Box([left, self._preview], layout={"flex_flow": "row wrap"})
-        self.widget = ipywidgets.VBox([top, self._progress])
+        self.widget = ipywidgets.VBox([top, self._progress, self._news])
 
     def _offer_partition(self, choice: str | None) -> str:
         """The menu entry for a role or a name. An unknown one is added, and marked as wrong."""
@@ -168,12 +170,14 @@ class JobForm:
         return limit_problems(request, self._hardware) | course_problems(job, site.limits)
 
     def _set_buttons(self) -> None:
-        self._save.disabled = bool(self.problems)
-        self._submit.disabled = bool(self.problems) or self._following or self._sending.locked()
-        self._cancel.disabled = not self._following
+        # A button that is disabled loses the keyboard's focus, so no press may disable one.
+        self._save.disabled = self._submit.disabled = bool(self.problems)
+        self._cancel.disabled = self.submitted is None
+        busy = self._following or self._sending.locked()
+        self._submit.description = "Wait ..." if busy else "Submit"
+        self._submit.button_style = "" if busy else "primary"
 
     def _submit_once(self) -> None:
-        # Disabling the button is not enough: the second click is sent before the browser knows.
         if self._following or not self._sending.acquire(blocking=False):
             return
         self._set_buttons()
@@ -186,9 +190,9 @@ class JobForm:
         self._set_buttons()
 
     def _follow(self, job: SubmittedJob) -> None:
-        def show(html: str) -> None:
+        def show(html: str, summary: str) -> None:
             if job is self.submitted:  # Python may have submitted a newer one since
-                self._show(html)
+                self._show(html, summary)
 
         try:
             follow(job, self._cluster.site.poll_seconds, show)
@@ -210,14 +214,14 @@ class JobForm:
 
         threading.Thread(target=run, daemon=True).start()
 
-    def _show(self, html: str) -> None:
-        self._progress.value = html
+    def _show(self, html: str, summary: str) -> None:
+        self._progress.value, self._news.value = html, cards.spoken(summary)
 
     def _show_text(self, colour: str, text: str) -> None:
-        self._show(cards.card(colour, cards.preformatted(text)))
+        self._show(cards.card(colour, cards.preformatted(text)), text)
 
 
-def _button(label: str, action: Callable[[], None], style: str = "") -> Any:
-    button = ipywidgets.Button(description=label, button_style=style, layout={"width": "110px"})
+def _button(label: str, action: Callable[[], None]) -> Any:
+    button = ipywidgets.Button(description=label, layout={"width": "110px"})
     button.on_click(lambda _: action())
     return button

@@ -62,7 +62,8 @@ class LiveView:
         self._freshness.value = f'<div style="opacity:.7">{escape(words)}</div>'
 
     def complain(self, error: Exception) -> None:
-        self._freshness.value = cards.card(cards.RED, cards.preformatted(str(error)))
+        card = cards.card(cards.RED, cards.preformatted(str(error)))
+        self._freshness.value = f'<div role="alert">{card}</div>'
 
     def _show(self, queue: list[Status]) -> None:
         raise NotImplementedError

@@ -31,6 +31,12 @@ class MemoryTrace(plots.Plotted):
     def plot(self) -> "Figure":
         return plots.memory_over_time(self.id, self.samples, self.requested_bytes)
 
+    def description(self) -> str:
+        step = max(1, math.ceil((len(self.samples) - 1) / 5))
+        few = [*self.samples[:-1:step], *self.samples[-1:]]
+        points = ", ".join(f"{describe_memory(size)} at {when:.0f} s" for when, size in few)
+        return f"A line of the memory in use over time. It passes through {points or 'no point'}."
+
     def __str__(self) -> str:
         if not self.samples:
             return f"Job {self.id}: memory unknown. It ended before Slurm had measured it."
@@ -48,8 +54,7 @@ def trace_memory(
     """Watch until the job ends, `seconds` have passed, or Ctrl-C. The job is left running."""
     if cluster.site.scheduler == "pbs":
         raise CommandFailed(f"PBS tells only the peak so far. See it with: labkit report {job_id}")
-    interval = sample_seconds(cluster)
-    if interval is None:
+    if sample_seconds(cluster) is None:
         raise CommandFailed(f"{cluster.site.name} does not measure memory. Use top inside the job.")
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     _wait_for_start(cluster, job_id, deadline)
@@ -66,8 +71,9 @@ def trace_memory(
             left = deadline - time.monotonic()
             if left <= 0 or (not steps and _status(cluster, job_id).state != "RUNNING"):
                 break
-            # Asking more often than Slurm measures gains nothing. A long job needs fewer points.
-            time.sleep(min(left, max(interval, cluster.site.poll_seconds, len(trace.samples) / 60)))
+            # sstat makes the node measure afresh, however seldom Slurm does so by itself.
+            # A long job needs fewer points.
+            time.sleep(min(left, max(1, cluster.site.poll_seconds, len(trace.samples) / 60)))
     return trace
 
 

@@ -39,6 +39,9 @@ class Sizing(plots.Plotted):
     def plot(self) -> "Figure":
         return plots.attempts(self.attempts)
 
+    def description(self) -> str:
+        return f"A bar for each attempt's request. {'. '.join(map(str, self.attempts))}."
+
     def __str__(self) -> str:
         return self.verdict
 
