@@ -3,6 +3,7 @@
 import functools
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from labkit.advice.check import check_script
@@ -13,9 +14,10 @@ from labkit.connection import Reply, connection_to
 from labkit.connection.client import user_on
 from labkit.connection.once import run_once
 from labkit.connection.shell import uses_modules, with_set_up
-from labkit.errors import BadInput, CommandFailed, SiteUnreachable
+from labkit.errors import BadInput, CommandFailed, LabkitError, SiteUnreachable
+from labkit.interrupts import holding_ctrl_c
 from labkit.job import Job, check_file_name
-from labkit.job_files import JobFiles
+from labkit.job_files import JobFiles, fingerprints_command, fingerprints_in
 from labkit.notebook import live_display
 from labkit.receipts import Receipt, find_receipt, keep_receipt
 from labkit.records import Hardware, NodeLoad, Status, Usage, job_number, parent_id
@@ -121,24 +123,48 @@ class Cluster:
         command = self.scheduler.submit_command(
             name, [*billing.options_for(script, self.site), *options]
         )
-        reply = self._submit(command, text)
-        job_id = self.scheduler.job_id(reply.stdout)
-        if job_id is None:
-            self.raise_if_down(reply)
-            check = check_script(text, self.site.scheduler)
-            raise refusal(file, reply.stderr or reply.stdout, check, sent=True)
-        receipt = Receipt(
-            id=job_id,
-            name=script.request.name or file.name,
-            script=text,
-            command=command,
-            there=self._connection.work_folder(),
-            here=Path.cwd(),
-            log_patterns=self.scheduler.log_patterns(script, job_id, file.name),
-            results=list(results),
-        )
-        keep_receipt(self.site, receipt)
+        receipt = None
+        try:
+            with holding_ctrl_c():  # or there could be a job whose id nobody knows
+                reply = self._submit(fingerprints_command(results) + command, text)
+                job_id = self._id_in(reply, file, text)
+                receipt = Receipt(
+                    id=job_id,
+                    name=script.request.name or file.name,
+                    script=text,
+                    command=command,
+                    there=self._connection.work_folder(),
+                    here=Path.cwd(),
+                    log_patterns=self.scheduler.log_patterns(script, job_id, file.name),
+                    results=list(results),
+                    earlier_results=fingerprints_in(reply.stdout),
+                )
+                self._keep(receipt)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(
+                f"Job {receipt.id} was submitted, and goes on. To pick it up: labkit wait "
+                f"{receipt.id}"
+                if receipt
+                else "The job may have been submitted. To see: labkit jobs --all"
+            )
+            raise
         return self._follow(receipt)
+
+    def _id_in(self, reply: Reply, file: Path, text: str) -> str:
+        if job_id := self.scheduler.job_id(reply.stdout):
+            return job_id
+        self.raise_if_down(reply)
+        check = check_script(text, self.site.scheduler)
+        raise refusal(file, reply.stderr or reply.stdout, check, sent=True)
+
+    def _keep(self, receipt: Receipt) -> None:
+        """Save the receipt, and again with the moment that tells this job from a later one."""
+        keep_receipt(self.site, receipt)
+        if self.scheduler.submissions_commands:
+            with suppress(LabkitError):  # the job exists now, and nothing may hide its id
+                tasks = self.scheduler.queue(self.ask(self.scheduler.queue_of_command(receipt.id)))
+                receipt.submitted = max((task.submitted for task in tasks), default="")
+                keep_receipt(self.site, receipt)
 
     def job(self, job_id: str | int | None = None) -> SubmittedJob:
         """Pick a job up again, as after a restart of the kernel. With no id, the latest."""
@@ -209,11 +235,16 @@ class Cluster:
         self._connection.fetch(self._connection.work_folder(), _file_names(names), Path.cwd())
 
     def _follow(self, receipt: Receipt) -> SubmittedJob:
-        self.watcher.follow(receipt.id, receipt.name)
+        self.watcher.follow(receipt.id, receipt.name, receipt.submitted)
         files = JobFiles(
-            self._connection, receipt.there, receipt.here, receipt.log_patterns, receipt.results
+            self._connection,
+            receipt.there,
+            receipt.here,
+            receipt.log_patterns,
+            receipt.results,
+            receipt.earlier_results,
         )
-        return SubmittedJob(receipt.id, receipt.script, receipt.command, self, self.watcher, files)
+        return SubmittedJob(receipt, self, files)
 
     def _deliver(self, file: Path) -> str:
         """Put a script where the site can read it, and return its name there."""
@@ -242,9 +273,11 @@ class Cluster:
 
     def ask(self, command: str) -> str:
         """The answer to one of labkit's own questions. `shell` is for yours."""
-        reply = self._connection.run(f"export LC_ALL=C\n{command}", timeout=SECONDS_FOR_AN_ANSWER)
-        if reply.exit_code and " -F json" in command and "usage:" in reply.stderr.lower():
-            return self.ask(command.replace(" -F json", ""))  # PBS before 18 prints only text
+        # Times are compared, so they must not move with the season or with a laptop that travels.
+        lines = f"export LC_ALL=C TZ=UTC0\n{command}"
+        reply = self._connection.run(lines, timeout=SECONDS_FOR_AN_ANSWER)
+        if reply.exit_code and (other := self.scheduler.fallback_command(command, reply.stderr)):
+            return self.ask(other)
         if reply.exit_code and reply.exit_code not in self.scheduler.harmless_exits:
             self.raise_if_down(reply)
             raise CommandFailed(f"`{command}` failed on {self.site.name}:\n{reply.stderr.strip()}")

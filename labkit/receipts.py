@@ -24,6 +24,8 @@ class Receipt(BaseModel):
     here: Path  # the folder from which it was submitted
     log_patterns: list[str]
     results: list[str]
+    earlier_results: list[str] = []  # a fingerprint of each, from just before the submission
+    submitted: str = ""  # when, by the scheduler's clock
 
 
 def _folder(site: Site) -> Path:
@@ -43,7 +45,10 @@ def find_receipt(site: Site, job_id: str | None) -> Receipt:
         which, other = (
             (f"job {job_id}", f" For any job: labkit explain {job_id}") if job_id else ("a job", "")
         )
-        raise BadInput(f"labkit has not submitted {which} to {site.name} from this account.{other}")
+        raise BadInput(
+            f"labkit has not submitted {which} to {site.name} from this account, or could not "
+            f"save its receipt in {labkit_home()}.{other}"
+        )
     file = max(files, key=lambda file: file.stat().st_mtime_ns)
     try:
         return Receipt.model_validate_json(file.read_bytes())

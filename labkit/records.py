@@ -1,7 +1,7 @@
 """What a scheduler reports: hardware, the state of a job, and what a job used."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from labkit.units import describe_memory, format_memory, format_time
 
@@ -75,6 +75,8 @@ class Status:
     reason: str = ""  # why it waits
     nodes: str = ""
     exit_code: int | None = None  # as a shell gives it: 128 + the signal for a killed job
+    # Ids are used again, so it takes this moment, in UTC, to tell one job from another.
+    submitted: str = field(default="", compare=False, repr=False)
 
     @property
     def ended(self) -> bool:
@@ -97,8 +99,8 @@ def combine(job_id: str, tasks: list[Status]) -> Status:
     def interest(task: Status) -> tuple[bool, bool, bool]:
         return not task.ended, task.state == "RUNNING", task.state != "COMPLETED"
 
-    chosen = max(tasks, key=interest)
-    return Status(job_id, chosen.name, chosen.state, chosen.reason, chosen.nodes, chosen.exit_code)
+    last = max(task.submitted for task in tasks)
+    return replace(max(tasks, key=interest), id=job_id, submitted=last)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labkit.errors import BadInput
 from labkit.schedulers.script import LARGEST_SCRIPT, TOO_LARGE
+from labkit.writing import draft_of
 
 
 class ScriptSaver:
@@ -18,7 +19,9 @@ class ScriptSaver:
         files = map(Path, itertools.chain([f"{stem}.sh"], numbered))
         try:
             file = next(file for file in files if self._may_write(file, content))
-            file.write_bytes(content)
+            if not file.exists() or file.read_bytes() != content:
+                with draft_of(file) as draft:
+                    draft.write_bytes(content)
         except OSError as error:
             raise BadInput(
                 f"Cannot save the script in {Path.cwd()}: {error.strerror}. "

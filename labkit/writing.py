@@ -10,15 +10,21 @@ from labkit.errors import LabkitError
 
 
 @contextmanager
-def _draft_of(file: Path) -> Iterator[Path]:
+def draft_of(file: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `file` only if the block ends well."""
     draft = file.with_name(f".{threading.get_native_id()}.part")
+    file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        yield draft
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _reporting_failure(file: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise LabkitError(
             f"Cannot write {file}: {error.strerror}. Close it in other programs, and check the "
@@ -27,14 +33,15 @@ def _draft_of(file: Path) -> Iterator[Path]:
 
 
 def write_whole(file: Path, text: str) -> None:
-    with _draft_of(file) as draft:
+    with _reporting_failure(file), draft_of(file) as draft:
         draft.write_bytes(text.encode(errors="replace"))
 
 
 @contextmanager
 def whole_zip(file: Path) -> Iterator[zipfile.ZipFile]:
     with (
-        _draft_of(file) as draft,
+        _reporting_failure(file),
+        draft_of(file) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
     ):
         yield archive

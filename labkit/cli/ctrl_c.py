@@ -1,8 +1,21 @@
-"""Make sure that one Ctrl-C is enough."""
+"""Make sure that one Ctrl-C is enough, and say what it leaves behind."""
 
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from labkit.cli.terminal import say
+
+
+@contextmanager
+def saying_what_goes_on() -> Iterator[None]:
+    """A notebook shows an interrupt's notes by itself. A terminal gets them from here."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        for note in getattr(interrupt, "__notes__", ()):
+            say(f"\n{note}")
+        raise
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from labkit.cli.ctrl_c import saying_what_goes_on
 from labkit.cli.progress import showing_progress
 from labkit.cli.terminal import (
     STOPPED_BY_CTRL_C,
@@ -83,7 +84,8 @@ def grade(
             )
             if no_sandbox:
                 say("No sandbox: students' code can use your files and your network.")
-            grades = grade_class(path.expanduser(), out, taught, options, progress)
+            with saying_what_goes_on():
+                grades = grade_class(path.expanduser(), out, taught, options, progress)
     except KeyboardInterrupt:
         say("Stopped. The same command goes on from here.")
         raise typer.Exit(STOPPED_BY_CTRL_C) from None

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from labkit import units
+from labkit.cli.ctrl_c import saying_what_goes_on
 from labkit.cli.terminal import (
     InputsOption,
     JsonOption,
@@ -77,7 +78,8 @@ def submit(
 ) -> None:
     """Check and submit a script. With --wait, the exit status is 1 unless the job completes."""
     with reporting_errors(as_json):
-        job = connect(site).submit_script(script, inputs or (), results or (), force=force)
+        with saying_what_goes_on():
+            job = connect(site).submit_script(script, inputs or (), results or (), force=force)
         for finding in job.warnings():
             say(str(finding))
         if not as_json:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from labkit.cli.ctrl_c import saying_what_goes_on
 from labkit.cli.jobs import job_keys, show_end
 from labkit.cli.terminal import (
     InputsOption,
@@ -84,17 +85,18 @@ def run(
     }
     with reporting_errors(as_json):
         notebook, parameters, sweep = _read_words(words)
-        submitted = run_notebook(
-            notebook,
-            parameters,
-            sweep=sweep,
-            collect=collect or (),
-            out=out,
-            kernel=kernel,
-            at_once=at_once,
-            cluster=connect(site),
-            **{name: value for name, value in resources.items() if value},
-        )
+        with saying_what_goes_on():
+            submitted = run_notebook(
+                notebook,
+                parameters,
+                sweep=sweep,
+                collect=collect or (),
+                out=out,
+                kernel=kernel,
+                at_once=at_once,
+                cluster=connect(site),
+                **{name: value for name, value in resources.items() if value},
+            )
         if submitted.inputs:
             say(f"Sent with it: {', '.join(submitted.inputs)}")
         for job in submitted.jobs:

@@ -64,14 +64,30 @@ def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
 @contextmanager
 def arriving_in(folder: Path) -> Iterator[Path]:
     """A place to copy into. Its files move to `folder` only if the block ends well."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".labkit-", dir=folder) as name:
-        yield (draft := Path(name))
-        for path in sorted(draft.rglob("*")):
-            target = folder / path.relative_to(draft)
-            if path.is_dir():
-                target.mkdir(exist_ok=True)
-            elif target.is_dir():
-                raise CommandFailed(f"Cannot copy the file {target}: a folder has that name.")
-            else:
-                shutil.move(path, target)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".labkit-", dir=folder) as name:
+            yield Path(name)
+            _move_in(Path(name), folder)
+    except OSError as error:
+        raise CommandFailed(
+            f"Cannot copy files into {folder}: {cause_of(error)}\nThe originals are unharmed. "
+            "Check the names, the permissions and the free space, and try again."
+        ) from None
+
+
+def cause_of(error: OSError) -> str:
+    """copytree goes on after a failure, and then lists (source, target, cause) for each."""
+    is_a_list = isinstance(error, shutil.Error) and isinstance(error.args[0], list)
+    return str(error.args[0][0][2] if is_a_list else error)
+
+
+def _move_in(draft: Path, folder: Path) -> None:
+    for path in sorted(draft.rglob("*")):
+        target = folder / path.relative_to(draft)
+        if path.is_dir():
+            target.mkdir(exist_ok=True)
+        elif target.is_dir():
+            raise CommandFailed(f"Cannot copy the file {target}: a folder has that name.")
+        else:
+            shutil.move(path, target)

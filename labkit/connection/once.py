@@ -22,7 +22,10 @@ _WITH_A_RECEIPT = """\
 receipt=.labkit/{token}
 mkdir -p .labkit || exit 1
 if mkdir "$receipt" 2>/dev/null; then
-    (trap '' HUP PIPE; {command} >"$receipt/out" 2>"$receipt/err"
+    # On a full disk, stop here rather than make a job whose id cannot be written down.
+    echo >"$receipt/new" || {{ rm -rf "$receipt"; exit 1; }}
+    (trap '' HUP PIPE; {{ {command}
+     }} >"$receipt/out" 2>"$receipt/err"
      echo $? >"$receipt/new" && mv "$receipt/new" "$receipt/status") >/dev/null 2>&1 &
     wait $!
     find .labkit -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {{}} +
@@ -32,6 +35,10 @@ for _ in {{1..300}}; do [ -f "$receipt/status" ] && break; sleep 0.2; done
 [ -f "$receipt/status" ] || exit {no_result}
 cat "$receipt/out"; cat "$receipt/err" >&2; exit "$(cat "$receipt/status")"
 """
+
+
+class MaybeSubmitted(SiteUnreachable):
+    """The line dropped, and nobody knows yet whether the command ran."""
 
 
 def run_once(run: Callable[[str], Reply], command: str, what: str) -> Reply:
@@ -61,10 +68,10 @@ def _keep_trying(run: Callable[[str], Reply], script: str) -> Reply:
             return run(script)
         except SiteUnreachable as error:
             last = error
-    raise SiteUnreachable(
+    raise MaybeSubmitted(
         f"{last}\nThe job may have been submitted. When the site answers again, submit the same "
         "script: labkit then finds that job, and does not make a second."
-    )
+    ) from last
 
 
 def _take(note: Path) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from labkit import units
-from labkit.errors import BadInput
+from labkit.errors import BadInput, LabkitError
 from labkit.grading import gradebooks, moodle, notes, pages
 from labkit.grading.cache import Cache
 from labkit.grading.course import Course, Lesson
@@ -78,13 +78,14 @@ def grade_class(
             *notes.about_unknown_exercises(uploads),
             *notes.about_marks(marks, records),
         ]
-        write_marks(out / "marks.csv", marks)
         assigned = assigned_lessons(records, course, options.only)
-        written = _write_for_platforms(out, records, assigned, worksheet, options, warnings)
-        write_whole(out / "scores.csv", gradebooks.scores_csv(records))
-        write_whole(out / "points.csv", gradebooks.points_csv(records))
-        pages.write_feedback(records, out / "feedback")
-        write_whole(out / "class.html", pages.class_page(records, warnings))
+        with _warning_of_a_mixture(out):
+            write_marks(out / "marks.csv", marks)
+            written = _write_for_platforms(out, records, assigned, worksheet, options, warnings)
+            write_whole(out / "scores.csv", gradebooks.scores_csv(records))
+            write_whole(out / "points.csv", gradebooks.points_csv(records))
+            pages.write_feedback(records, out / "feedback")
+            write_whole(out / "class.html", pages.class_page(records, warnings))
     reused = [work.is_reused for upload in uploads for work in upload.works]
     return Grades(records, assigned, reused.count(False), reused.count(True), written, warnings)
 
@@ -113,6 +114,19 @@ def _alone_in(out: Path) -> Iterator[None]:
         except BlockingIOError:
             raise BadInput(f"Another run is writing to {out}. Wait for it to end.") from None
         yield
+
+
+@contextmanager
+def _warning_of_a_mixture(out: Path) -> Iterator[None]:
+    """Each file is written whole, but a stop between two leaves the rest as they were."""
+    warning = f"Some files in {out} may be from an earlier run. Grade again before you upload any."
+    try:
+        yield
+    except LabkitError as error:
+        raise LabkitError(f"{error}\n{warning}") from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(warning)
+        raise
 
 
 def _write_for_platforms(

@@ -2,6 +2,7 @@
 
 import filecmp
 import glob
+import itertools
 import json
 import re
 import shutil
@@ -152,7 +153,7 @@ class NotebookRun(cards.Shown):
         seconds = file.with_name(".seconds")  # written last, and only if all went well
         notebook = json.loads((file if file.exists() else self.folder / "input.ipynb").read_bytes())
         row = {"point": number, **as_columns(self._plan.points[number])}
-        if seconds.exists():
+        if seconds.exists() and seconds.stat().st_size:  # a full disk can leave it empty
             found = {"state": "COMPLETED", "seconds": float(seconds.read_text())}
             return row | as_columns(values_in(notebook, self._plan.collects)) | found
         state = {None: "NOT SUBMITTED", "COMPLETED": "FAILED"}.get(state, state or "")
@@ -197,7 +198,9 @@ def run_of(job: SubmittedJob, cluster: Cluster) -> NotebookRun | None:
     for folder in (job.folder / named[1], Path.cwd() / named[1]):  # it may have been moved
         with suppress(OSError, ValidationError):
             plan = Plan.model_validate_json((folder / "run.json").read_bytes())
-            jobs = [job if each == job.id else cluster.job(each) for each in plan.jobs]
+            found = (job if each == job.id else cluster.job(each) for each in plan.jobs)
+            # An id that was used again has the later job's receipt.
+            jobs = list(itertools.takewhile(lambda each: named[1] in each.script, found))
             return NotebookRun(folder, plan, jobs or [job], cluster)
     raise BadInput(
         f"{job.folder / named[1]} is gone. Run this in the folder that holds {RUNS} now. What the "

@@ -30,8 +30,11 @@ class WholeFiles(LocalHandler):  # type: ignore[misc]
 
     def write(self, text: str, path: str) -> None:
         draft = Path(f"{path}.part")
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
+        try:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def kernel_without_ports(folder: str) -> type[AsyncKernelManager]:

@@ -7,7 +7,8 @@ import secrets
 import shlex
 import shutil
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ import tomli_w
 from pydantic import ValidationError
 
 from labkit.cluster import Cluster, connect
-from labkit.errors import BadInput, LabkitError
+from labkit.connection.copying import cause_of
+from labkit.connection.once import MaybeSubmitted
+from labkit.errors import BadInput, LabkitError, SiteUnreachable
+from labkit.interrupts import holding_ctrl_c
 from labkit.job import Job
 from labkit.runs.inputs import RUNS, check_inputs, copy_inputs, existing_files, named_in, place_of
 from labkit.runs.notebook_run import NotebookRun, Plan
@@ -76,9 +80,11 @@ def run_notebook(
     )
     cluster = cluster or connect()
     _check_kernel(cluster, plan.kernel)
-    _write_folder(folder, content, plan, cluster)
-    copy_inputs(plan.inputs, [*named, *job.results], folder / "inputs")
-    scripts = _write_scripts(folder, job, plan, cluster, at_once)
+    with _whole_or_not_at_all(folder):
+        _write_folder(folder, content, plan, cluster)
+        copy_inputs(plan.inputs, [*named, *job.results], folder / "inputs")
+        scripts = _write_scripts(folder, job, plan, cluster, at_once)
+        cluster.send(folder.as_posix())
     return NotebookRun(folder.resolve(), plan, _submit_all(cluster, folder, scripts, plan), cluster)
 
 
@@ -138,6 +144,20 @@ def _check_kernel(cluster: Cluster, kernel: str) -> None:
         )
 
 
+@contextmanager
+def _whole_or_not_at_all(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if not isinstance(error, OSError):
+            raise
+        raise LabkitError(
+            f"Cannot put the run together in {folder.absolute().parent}: {cause_of(error)}\n"
+            "Nothing was submitted. Check the permissions and the free space, and run it again."
+        ) from None
+
+
 def _write_folder(folder: Path, notebook: Any, plan: Plan, cluster: Cluster) -> None:
     for name in ("logs", "points"):
         (folder / name).mkdir(parents=True)
@@ -183,18 +203,34 @@ def _write_scripts(
 def _submit_all(
     cluster: Cluster, folder: Path, scripts: list[Path], plan: Plan
 ) -> list[SubmittedJob]:
-    cluster.send(folder.as_posix())
     jobs: list[SubmittedJob] = []
     try:
-        for script in scripts:
-            jobs.append(cluster.submit_sent(script))
-            plan.jobs.append(jobs[-1].id)
-            plan.save(folder)
+        with holding_ctrl_c():  # `labkit wait` can gather only the jobs that the plan lists
+            for script in scripts:
+                jobs.append(cluster.submit_sent(script))
+                plan.jobs.append(jobs[-1].id)
+                plan.save(folder)
+    except KeyboardInterrupt as interrupt:
+        if jobs:
+            interrupt.add_note(_what_goes_on(jobs, plan))
+        raise
+    except MaybeSubmitted as error:  # its own advice would not do: each run is a new script
+        raise SiteUnreachable(
+            f"{error.__cause__}\nA job may have been submitted. Before you run it again, look: "
+            f"labkit jobs --all\nIt would write to {folder.as_posix()}, in the site's work folder."
+            f"\n{_what_goes_on(jobs, plan) if jobs else ''}".rstrip()
+        ) from None
     except LabkitError as error:
         if not jobs:
             raise
-        raise LabkitError(
-            f"{error}\nThe first {len(jobs) * plan.array_size:,} points were submitted, and go on. "
-            f"To gather them: labkit wait {jobs[0].id}"
-        ) from None
+        raise LabkitError(f"{error}\n{_what_goes_on(jobs, plan)}") from None
     return jobs
+
+
+def _what_goes_on(jobs: list[SubmittedJob], plan: Plan) -> str:
+    if (sent := len(jobs) * plan.array_size) >= len(plan.points):
+        return f"It was submitted, and goes on. To pick it up: labkit wait {jobs[0].id}"
+    return (
+        f"The first {sent:,} points were submitted, and go on. "
+        f"To gather them: labkit wait {jobs[0].id}"
+    )

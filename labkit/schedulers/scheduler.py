@@ -23,6 +23,8 @@ class Scheduler:
     check_id: Callable[[object], str]
     is_down: Callable[[str], bool]
     harmless_exits: frozenset[int] = frozenset()
+    # From a command that failed and its complaint, another that an older release may know.
+    fallback_command: Callable[[str, str], str | None] = lambda command, complaint: None
     version_command: str
     submit_command: Callable[[str, Iterable[str]], str]
     job_id: Callable[[str], str | None]
@@ -39,6 +41,9 @@ class Scheduler:
     past_jobs: Callable[[str], list[Status]]
     details_command: Callable[[str], str]
     details: Callable[[str], dict[str, str]]
+    exit_code: Callable[[str], int | None] | None = None  # from the details, if the queue has none
+    submissions_commands: Callable[[str], list[str]] | None = None  # where ids are used again
+    shows_a_later_job: Callable[[str, str], bool] = lambda reply, submitted: False
     settings_command: str
     array_limit: Callable[[str], int]
     log_patterns: Callable[[Script, str, str], list[str]]
@@ -67,6 +72,9 @@ SLURM = Scheduler(
     past_jobs=accounting.past_jobs,
     details_command=commands.show_job,
     details=replies.job_details,
+    exit_code=replies.exit_code,
+    submissions_commands=commands.submissions,
+    shows_a_later_job=replies.shows_a_later_job,
     settings_command=commands.CONFIGURATION,
     array_limit=replies.array_limit,
     log_patterns=commands.log_patterns,
@@ -80,6 +88,7 @@ PBS = Scheduler(
     check_id=pbs_commands.check_id,
     is_down=pbs_replies.server_is_down,
     harmless_exits=pbs_commands.SOME_IDS_ARE_GONE,
+    fallback_command=pbs_commands.without_json,
     version_command=pbs_commands.VERSION,
     submit_command=pbs_commands.submit,
     job_id=pbs_replies.job_id,

@@ -51,6 +51,12 @@ def show_job(job_id: str) -> str:
     return shlex.join(["qstat", "-x", "-f", "-F", "json", job_id])
 
 
+def without_json(command: str, complaint: str) -> str | None:
+    """PBS before 18 prints only text, and answers -F with its usage."""
+    is_too_old = " -F json" in command and "usage:" in complaint.lower()
+    return command.replace(" -F json", "") if is_too_old else None
+
+
 def cancel(ids: Iterable[str]) -> str:
     return shlex.join(["qdel", *ids])
 

@@ -10,7 +10,7 @@ from labkit.schedulers.script import Script
 from labkit.schedulers.slurm import values
 
 # A name may itself contain |, so it always comes last.
-_QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%j'"
+_QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%V|%j'"
 QUEUE = f"squeue --me {_QUEUE_FORMAT}"
 HARDWARE = "sinfo --Node --noheader --format='%N|%P|%T|%c|%m|%G|%l|%s'"
 NODE_LOADS = (
@@ -77,6 +77,12 @@ def show_job(job_id: str) -> str:
 def accounting(ids: Iterable[str]) -> str:
     jobs = shlex.quote(",".join(ids))
     return f"sacct --jobs={jobs} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
+
+
+def submissions(job_id: str) -> list[str]:
+    """When jobs with this id were submitted: ask the controller, or else the accounts."""
+    rows = f"sacct --jobs={shlex.quote(job_id)} --duplicates -X --parsable2 --format=Submit,State"
+    return [show_job(job_id), rows]
 
 
 def running_steps(own_ids: Iterable[str]) -> str:

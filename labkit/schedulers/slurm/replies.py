@@ -8,6 +8,10 @@ from labkit import units
 from labkit.records import Hardware, Node, NodeLoad, Partition, Status
 from labkit.schedulers.slurm.gres import count_gres
 
+_FIELD = r"([^|\n]*)\|"
+_MOMENT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
+_QUEUE_ROW = re.compile(rf"(?m)^(?=\d){_FIELD * 4}(?:({_MOMENT})\|)?(.*)")
+
 
 def controller_is_down(message: str) -> bool:
     signs = ("Unable to contact slurm controller", "Munge encode failed", "Socket timed out")
@@ -21,11 +25,18 @@ def job_id(reply: str) -> str | None:
 
 
 def queue(reply: str) -> list[Status]:
-    rows = (line.split("|", 4) for line in reply.split("\n") if re.match(r"\d[^|]*(\|.*){4}", line))
     return [
-        Status(job, name, state, reason="" if reason == "None" else reason, nodes=nodes)
-        for job, state, nodes, reason, name in rows
+        Status(job, name, state, "" if reason == "None" else reason, nodes, submitted=submitted)
+        for job, state, nodes, reason, submitted, name in _QUEUE_ROW.findall(reply)
     ]
+
+
+def shows_a_later_job(reply: str, submitted: str) -> bool:
+    """A later time of submission means another job, unless a requeue has reset that time."""
+    moments = re.findall(rf"(?m)^(?: +SubmitTime=)?({_MOMENT})", reply)
+    cut_short = rf"^{re.escape(submitted)}\|(REQUEUED|NODE_FAIL|PREEMPTED|RESIZING)"
+    was_requeued = re.search(rf"(?m)^ +Requeue=\d Restarts=[1-9]|{cut_short}", reply)
+    return max(moments, default="") > submitted and not was_requeued
 
 
 def exit_code(reply: str) -> int | None:
