@@ -116,11 +116,25 @@ class Site(BaseModel):
         return self.partitions.get("gpu" if job.wants_gpu else "cpu")
 
     @property
+    def gpu_flag(self) -> str:
+        """How srun and sbatch are asked for one GPU on this site."""
+        count = f"{self.gpu_type}:1" if self.gpu_type else "1"
+        return {
+            "gres": f"--gres=gpu:{count}",
+            "gpus-per-node": f"--gpus-per-node={count}",
+            "shard": "--gres=shard:1",
+        }[self.gpu_request]
+
+    @property
     def prelude(self) -> tuple[str, ...]:
-        """The lines of bash after which `python` is the course's."""
+        """The lines of bash after which `python` is the course's, and plain srun starts its MPI."""
+        lines = self.setup
+        # Slurm's own default is no MPI at all, and then each rank is 0 of 1.
+        if mpi := re.match(r"srun .*--mpi[= ](\w+)", self.mpi_launcher or ""):
+            lines = (f"export SLURM_MPI_TYPE={mpi[1]}", *lines)
         if self.environment is None:
-            return self.setup
-        return (*self.setup, f'export PATH={in_bash(f"{self.environment}/bin")[:-1]}:$PATH"')
+            return lines
+        return (*lines, f'export PATH={in_bash(f"{self.environment}/bin")[:-1]}:$PATH"')
 
     def for_user(self, user: str) -> "Site":
         """With one student's name in place of {user}."""

@@ -1,6 +1,7 @@
 """Draft a site file by asking the cluster, and change one key of an existing one."""
 
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -66,14 +67,16 @@ def _about_slurm(cluster: Cluster, hardware: Hardware) -> Iterator[Entry]:
     yield "account", accounts[0] if len(accounts) == 1 else None, f"yours: {_listed(accounts)}"
     if any(node.shards for node in hardware.nodes):
         yield "gpu_request", "gres", 'whole GPUs. For a class, "shard" shares them'
-    each = re.search(r"DefMemPerCPU += ([1-9][0-9]*)", settings)
-    takes_all = "select/linear" in settings or not (
-        each or re.search(r"DefMemPerNode += [1-9]", settings)
-    )
+    # A partition's own default comes before the cluster's.
+    cpu = next(name for role, name, _ in _roles(hardware) if role == "cpu")
+    own = cluster.ask(f"scontrol show partition {shlex.quote(cpu)}") if cpu else ""
+    default = re.search(r"DefMemPer(CPU|Node) *= ?([1-9][0-9]*)", own + settings)
+    each = default[2] if default and default[1] == "CPU" else None
+    takes_all = "select/linear" in settings or not default
     if takes_all:
         yield "whole_node_by_default", True, "a job that names no memory gets all of it"
     if each or takes_all:
-        yield "memory_per_cpu", f"{each[1]}M" if each else "1G", "for a job that names none"
+        yield "memory_per_cpu", f"{each}M" if each else "1G", "for a job that names none"
     if re.search(r"MpiDefault += (none|\(null\))", settings):
         yield "mpi_launcher", "srun --mpi=pmi2", "for MPICH, which the environment brings"
 
