@@ -19,7 +19,7 @@ import labkit
 from labkit import Job, practice
 from labkit.errors import PracticeError, SiteUnreachable
 from labkit.practice import daemons, gpus, packages, processes, programs
-from labkit.practice.state import Started, State
+from labkit.practice.state import NODES, Started, State
 from tests.commands import run_labkit
 from tests.conftest import eventually
 
@@ -95,17 +95,20 @@ def test_up_and_down_can_be_repeated_and_leave_nothing(own, practice_cluster):
     assert remote.jobs() == []
 
 
-def test_up_mends_each_killed_daemon_and_a_running_job_goes_on(own, folder):
+def test_up_mends_each_killed_daemon_and_its_jobs_go_on(own, folder):
     run = labkit.connect().submit(Job("until [ -e go ]; do sleep 0.2; done")).wait_until_started()
+    waiting = labkit.connect().submit(Job("echo ran >> runs.txt", after=run))
     time.sleep(SECONDS_TO_SAVE)
     for name in daemons.NAMES:
         before = practice.status().daemons
         kill(before[name])
         assert not practice.status().running
         after = practice.up().daemons
-        assert [other for other in before if before[other] != after[other]] == [name]
+        restarted = [name, *(NODES if name == "slurmctld" else ())]
+        assert [other for other in before if before[other] != after[other]] == restarted
     (folder / "go").touch()
-    assert run.wait(timeout=120).state == "COMPLETED"
+    assert run.wait(timeout=120).state == waiting.wait(timeout=120).state == "COMPLETED"
+    assert (folder / "runs.txt").read_text() == "ran\n"
     assert works()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from labkit.errors import PracticeError, SiteUnreachable
-from labkit.practice import config, daemons, gpus, processes, programs
+from labkit.practice import config, daemons, gpus, processes, programs, recovery
 from labkit.practice.daemons import ask_slurm
 from labkit.practice.state import NODES, State, locked_state, port_is_free, practice_folder
 from labkit.site import START_PRACTICE
@@ -37,11 +37,13 @@ def up(say: Callable[[str], None] = print) -> Status:
     """Start whichever daemons are not running, and return once jobs can be submitted."""
     with locked_state() as state:
         programs.provide(say, in_use=len(_dead(state)) < len(daemons.NAMES))
+        if "slurmctld" in state.daemons and "slurmctld" in _dead(state):
+            say("Slurm was cut off. A job that was submitted in its last five seconds may be LOST.")
         if _can_be_mended(state):
-            _start_daemons(state)
+            _mend(state, say)
         else:
             say("Starting the practice cluster ...")
-            _start_afresh(state)
+            _start_afresh(state, say)
         config.write_sites()
         say(f"The practice cluster is running. {gpus.describe(state.real_gpus)}")
     return status()
@@ -88,28 +90,45 @@ def _can_be_mended(state: State) -> bool:
     )
 
 
-def _start_afresh(state: State, tries: int = 3) -> None:
+def _mend(state: State, say: Callable[[str], None]) -> None:
+    if "slurmctld" in _dead(state):
+        # No node may take a job until we have seen what was forgotten. Running jobs go on.
+        nodes = [state.daemons[name] for name in NODES if name in state.daemons]
+        processes.stop(nodes, with_children=False)
+        _configure(state)
+    _start_daemons(state, say)
+
+
+def _configure(state: State) -> None:
+    state.first_job_id = max(state.first_job_id, recovery.last_job_id() + 1)
+    state.save()
+    config.write_all(state)
+
+
+def _start_afresh(state: State, say: Callable[[str], None], tries: int = 3) -> None:
     _stop(state)
     try:
         state.make_scratch()
         state.choose_ports()
         state.real_gpus = gpus.count_usable()
-        state.save()
-        config.write_all(state)
-        _start_daemons(state, afresh=True)
+        _configure(state)
+        _start_daemons(state, say, afresh=True)
     except BaseException as error:  # Ctrl-C too: half a cluster is of use to nobody
         # Another program can take a port between our choosing it and a daemon binding it.
         unlucky = isinstance(error, PracticeError) and _lost_a_port(state)
         _stop(state)
         if not unlucky or tries == 1:
             raise
-        _start_afresh(state, tries - 1)
+        _start_afresh(state, say, tries - 1)
 
 
-def _start_daemons(state: State, afresh: bool = False) -> None:
+def _start_daemons(state: State, say: Callable[[str], None], afresh: bool = False) -> None:
     dead = _dead(state)
     orphans: list[str] = []
     for stage in daemons.STAGES:
+        if stage == NODES and set(NODES) <= set(dead):
+            why = "Slurm forgot how far they had come, and they must not run twice"
+            _cancel(recovery.jobs_set_back(), why, say)
         if afresh and stage == NODES:
             # Jobs that died with their node would stay RUNNING, and keep its CPUs.
             orphans = ask_slurm("squeue", "--noheader", "--states=RUNNING", "--format=%i") or []
@@ -119,8 +138,13 @@ def _start_daemons(state: State, afresh: bool = False) -> None:
             f"The practice cluster's nodes did not report for work. The logs are in "
             f"{practice_folder() / 'log'}. Try: labkit cluster down, then labkit cluster up"
         )
-    if orphans:
-        ask_slurm("scancel", *orphans)
+    _cancel(orphans, "they died when the cluster stopped", say)
+
+
+def _cancel(ids: list[str], why: str, say: Callable[[str], None]) -> None:
+    if ids:
+        ask_slurm("scancel", *ids)
+        say(f"These jobs are cancelled, because {why}: {', '.join(ids)}. See their output.")
 
 
 def _takes_jobs() -> bool:

@@ -1,6 +1,8 @@
 """How each daemon is started, and how to tell that it is ready."""
 
+import functools
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -70,16 +72,42 @@ def _environment(name: str, state: State) -> dict[str, str]:
     }
 
 
+def _make_database(state: State) -> None:
+    """MariaDB's new files are whole only after a clean stop. Killed before, it never starts."""
+    folder, draft = state.link / "db", state.link / "db.new"
+    if (folder / "ibdata1").exists():
+        return
+    shutil.rmtree(draft, ignore_errors=True)
+    shutil.copytree(folder, draft)
+    result = subprocess.run(
+        [*_command("mariadbd", state), f"--datadir={draft}", "--bootstrap"],
+        env=_environment("mariadbd", state),
+        input="",
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if result.returncode:
+        raise PracticeError(
+            f"The practice cluster's database could not be made:\n{result.stderr[-1000:]}"
+            "Is the disk full? Free some space, then run again: labkit cluster up"
+        )
+    shutil.rmtree(folder)
+    draft.rename(folder)
+
+
 def start_stage(names: list[str], state: State) -> None:
     for name in names:
         if name in _SOCKETS:  # a killed daemon leaves its socket, which would pass for ready
             (state.link / _SOCKETS[name]).unlink(missing_ok=True)
+        if name == "mariadbd":
+            _make_database(state)
         if name == "sshd" and os.getuid() == 0:
             Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)  # sshd insists on it, as root
         log = practice_folder() / "log" / f"{name}.out"
         log.unlink(missing_ok=True)
-        state.daemons[name] = processes.start(_command(name, state), _environment(name, state), log)
-        state.save()
+        record = functools.partial(state.record, name)
+        processes.start(_command(name, state), _environment(name, state), log, record)
     for name in names:
         _wait_for(name, state)
 
@@ -92,6 +120,11 @@ def _wait_for(name: str, state: State) -> None:
     if not (processes.is_alive(state.daemons[name]) and _listens(name, state)):
         log = practice_folder() / "log" / f"{name}.out"
         ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
+        if name == "mariadbd":
+            ending += (
+                f"\nIf its files are damaged, run `labkit cluster down` and delete "
+                f"{practice_folder() / 'db'}. That loses only the accounts of past jobs."
+            )
         raise PracticeError(
             f"The practice cluster's {name} did not start. The end of {log}:\n{ending}\n"
             "Fix what it names, then run again: labkit cluster up"

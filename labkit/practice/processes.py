@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, cast
 
 import psutil
 
@@ -48,26 +49,36 @@ def is_alive(process: Started | None) -> bool:
     return process is not None and process.birth != "" and _birth(process.pid) == process.birth
 
 
-def start(command: list[str], environment: dict[str, str], log: Path) -> Started:
+def start(
+    command: list[str],
+    environment: dict[str, str],
+    log: Path,
+    record: Callable[[Started], None] = lambda started: None,
+) -> Started:
+    """The program runs only once `record` has returned, so none can be left that nobody knows."""
+    gate = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh"]
     with log.open("ab") as output:
         process = subprocess.Popen(
-            command,
+            [*gate, *command],
             env=environment,
             cwd=practice_folder(),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
             start_new_session=True,  # Ctrl-C in this terminal is not meant for the daemon
         )
-    started = _identify(process.pid)
-    threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+    with suppress(BrokenPipeError), cast(IO[bytes], process.stdin) as go:
+        started = _identify(process.pid)
+        threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+        record(started)
+        go.write(b"\n")
     return started
 
 
-def stop(processes: list[Started], patience: float = 10) -> None:
+def stop(processes: list[Started], patience: float = 10, with_children: bool = True) -> None:
     """Ask processes to end, and then kill what is left of them and their children."""
     living = [process for process in processes if is_alive(process)]
-    family = [*living, *(child for process in living for child in _children(process))]
+    family = living + [child for parent in living if with_children for child in _children(parent)]
     _signal(living, psutil.Process.terminate)
     wait_until(lambda: not any(map(is_alive, living)), patience)
     _signal(family, psutil.Process.kill)

@@ -62,6 +62,10 @@ class State(BaseModel):
         draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")
         draft.replace(practice_folder() / "state.json")
 
+    def record(self, name: str, daemon: Started) -> None:
+        self.daemons[name] = daemon
+        self.save()
+
     @property
     def link(self) -> Path:
         """A short way to the practice folder.

@@ -151,7 +151,10 @@ class NotebookRun(cards.Shown):
     def _gather(self, number: int, state: str | None) -> dict[str, Any]:
         file = self._notebook_of(number)
         seconds = file.with_name(".seconds")  # written last, and only if all went well
-        notebook = json.loads((file if file.exists() else self.folder / "input.ipynb").read_bytes())
+        try:
+            notebook = json.loads(file.read_bytes())
+        except (FileNotFoundError, ValueError):  # a node that loses power can leave it empty
+            notebook = json.loads((self.folder / "input.ipynb").read_bytes())
         row = {"point": number, **as_columns(self._plan.points[number])}
         if seconds.exists() and seconds.stat().st_size:  # a full disk can leave it empty
             found = {"state": "COMPLETED", "seconds": float(seconds.read_text())}

@@ -72,7 +72,8 @@ def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> No
     lay_out_inputs(folder, stack)
     (folder / plan["place"]).mkdir(parents=True, exist_ok=True)
     sockets = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
-    papermill_io.register("local", WholeFiles())
+    # For paths that start like this. A second handler for "local" would never be chosen.
+    papermill_io.register(str(folder), WholeFiles())
     papermill.execute_notebook(
         str(HERE / "input.ipynb"),
         str(folder / "executed.ipynb"),
