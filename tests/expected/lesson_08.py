@@ -1,5 +1,95 @@
-PROMISES = []
+PROMISES = [
+    r"srun: .*step creation .*disabled",
+    r"(?m)^ *\d+\.2 +\d+ \d{4}-",
+    r"(?s)Job \d+: FAILED on \w+, exit code 1\n.*The other step has finished",
+    r"--dependency=afterok:\d+",
+    r"(?s)4 parts have ([\d,]+) hits in all.*One process counts \1 hits",
+    r"(?m)^part-\d+_3\.out:Part 3 has",
+    r"\d+_\[[12]-99%2\] +PENDING",
+    r"(?s)\$ scancel (\d+)\n.*Job \1: CANCELLED",
+    r"Job \d+: FAILED.*\nJob \d+: CANCELLED",
+    r"\d+_2\|FAILED",
+    r"ValueError: .*'25O0000'",
+    r"_2 alone: 4 parts have",
+    r"(\d) of \1 points completed",
+    r"(?s)Job \d+: TIMEOUT.*DUE TO TIME LIMIT",
+    r'surprised\.json:.*"done": 0,',
+    r"(?s)Saved: (\d{1,3}) of 1000 pieces.*Starting with \1 pieces done\nSaved: 1000 of 1000",
+    r"(?s)shared: 1 CPUs on (\w+).*exclusive: 4 CPUs on \1",
+]
 
-MISTAKES = []
+STEP = "srun --ntasks=1 --cpus-per-task=2 --exact --mem=1G python simulate.py"
+BOTH_STEPS = f"{STEP} hot &\n{STEP} cold &"
+FILE = '"data_${SLURM_ARRAY_TASK_ID}.csv"'
+ARRAY = """1-50%5
+#SBATCH --output=analyse-%A_%a.out
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=500M
+#SBATCH --time=00:10:00
+python analyse.py """
+PAIR = "sizes[index // len(seeds)], seeds[index % len(seeds)]"
 
-ALSO_RIGHT = []
+MISTAKES = [
+    ("08.1", "hot &", "hot", "End each with `&`"),
+    ("08.1", "hot &", "hot &&", "End each with `&`"),
+    ("08.1", "hot &", "hot &\nwait", "take turns"),
+    ("08.1", "\nwait", "\n# wait", "Add a last line"),
+    ("08.1", "\nwait", "\necho wait", "Add a last line"),
+    ("08.1", "--ntasks=1 ", "", "a copy for each task"),
+    ("08.1", "--cpus-per-task=2 --exact", "--exact", "its two CPUs"),
+    ("08.1", " --mem=1G", "", "all of the job's memory"),
+    ("08.1", "--mem=1G", "--mem=2G", "1G"),
+    ("08.1", "--exact", "--overlap", "the same CPUs"),
+    ("08.1", f"{STEP} hot", "python simulate.py hot", "so that it is a step"),
+    ("08.1", f"{STEP} hot", f"echo {STEP} hot", "Keep both programs"),
+    ("08.1", "cold", "hot", "Keep both programs"),
+    ("08.2", "1-50", "0-50", "both ends"),
+    ("08.2", "1-50", "0-49", "data_0.csv"),
+    ("08.2", "%5", "", "only five"),
+    ("08.2", "%A_%a", "%A", "needs both"),
+    ("08.2", "%A_%a", "$SLURM_ARRAY_TASK_ID", "no variables"),
+    ("08.2", "--cpus-per-task=1", "--cpus-per-task=5", "each array task"),
+    ("08.2", FILE, "data_1.csv  # $SLURM_ARRAY_TASK_ID", "the same file"),
+    ("08.2", FILE, FILE.replace('"', "'"), "single quotes"),
+    ("08.2", FILE, "data_%a.csv", "the same file"),
+    ("08.2", FILE, "$SLURM_ARRAY_TASK_ID", "would read `1`"),
+    ("08.2", "python", "echo python", "Run `python analyse.py FILE` once"),
+    ("08.3", '!= "COMPLETED"', '== "FAILED"', "`TIMEOUT`"),
+    ("08.3", "!=", "==", "went well"),
+    ("08.3", 'task.split("_")[1]', "task", "only the index"),
+    ("08.3", 'task.split("_")[1]', "task[-1]", "more than one digit"),
+    ("08.3", 'task.split("_")[1]', "str(lines.index(line))", "from the id"),
+    ("08.3", '",".join(indices)', "indices", "one text"),
+    ("08.3", '","', '", "', "no spaces"),
+    ("08.4", "index // len(seeds)", "index % len(sizes)", "the same pair"),
+    ("08.4", PAIR, "seeds[index % len(seeds)], sizes[index // len(seeds)]", "then one from"),
+    ("08.4", PAIR, "divmod(index, len(seeds))", "a value from `sizes`"),
+    ("08.5", "srun ", "", "only to steps"),
+    ("08.5", "srun ", "echo srun ", "Keep the program"),
+    ("08.5", "@300", "@5", "seconds"),
+    ("08.5", "@300", "", "seconds"),
+    ("08.5", "USR1", "TERM", "listens for `USR1`"),
+    ("08.5", "USR1", "B:USR1", "only bash"),
+    ("08.5", "#SBATCH --signal=USR1@300\n", "", "Ask for the signal"),
+]
+
+ALSO_RIGHT = [
+    ("08.1", "--ntasks=1 --cpus-per-task=2 --exact --mem=1G", "-N1 -n 1 -c2 --mem-per-cpu=512M"),
+    ("08.1", "--cpus-per-task=2 --exact", '--cpus-per-task="$SLURM_CPUS_PER_TASK" --exact'),
+    ("08.1", "--mem=1G", "--mem=0"),
+    ("08.1", "cold &", "cold"),
+    ("08.1", "hot &", "hot > hot.txt 2>&1 &"),
+    ("08.1", BOTH_STEPS, f'for case in hot cold; do\n    {STEP} "$case" &\ndone'),
+    ("08.1", f"{STEP} hot", 'half="-n1 -c2 --exact --mem=1G"\nsrun $half python simulate.py hot'),
+    ("08.2", FILE, "data_$SLURM_ARRAY_TASK_ID.csv"),
+    ("08.2", f"python analyse.py {FILE}", f'file={FILE}\nsrun python3 -u analyse.py "$file"'),
+    ("08.2", ARRAY + FILE, ARRAY.replace("1-50", "0-49") + "data_$((SLURM_ARRAY_TASK_ID + 1)).csv"),
+    ("08.2", "#SBATCH --output=analyse-%A_%a.out\n", ""),
+    ("08.3", '",".join(indices)', '",".join(sorted(indices))'),
+    ("08.3", 'state != "COMPLETED"', '"COMPLETED" not in line'),
+    ("08.4", PAIR, "sizes[index % len(sizes)], seeds[index // len(sizes)]"),
+    ("08.4", PAIR, "[[size, seed] for size in sizes for seed in seeds][index]"),
+    ("08.5", "USR1", "SIGUSR1"),
+    ("08.5", "USR1@300\nsrun", "B:USR1@300\nexec"),
+    ("08.5", "srun python", "srun --ntasks=1 python3 -u"),
+]
