@@ -1,15 +1,19 @@
 # Every path here is relative, so the checkout may sit in a folder with spaces in its name.
 ENV := .venv
 RUN := PATH="$$PWD/$(ENV)/bin:$$PATH" $(ENV)/bin/python
-PIP := $(ENV)/bin/python -m pip install --disable-pip-version-check
+# No cache, so that all that is downloaded lies in $(ENV), and `make uninstall` can remove it.
+PIP := $(ENV)/bin/python -m pip install --disable-pip-version-check --no-cache-dir
 
 # `make lab CONDA=` builds a plain venv even where one of these is installed.
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
 PYTHON ?= python3
 DIR ?= my-lessons
+# `make lab LOCK=` takes the newest versions that the course allows, in place of the locked ones.
+LOCK ?= lock/
+PINS = $(if $(LOCK),--constraint $(LOCK)requirements.txt)
 HANDED_OUT_SITE = $(if $(wildcard site.toml),LABKIT_SITE="$${LABKIT_SITE:-site.toml}")
 
-.PHONY: help lab gpu conda-env venv
+.PHONY: help lab gpu torch uninstall conda-env venv
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -18,10 +22,17 @@ lab: $(ENV)/.course ## Open the lessons in JupyterLab (DIR=folder, ARGS=--no-bro
 	@$(HANDED_OUT_SITE) $(RUN) -m labkit lab "$(DIR)" $(ARGS)
 
 gpu: $(ENV)/.course ## Add numba-cuda and CuPy, for a machine with an NVIDIA GPU
-	$(PIP) --editable ".[gpu]"
+	$(PIP) $(if $(wildcard $(ENV)/conda-meta),,$(PINS)) --editable ".[gpu]"
+
+torch: $(ENV)/.course ## Add PyTorch, for lesson 11 (ARGS go to pip)
+	$(PIP) --editable ".[torch]" $(ARGS)
+
+uninstall: ## Remove all that labkit downloaded. Your lessons and results stay
+	@if test -f $(ENV)/.course; then $(RUN) -m labkit uninstall; fi
+	rm -rf $(ENV) $(ENV).downloads labkit.egg-info
 
 # A stamp is written last, so a set-up that was interrupted starts again.
-$(ENV)/.course: environment.yml pyproject.toml
+$(ENV)/.course: environment.yml pyproject.toml lock/environment.yml lock/requirements.txt
 	@$(MAKE) --no-print-directory $(if $(CONDA),conda-env,venv)
 	@touch $@
 
@@ -32,7 +43,9 @@ $(ENV)/.tools: $(ENV)/.course tests/requirements.txt
 conda-env:
 	@echo "Creating the course environment in $(ENV) with $(CONDA). This takes a minute or two."
 	@rm -rf $(ENV)
-	CONDA_CHANNEL_PRIORITY=strict $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file environment.yml
+	CONDA_CHANNEL_PRIORITY=strict CONDA_PKGS_DIRS="$$PWD/$(ENV).downloads" \
+	  $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file $(LOCK)environment.yml
+	@rm -rf $(ENV).downloads
 	$(PIP) --quiet --no-deps --editable .
 
 # Debian and Ubuntu ship Python without pip, and installing it needs root. Unpacking it does not.
@@ -41,7 +54,7 @@ define UNPACK_PIP
 mkdir -p $(ENV)/apt/partial && cd $(ENV)/apt \
 && { apt-get -qq $(APT) update 2>update.log; apt-get -qq $(APT) download python3-pip-whl; } \
 && dpkg-deb -x python3-pip-whl*.deb . \
-&& ../bin/python "$$(echo usr/share/python-wheels/pip-*.whl)/pip" install --quiet pip \
+&& ../bin/python "$$(echo usr/share/python-wheels/pip-*.whl)/pip" install --quiet --no-cache-dir pip \
 && cd .. && rm -r apt
 endef
 
@@ -51,14 +64,14 @@ venv:
 	  echo "Name another, as in 'make lab PYTHON=python3.12', or install micromamba."; exit 1; }
 	@echo "Creating the course environment in $(ENV) with pip. This takes a minute or two."
 	@$(PYTHON) -m venv --clear --without-pip $(ENV)
-	@$(ENV)/bin/python -m ensurepip >/dev/null 2>&1 || ( $(UNPACK_PIP) ) || { \
+	@$(ENV)/bin/python -m ensurepip --default-pip >/dev/null 2>&1 || ( $(UNPACK_PIP) ) || { \
 	  echo "This Python has no pip. Install python3-venv or micromamba, then try again."; exit 1; }
-	$(PIP) --editable .
+	$(PIP) $(PINS) --editable .
 
 # A student's handout has this file only as far as here.
 
-.PHONY: grade has-submissions sample handout gradescope test course lint bench
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice ssh grading))
+.PHONY: grade has-submissions sample handout gradescope test course lint lock bench
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice ssh load grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
@@ -91,7 +104,7 @@ gradescope: $(ENV)/.course ## Make Gradescope's autograder, build/gradescope.zip
 	@$(RUN) -m labkit gradescope --out build/gradescope.zip $(LESSONS) $(TEACHING)
 
 test: $(ENV)/.tools ## Run every test and every lesson on real Slurm (ARGS go to pytest)
-	@$(RUN) -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	@$(RUN) -m pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
 	@$(RUN) -m tests.course $(ONLY)
@@ -101,8 +114,12 @@ lint: $(ENV)/.tools ## Run ruff and mypy
 	@$(RUN) -m ruff format --check .
 	@$(RUN) -m mypy
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice, ssh or grading; SITE=name for the ladder)
-	$(if $(filter-out ladder cluster advice ssh grading,$(ONLY)),$(error ONLY is ladder, cluster, advice, ssh or grading))
+lock: $(ENV)/.course ## Move the lock files to the newest versions that the course allows
+	$(PIP) --quiet uv
+	@$(RUN) lock/refresh.py $(CONDA)
+
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice, ssh, load or grading; SITE=name for the ladder)
+	$(if $(filter-out ladder cluster advice ssh load grading,$(ONLY)),$(error ONLY is ladder, cluster, advice, ssh, load or grading))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
@@ -111,6 +128,7 @@ endif
 	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
 	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
 	$(if $(filter ssh,$(BENCHMARKS)),@$(RUN) -m benchmarks.remote_site)
+	$(if $(filter load,$(BENCHMARKS)),@$(RUN) -m benchmarks.load)
 	$(if $(filter grading,$(BENCHMARKS)),@test -f $(ENV)/nbgrader/done || $(INSTALL_NBGRADER))
 	$(if $(filter grading,$(BENCHMARKS)),@$(RUN) -m benchmarks.grading)
 

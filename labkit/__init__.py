@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from labkit.exercises import check_answer
     from labkit.job import Job
     from labkit.lessons import seed_for
+    from labkit.provenance import made_with
     from labkit.runs.submit import run_notebook
     from labkit.schedulers.slurm.script import parse_script
     from labkit.submitted import SubmittedJob
@@ -38,6 +39,7 @@ __all__ = [
     "explain_text",
     "fix_script",
     "job_form",
+    "made_with",
     "parse_script",
     "right_size",
     "run_notebook",
@@ -62,6 +64,7 @@ _MODULES = {
     "explain_text": "workflows.explain",
     "fix_script": "workflows.fix",
     "job_form": "widgets.form",
+    "made_with": "provenance",
     "parse_script": "schedulers.slurm.script",
     "right_size": "workflows.right_size",
     "run_notebook": "runs.submit",

@@ -12,6 +12,8 @@ from labkit.records import FAILED_STATES, Status, combine, job_number, parent_id
 from labkit.schedulers.slurm import commands
 from labkit.text import printable
 
+MOST_REMEMBERED = 50  # or a dashboard that is left open would grow for ever
+
 
 @dataclass(frozen=True)
 class JobLine:
@@ -80,7 +82,7 @@ def _in_plain_words(state: str, reason: str) -> str:
 
 
 class SeenJobs:
-    """The queue, with the ended jobs that Slurm has since forgotten."""
+    """The queue, with the latest of the ended jobs that Slurm has since forgotten."""
 
     def __init__(self) -> None:
         self._seen: dict[str, Status] = {}
@@ -88,4 +90,7 @@ class SeenJobs:
     def update(self, queue: Iterable[Status]) -> list[JobLine]:
         ended = {task_id: task for task_id, task in self._seen.items() if task.ended}
         self._seen = ended | {task.id: task for task in queue}
-        return job_lines(self._seen.values())
+        lines = job_lines(self._seen.values())
+        too_old = {line.id for line in [line for line in lines if line.ended][MOST_REMEMBERED:]}
+        self._seen = {i: task for i, task in self._seen.items() if parent_id(i) not in too_old}
+        return lines

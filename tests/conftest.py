@@ -87,6 +87,16 @@ def screen(tmp_path_factory):
 
 
 @pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    path = tmp_path / "home"
+    path.mkdir()
+    monkeypatch.setenv("HOME", str(path))
+    # Keep Matplotlib's list of fonts, which is slow to make, from one lesson to the next.
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path.parent / "matplotlib"))
+    return path
+
+
+@pytest.fixture
 def grade_here(tmp_path):
     return lambda path, *options: Graded(path, tmp_path / "grades", *options, run=run_here)
 
@@ -101,8 +111,8 @@ def eventually(condition, seconds=60):
 
 
 def pytest_collection_modifyitems(items):
-    """The lessons take as long as all the rest, so one process starts on them at once."""
-    items.sort(key=lambda item: item.path.name != "test_lessons.py")
+    """The files that run the lessons are the longest, so each process starts on one at once."""
+    items.sort(key=lambda item: not item.path.name.startswith("test_lessons_"))
 
 
 @pytest.hookimpl(wrapper=True)

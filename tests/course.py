@@ -24,6 +24,10 @@ LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))
 SECONDS_FOR_A_CELL = 600
 
 
+def read(lesson):
+    return nbformat.read(lesson, as_version=4)
+
+
 def with_model_answers(notebook):
     answers = model_answers()
     for cell in notebook.cells:
@@ -34,7 +38,7 @@ def with_model_answers(notebook):
 
 def run_lesson(lesson, result, folder, answered, **parameters):
     """Execute a lesson in `folder`. The executed notebook is saved as `result`, even on failure."""
-    notebook = nbformat.read(lesson, as_version=4)
+    notebook = read(lesson)
     return papermill.execute_notebook(
         with_model_answers(notebook) if answered else notebook,
         result,

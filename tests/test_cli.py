@@ -20,7 +20,7 @@ def labkit_json(*arguments, exit_status=0, **variables):
     [
         *["", "init", "lab", "pi", "hardware", "submit", "jobs", "cancel"],
         *["check", "explain", "report", "estimate", "watch-memory", "right-size", "dashboard"],
-        *["grade", "handout", "gradescope", "run", "wait", "login", "doctor"],
+        *["grade", "handout", "gradescope", "run", "wait", "login", "doctor", "uninstall"],
         *["site", "site init", "site show", "site use", "site install"],
         *["map", "cluster", "cluster up", "cluster down", "cluster status", "cluster env"],
     ],

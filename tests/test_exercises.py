@@ -47,7 +47,7 @@ def test_every_exercise_has_a_model_answer_and_a_usual_mistake():
 
 
 def test_released_ids_stay():
-    released = {1: 5, 2: 4, 3: 5, 4: 6, 5: 5, 6: 5, 7: 6}
+    released = {1: 5, 2: 4, 3: 5, 4: 6, 5: 5, 6: 5, 7: 6, 8: 6, 9: 6, 10: 6, 11: 5}
     ids = {f"{lesson:02}.{n}" for lesson, last in released.items() for n in range(1, last + 1)}
     assert ids <= EXERCISES.keys()
 

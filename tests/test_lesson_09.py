@@ -20,8 +20,8 @@ from labkit.practice.without_x11 import slurm_without_x11
 from tests.counts import ALL, MEDIUM, awkward
 from tests.course import LESSONS
 from tests.expected.lesson_09 import ALSO_RIGHT, MISTAKES
+from tests.lessons import source_files
 from tests.solutions import model_answers
-from tests.test_lessons import source_files
 
 LESSON = nbformat.read(next(file for file in LESSONS if file.name[:2] == "09"), as_version=4)
 SOURCES = source_files(LESSON)

@@ -1,6 +1,7 @@
-"""Every lesson through papermill: answered on both sites, and untouched."""
+"""The shape of the lessons, and the programs in them."""
 
 import ast
+import itertools
 import os
 import re
 import shutil
@@ -13,67 +14,8 @@ import pytest
 
 from labkit.exercises import all_exercises
 from tests import course
-from tests.expected import PROMISES
+from tests.lessons import each_lesson, source_files
 from tests.solutions import MARKER
-
-each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
-
-
-def printed(notebook):
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
-
-
-def source_files(notebook):
-    cells = (cell.source.partition("\n") for cell in notebook.cells)
-    return {
-        head.split()[1]: body + "\n" for head, _, body in cells if head.startswith("%%writefile")
-    }
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    path = tmp_path / "home"
-    path.mkdir()
-    monkeypatch.setenv("HOME", str(path))
-    # Keep Matplotlib's list of fonts, which is slow to make, from one lesson to the next.
-    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path.parent / "matplotlib"))
-    return path
-
-
-def run(lesson, cluster, folder, answered):
-    if cluster.site.host:  # a lesson must not live on the files of an earlier one
-        cluster.shell("rm -rf ./*")
-    result = folder.parent / lesson.name
-    notebook = course.run_lesson(
-        lesson, result, folder, answered, quick=True, site=cluster.site.name
-    )
-    text = printed(notebook)
-    for promise in PROMISES[lesson.name[:2]]:
-        assert re.search(promise, text), f"{result} does not show {promise}"
-    assert "Warning" not in text
-    if lesson.name[:2] in ("03", "04", "05", "06"):
-        last_code = [cell for cell in notebook.cells if cell.cell_type == "code"][-1]
-        assert "ladder.load" in last_code.source and course.shown(last_code, "image/png")
-    return notebook
-
-
-@each_lesson
-def test_with_the_model_answers(lesson, cluster, folder, home):
-    notebook = run(lesson, cluster, folder, answered=True)
-    assert course.faults(lesson, notebook) == []
-    assert not (home / ".ssh").exists()
-    if course.exercises_of(lesson):
-        assert any(course.shown(cell, "image/png") for cell in notebook.cells)
-        assert any(course.shown(cell, course.JOB_MIME_TYPE) for cell in notebook.cells)
-
-
-@each_lesson
-def test_untouched(lesson, local, folder):
-    notebook = run(lesson, local, folder, answered=False)
-    assert course.outcomes(notebook) == dict.fromkeys(course.exercises_of(lesson), "not yet")
-    assert course.unexpected_failures(notebook) == []
-    assert len(course.faults(lesson, notebook)) == len(course.exercises_of(lesson))
 
 
 @pytest.mark.environment
@@ -100,6 +42,21 @@ def test_the_shape_of_a_lesson(lesson):
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert re.findall(r"### Exercise (\S+)", prose) == list(answers)
     assert all((lesson.parent / link).exists() for link in re.findall(r"\((\S+\.ipynb)\)", prose))
+
+
+@each_lesson
+def test_each_figure_is_described_in_words(lesson):
+    cells = course.read(lesson).cells
+    for cell, after in itertools.pairwise(cells):
+        if cell.cell_type == "code" and "plt.show()" in cell.source:
+            assert after.source.startswith("**The figure shows**"), cell.id
+
+
+def test_the_start_page_gives_each_lessons_own_time():
+    page = course.read(course.LESSONS[0]).cells[-1].source
+    for lesson in course.LESSONS[1:]:
+        minutes = re.search(r"about (\d+) minutes", course.read(lesson).cells[0].source)[1]
+        assert re.search(rf"\({lesson.name}\) \|.*\| {minutes} min \|", page), lesson.name
 
 
 def test_the_programs_in_the_lessons_pass_ruff(tmp_path):

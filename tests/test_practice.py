@@ -278,3 +278,11 @@ def test_a_card_without_the_gpu_packages_is_pointed_out(monkeypatch, tmp_path):
     assert gpus.count_cards() == 1
     assert "SIMULATED" in gpus.describe(0)
     assert "make gpu" in gpus.describe(0)
+
+
+def test_a_program_in_a_session_of_its_own_ends_with_its_job(local):
+    """Jupyter starts each kernel so."""
+    run = local.submit(labkit.Job("setsid sleep 300 & echo $!; wait", memory="100M"))
+    process = psutil.Process(int(eventually(run.output)))
+    run.cancel()
+    eventually(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)

@@ -82,3 +82,12 @@ def test_hardware_of_a_larger_site():
         ("gpu", 1, 2 * 86400),
     ]
     assert hardware.partition(None).name == "all"
+
+
+def test_a_node_that_does_not_respond_has_nothing_free():
+    [load] = replies.node_loads("c1|all*|idle*|0/32/0/32|128000|0|(null)|gpu:0\n")
+    assert (load.node.state, load.free_cpus) == ("not responding", 0)
+
+
+def test_slurms_mark_for_out_of_memory_is_a_kill():
+    assert [replies.shell_exit_code(code) for code in ("0:125", "0:9", "125:0")] == [137, 137, 125]

@@ -53,6 +53,15 @@ def test_parameters_inputs_and_results(cluster, folder):
     assert (folder / name).read_bytes() == before
 
 
+def test_a_run_in_a_folder_with_braces_records_what_made_it(local, folder, monkeypatch):
+    (folder / "{n}").mkdir()
+    monkeypatch.chdir(folder / "{n}")
+    labkit.run_notebook(notebook("n"), {"n": 7}, out="done.ipynb").wait()
+    made = nbformat.read("done.ipynb", as_version=4).metadata
+    assert (made.labkit_run.site, made.papermill.parameters) == ("practice", {"n": 7})
+    assert made.labkit_run.on_the_site.papermill == made.papermill.version
+
+
 def test_runs_keep_to_their_own_files_and_replace_no_later_edit(cluster, folder):
     (folder / "sub/plots").mkdir(parents=True)
     (folder / "sub/helper.py").write_text("value = 'A'")

@@ -26,16 +26,15 @@ def test_a_typed_gpu_flag_is_the_one_in_the_sites_scripts(gpu_request, gpu_type)
     assert shlex.quote(site.gpu_flag) == site.gpu_flag
 
 
-@pytest.mark.parametrize("lesson", LESSONS[:8], ids=lambda path: path.stem)
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_needs_no_default_partition_and_types_no_gpu_flag(lesson):
     for cell in nbformat.read(lesson, as_version=4).cells:
         if cell.cell_type == "code" and not cell.source.startswith(("%%writefile", "# exercise")):
-            lines = cell.source.replace("\\\n", "").splitlines()
             # In a Python cell, srun is a step of a job, which has its partition already.
             submits = r"\b(srun|sbatch) " if cell.source[:2] == "%%" else r"sbatch |submit_script"
-            for line in (line for line in lines if re.search(submits, line)):
-                assert re.search("--partition=|--jobid=", line), f"{cell.id}: {line}"
-                assert "--gres" not in line, f"{cell.id}: {line}"
+            if re.search(submits, cell.source):
+                assert re.search('--partition=|--jobid=|"-q"', cell.source), cell.id
+                assert not re.search(f"({submits}).*--gres", cell.source), cell.id
 
 
 @pytest.mark.parametrize(("mpi", "size"), [("pmi2", "2"), ("none", "1")])

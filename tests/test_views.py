@@ -5,9 +5,10 @@ import time
 import pytest
 
 import labkit
-from labkit import practice
+from labkit import overview, practice
 from labkit.errors import SiteUnreachable
 from labkit.node_map import NodeMap
+from labkit.records import Status
 from labkit.schedulers.slurm import commands, replies
 from labkit.site import load_site
 from tests.commands import run_labkit
@@ -61,6 +62,7 @@ def test_the_poll_rests_when_nothing_is_live_and_wakes_on_a_submission(site):
 
 
 def test_a_thousand_tasks_and_three_views_cost_one_call_a_refresh(site, monkeypatch):
+    eventually(lambda: not site.jobs())  # an earlier test's job that ends would redraw the map
     job = submit(site, "--array=0-999%1 -o /dev/null", "sleep 300")
     eventually(lambda: any(task.state == "RUNNING" for task in site.jobs()))
     views = [labkit.dashboard(site), labkit.dashboard(site), labkit.cluster_map(site)]
@@ -129,3 +131,11 @@ def test_the_map_of_a_large_site():
     assert "2,002 nodes, with 60 CPUs and 1 GPU free" in text
     assert text.splitlines()[2] == "  g1 (mixed)"
     assert len(text.splitlines()) < 100
+
+
+def test_a_dashboard_forgets_its_oldest_ended_jobs():
+    seen = overview.SeenJobs()
+    for number in range(1, 500):
+        lines = seen.update([Status("0", "long", "RUNNING"), Status(str(number), "a", "FAILED")])
+    newest = [str(499 - n) for n in range(overview.MOST_REMEMBERED + 1)]
+    assert [line.id for line in lines] == [*newest, "0"]

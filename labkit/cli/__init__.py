@@ -18,6 +18,7 @@ from labkit.cli import (
     practice,
     runs,
     sites,
+    uninstall,
     views,
 )
 
@@ -49,6 +50,7 @@ app.command()(doctor.doctor)
 app.command()(grading.grade)
 app.command()(grading.handout)
 app.command()(grading.gradescope)
+app.command()(uninstall.uninstall)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """labkit init and labkit lab."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from labkit.cluster import connect
 from labkit.errors import BadInput, LabkitError
 from labkit.lessons import START_PAGE, copy_lessons
 from labkit.practice import programs
+from labkit.practice.config import module_init
 from labkit.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
 
 DEFAULT_FOLDER = "my-lessons"
@@ -86,6 +88,8 @@ def _make_ready(choice: str) -> dict[str, str]:
     if choice in PRACTICE_SITES:
         practice.up(say)
         exports = {} if programs.real_site_sbatch() else practice.environment()
+        if exports and (file := module_init()):  # how bash hands a function to another bash
+            exports["BASH_FUNC_module%%"] = f'() {{ . {shlex.quote(str(file))}; module "$@"; }}'
         return {**exports, "LABKIT_SITE": choice}
     if (site := load_site(choice)).host and sys.stdin.isatty():
         ask_for_the_user(site)

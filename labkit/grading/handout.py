@@ -21,7 +21,10 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 # A list of what goes in, so that nothing of the instructor's can go in by lying nearby.
 _FROM_CHECKOUT = (
+    "LICENSE",
     "environment.yml",
+    "lock/*.txt",
+    "lock/*.yml",
     "pyproject.toml",
     "slurm_templates/**/*.j2",
     "docs/*.md",

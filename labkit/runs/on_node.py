@@ -68,6 +68,11 @@ def remove_if_unchanged(file: Path, source: Path) -> None:
         file.unlink()
 
 
+def as_plain_text(path: Path) -> str:
+    """papermill fills parameters into the braces of a path."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
 def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> None:
     lay_out_inputs(folder, stack)
     (folder / plan["place"]).mkdir(parents=True, exist_ok=True)
@@ -75,8 +80,8 @@ def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> No
     # For paths that start like this. A second handler for "local" would never be chosen.
     papermill_io.register(str(folder), WholeFiles())
     papermill.execute_notebook(
-        str(HERE / "input.ipynb"),
-        str(folder / "executed.ipynb"),
+        as_plain_text(HERE / "input.ipynb"),
+        as_plain_text(folder / "executed.ipynb"),
         parameters=plan["parameters"] | plan["points"][number],
         kernel_name=plan["kernel"],
         cwd=str(folder / plan["place"]),

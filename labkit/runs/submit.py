@@ -21,6 +21,7 @@ from labkit.connection.once import MaybeSubmitted
 from labkit.errors import BadInput, LabkitError, SiteUnreachable
 from labkit.interrupts import holding_ctrl_c
 from labkit.job import Job
+from labkit.provenance import site_and_versions
 from labkit.runs.inputs import RUNS, check_inputs, copy_inputs, existing_files, named_in, place_of
 from labkit.runs.notebook_run import NotebookRun, Plan
 from labkit.runs.parameters import check_names, points_of, read_notebook
@@ -166,6 +167,7 @@ def _write_folder(folder: Path, notebook: Any, plan: Plan, cluster: Cluster) -> 
     notebook.metadata["kernelspec"] = (
         usual | notebook.metadata.get("kernelspec", {}) | {"name": plan.kernel}
     )
+    notebook.metadata["labkit_run"] = site_and_versions(cluster)  # papermill adds the parameters
     (folder / "input.ipynb").write_text(json.dumps(notebook))
     shutil.copy(Path(__file__).with_name("on_node.py"), folder)
     # A lesson submits jobs of its own, to the same site as seen from inside.

@@ -17,7 +17,7 @@ def cluster_map(cluster: Cluster | None = None) -> "ClusterMap":
 class ClusterMap(LiveView):
     def __init__(self, cluster: Cluster) -> None:
         self._picture = ipywidgets.HTML().add_class("labkit-map")
-        self._drawn_for: list[Status] | None = None
+        self._drawn_for: set[tuple[str, str, str]] | None = None
         super().__init__(cluster, self._picture)
         self._start()
 
@@ -30,9 +30,10 @@ class ClusterMap(LiveView):
 
     def _show(self, queue: list[Status]) -> None:
         # A list of every node is dear on a large site, so it waits for a change in your own jobs.
-        if queue != self._drawn_for:
+        live = {(task.id, task.state, task.nodes) for task in queue if not task.ended}
+        if live != self._drawn_for:
             cluster = self._cluster
             asked = cluster.scheduler.node_loads_command
             self._map = NodeMap(cluster.node_loads(), gpus.warning(cluster.site), asked)
             self._picture.value = self._map.html()
-            self._drawn_for = queue
+            self._drawn_for = live

@@ -11,7 +11,7 @@ from labkit.schedulers.slurm import values
 
 # A name may itself contain |, so it always comes last.
 _QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%V|%j'"
-QUEUE = f"squeue --me {_QUEUE_FORMAT}"
+QUEUE = f"squeue --me --all {_QUEUE_FORMAT}"  # --all: also in partitions that are hidden
 HARDWARE = "sinfo --Node --noheader --format='%N|%P|%T|%c|%m|%G|%l|%s'"
 NODE_LOADS = (
     "sinfo --Node --noheader "

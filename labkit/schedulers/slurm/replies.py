@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from labkit import units
 from labkit.records import Hardware, Node, NodeLoad, Partition, Status
@@ -46,6 +47,7 @@ def exit_code(reply: str) -> int | None:
 
 def shell_exit_code(text: str) -> int:
     code, _, signal = text.partition(":")
+    signal = "9" if signal == "125" else signal  # no real signal: Slurm's mark for out of memory
     return 128 + int(signal) if int(signal) else int(code)
 
 
@@ -86,6 +88,8 @@ def node_loads(reply: str) -> list[NodeLoad]:
         name, partition, state, cpus, memory, memory_used, gres, gres_used = line.split("|")
         _, free_cpus, _, all_cpus = map(int, cpus.split("/"))
         node = _node(name, state, all_cpus, memory, gres)
+        if node.in_service and "*" in state:  # Slurm gives it no new work
+            node = replace(node, state="not responding")
         gpus_used, shards_used = count_gres(gres_used, "gpu"), count_gres(gres_used, "shard")
         if node.shards and node.gpus:  # a GPU serves whole or as shards, never both
             each = node.shards / node.gpus

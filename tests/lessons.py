@@ -1,0 +1,62 @@
+"""What the tests that run a lesson share. They are in three files, to run side by side."""
+
+import os
+import re
+
+import numpy
+import pytest
+
+import labkit
+from labkit.provenance import MADE_WITH_MIME_TYPE
+from tests import course, expected
+
+each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
+
+
+def printed(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+
+
+def source_files(notebook):
+    cells = (cell.source.partition("\n") for cell in notebook.cells)
+    return {
+        head.split()[1]: body + "\n" for head, _, body in cells if head.startswith("%%writefile")
+    }
+
+
+def skipped(notebook):
+    """The notes on what a lesson left out, other than a GPU."""
+    return re.findall(r"(?m)^Skipped: (?!no real GPU).*", printed(notebook))
+
+
+def run(lesson, cluster, folder, answered):
+    if cluster.site.host:  # a lesson must not live on the files of an earlier one
+        cluster.shell("rm -rf ./*")
+    result = folder.parent / lesson.name
+    notebook = course.run_lesson(
+        lesson, result, folder, answered, quick=True, site=cluster.site.name
+    )
+    text, wanted = printed(notebook), expected.LESSONS[lesson.name[:2]]
+    assert not (os.environ.get("CI") and skipped(notebook)), "CI must have every tool"
+    more = [] if skipped(notebook) else getattr(wanted, "WHEN_NOTHING_IS_MISSING", [])
+    for promise in (*wanted.PROMISES, *more):
+        assert re.search(promise, text), f"{result} does not show {promise}"
+    assert "Warning" not in text
+    if lesson.name[:2] in ("03", "04", "05", "06"):
+        last_code = [cell for cell in notebook.cells if cell.cell_type == "code"][-1]
+        assert "ladder.load" in last_code.source and course.shown(last_code, "image/png")
+    return notebook
+
+
+def run_with_the_model_answers(lesson, cluster, folder, home):
+    notebook = run(lesson, cluster, folder, answered=True)
+    assert course.faults(lesson, notebook) == []
+    assert not (home / ".ssh").exists()
+    if course.exercises_of(lesson):
+        assert skipped(notebook) or any(course.shown(c, "image/png") for c in notebook.cells)
+        assert any(course.shown(cell, course.JOB_MIME_TYPE) for cell in notebook.cells)
+        [made] = [each for c in notebook.cells for each in course.shown(c, MADE_WITH_MIME_TYPE)]
+        assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for("your name"))
+        assert made["on_the_site"]["numpy"] == made["here"]["numpy"] == numpy.__version__
+        assert made["scheduler"].startswith("slurm")
