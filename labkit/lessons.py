@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labkit.errors import BadInput
 from labkit.folders import course_folder
+from labkit.writing import draft_of
 
 START_PAGE = "00_start.ipynb"
 
@@ -22,10 +23,8 @@ def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
             if target.exists() or target.is_symlink():
                 kept.append(lesson.name)
                 continue
-            # Renamed only when whole, or a cut-off copy would pass for the student's work.
-            draft = folder / f".{lesson.name}.part"
-            draft.write_bytes(lesson.read_bytes())
-            draft.rename(target)
+            with draft_of(target) as draft:  # or a cut-off copy would pass for the student's work
+                draft.write_bytes(lesson.read_bytes())
             copied.append(lesson.name)
     except OSError as error:
         raise BadInput(

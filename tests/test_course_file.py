@@ -20,7 +20,9 @@ from tests.submissions import ANSWERS, answered, as_bytes, code, edited, write_f
 
 ROOT = Path(__file__).parent.parent
 # The examples in the manual are the ones that are tested.
-EXAMPLES = re.findall(r"(?s)```(?:toml|python)\n(.*?)```", (ROOT / "docs/course.md").read_text())
+EXAMPLES = re.findall(
+    r"(?s)```(?:toml|python)\n(.*?)```", (ROOT / "docs/instructors.md").read_text()
+)
 SECRET = """from labkit.exercises import OwnExercise
 def check(answer, inputs):
     answer.expect(answer(), (271828, {1: 2}))

@@ -19,7 +19,7 @@ MAY_USE = {
     "advice": {*VALUES, "schedulers", "cards"},
     "montecarlo": set(),
     "ladder": {"montecarlo"},
-    "practice": {"site"},
+    "practice": {"site", "writing"},
     "exercises": {*VALUES, "schedulers", "advice", "montecarlo", "cards"},
     "grading": {*VALUES, "exercises", "montecarlo", "cards", "lessons"},
 }

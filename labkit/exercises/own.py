@@ -17,7 +17,7 @@ from labkit.exercises.exercise import Exercise, Kind
 
 @dataclass(frozen=True, kw_only=True)
 class OwnExercise:
-    """docs/course.md explains each field."""
+    """docs/instructors.md explains each field."""
 
     id: str
     name: str

@@ -32,7 +32,7 @@ def _enough_for_numba(memory: str) -> str:
 
 
 class CourseFile(BaseModel):
-    """The keys of a course file. docs/course.md explains each."""
+    """The keys of a course file. docs/instructors.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -16,6 +16,7 @@ from labkit.folders import sites_folder
 from labkit.practice import gpus, modules, programs
 from labkit.practice.state import NODES, State, practice_folder
 from labkit.site import PRACTICE_SITES, START_PRACTICE, Scratch, Site
+from labkit.writing import write_whole
 
 # Jobs and logins carry this variable, so that `down` can tell them from the user's other work.
 MARK = "LABKIT_PRACTICE_RUN"
@@ -193,11 +194,9 @@ def write_sites() -> None:
             "ssh_program": ssh_client("ssh"),
         }
     )
-    sites_folder().mkdir(exist_ok=True)
-    for site in (local, remote):
-        draft = sites_folder() / f"{site.name}.new"  # a running notebook may be reading the file
-        draft.write_text(tomli_w.dumps(site.model_dump(exclude_defaults=True)), encoding="utf-8")
-        draft.replace(draft.with_suffix(".toml"))
+    for site in (local, remote):  # a running notebook may be reading the file
+        text = tomli_w.dumps(site.model_dump(exclude_defaults=True))
+        write_whole(sites_folder() / f"{site.name}.toml", text)
 
 
 def remove_sites() -> None:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from labkit.errors import PracticeError
 from labkit.folders import labkit_home
+from labkit.writing import write_whole
 
 NODES = ("cpu1", "cpu2", "gpu1")
 LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")
@@ -58,9 +59,7 @@ class State(BaseModel):
             ) from None
 
     def save(self) -> None:
-        draft = practice_folder() / "state.json.new"
-        draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")
-        draft.replace(practice_folder() / "state.json")
+        write_whole(practice_folder() / "state.json", self.model_dump_json(indent=2))
 
     def record(self, name: str, daemon: Started) -> None:
         self.daemons[name] = daemon

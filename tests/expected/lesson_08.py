@@ -4,6 +4,7 @@ PROMISES = [
     r"(?s)Job \d+: FAILED on \w+, exit code 1\n.*The other step has finished",
     r"--dependency=afterok:\d+",
     r"(?s)4 parts have ([\d,]+) hits in all.*One process counts \1 hits",
+    r"(?m)(^ *\d+_\d +COMPLETED .*\n){4}",
     r"(?m)^part-\d+_3\.out:Part 3 has",
     r"\d+_\[[12]-99%2\] +PENDING",
     r"(?s)\$ scancel (\d+)\n.*Job \1: CANCELLED",
