@@ -11,6 +11,7 @@ DIR ?= my-lessons
 # `make lab LOCK=` takes the newest versions that the course allows, in place of the locked ones.
 LOCK ?= lock/
 PINS = $(if $(LOCK),--constraint $(LOCK)requirements.txt)
+OR_UNLOCKED = $(if $(LOCK),|| { echo "If a locked version was not found: make lab LOCK="; exit 1; })
 HANDED_OUT_SITE = $(if $(wildcard site.toml),LABKIT_SITE="$${LABKIT_SITE:-site.toml}")
 
 .PHONY: help lab gpu torch uninstall conda-env venv
@@ -44,7 +45,7 @@ conda-env:
 	@echo "Creating the course environment in $(ENV) with $(CONDA). This takes a minute or two."
 	@rm -rf $(ENV)
 	CONDA_CHANNEL_PRIORITY=strict CONDA_PKGS_DIRS="$$PWD/$(ENV).downloads" \
-	  $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file $(LOCK)environment.yml
+	  $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file $(LOCK)environment.yml $(OR_UNLOCKED)
 	@rm -rf $(ENV).downloads
 	$(PIP) --quiet --no-deps --editable .
 
@@ -66,7 +67,7 @@ venv:
 	@$(PYTHON) -m venv --clear --without-pip $(ENV)
 	@$(ENV)/bin/python -m ensurepip --default-pip >/dev/null 2>&1 || ( $(UNPACK_PIP) ) || { \
 	  echo "This Python has no pip. Install python3-venv or micromamba, then try again."; exit 1; }
-	$(PIP) $(PINS) --editable .
+	$(PIP) $(PINS) --editable . $(OR_UNLOCKED)
 
 # A student's handout has this file only as far as here.
 

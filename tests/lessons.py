@@ -15,7 +15,7 @@ each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path:
 
 def printed(notebook):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") + "\n" for o in outputs)
 
 
 def source_files(notebook):

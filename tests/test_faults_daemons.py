@@ -51,6 +51,11 @@ def held(cluster, name):
     return cluster.submit_script(cluster.save(counting(name)), options=["--hold"])
 
 
+def release(cluster, job):
+    """Slurm refuses this until it has found its accounts again."""
+    eventually(lambda: cluster.shell(f"scontrol release {job.id}").exit_code == 0, 120)
+
+
 def until(name):
     return f"until [ -e {name} ]; do sleep 0.1; done"
 
@@ -91,7 +96,8 @@ def test_a_killed_controller_runs_nothing_twice_and_gives_no_id_again(own):
     starting, waiting = held(own, "starting"), held(own, "waiting")
     saved = saved_state()
     forgotten = own.submit(counting("forgotten", "sleep 600"))
-    own.ask(f"scontrol release {starting.id}; touch go")
+    release(own, starting)
+    Path("go").touch()
     eventually(lambda: runs_of("forgotten"))
     eventually(lambda: not {ending.id, starting.id} & {job.id for job in own.jobs()})
     crash_back_to(saved)
@@ -102,7 +108,8 @@ def test_a_killed_controller_runs_nothing_twice_and_gives_no_id_again(own):
     assert "must not run twice" in said[1]
     later = own.submit(counting("later"))
     assert int(later.id) > int(forgotten.id)
-    own.ask(f"scontrol release {waiting.id}; touch end")
+    release(own, waiting)
+    Path("end").touch()
     jobs = (running, waiting, later, ending, starting, forgotten)
     *states, last = (job.wait(timeout=120).state for job in jobs)
     assert states == ["COMPLETED"] * 3 + ["CANCELLED"] * 2
@@ -161,7 +168,7 @@ def test_after_a_reboot_waiting_jobs_run_and_old_process_ids_are_left_alone(own)
         finally:
             bystander.kill()
     assert f"died when the cluster stopped: {running.id}." in "".join(said)
-    own.ask(f"scontrol release {waiting.id}")
+    release(own, waiting)
     assert waiting.wait(timeout=120).state == "COMPLETED"
     assert running.wait(timeout=120).state in ("CANCELLED", "NODE_FAIL")
     assert (runs_of("running"), runs_of("waiting")) == (1, 1)

@@ -152,7 +152,7 @@ def test_ctrl_c_during_sbatch_makes_one_job_and_says_so(local, folder, tmp_path,
 
 
 def test_ctrl_c_at_every_stage_of_a_run(local, folder, tmp_path):
-    name = notebook("open('out.txt', 'w').write('made')", name="staged.ipynb")
+    name = notebook("open('out.txt', 'w').write('made')", name="stopped.ipynb")
 
     def stopped_in(program, *arguments):
         (place := tmp_path / program).mkdir(exist_ok=True)
@@ -172,9 +172,9 @@ def test_ctrl_c_at_every_stage_of_a_run(local, folder, tmp_path):
 
     run = ("run", name, "--result", "out.txt", "--out", "done.ipynb", "--wait")
     stopped_in("tar", *run)  # as it is sent
-    assert (list((folder / "runs").iterdir()), named(local, "staged")) == ([], [])
+    assert (list((folder / "runs").iterdir()), named(local, "stopped")) == ([], [])
     said = stopped_in("sbatch", *run)
-    [job_id] = named(local, "staged")
+    [job_id] = named(local, "stopped")
     assert f"labkit wait {job_id}" in said
     stopped_in("squeue", "wait", job_id)
     assert f"labkit wait {job_id}" in stopped_in("tar", "wait", job_id)  # as it is fetched
@@ -183,4 +183,4 @@ def test_ctrl_c_at_every_stage_of_a_run(local, folder, tmp_path):
     assert json_here("wait", job_id, "--site", site)["state"] == "COMPLETED"
     assert (folder / "out.txt").read_text() == "made"
     nbformat.validate(nbformat.read("done.ipynb", as_version=4))
-    assert named(local, "staged") == [job_id]
+    assert named(local, "stopped") == [job_id]
