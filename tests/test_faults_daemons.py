@@ -87,6 +87,8 @@ def test_jobs_run_while_the_accounts_are_down(own):
     assert (job.state, job.output()) == ("COMPLETED", "ran\n")
     assert "accounts are missing or down" in str(job.report())
     assert practice.up().running
+    # The controller has kept the record, and delivers it when it next tries.
+    eventually(lambda: [usage.state for usage in own.accounting(job.id)] == ["COMPLETED"], 120)
     assert works()
 
 

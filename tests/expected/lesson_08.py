@@ -1,5 +1,5 @@
 PROMISES = [
-    r"srun: .*step creation .*disabled",
+    r"srun: Step created for",
     r"(?m)^ *\d+\.2 +\d+ \d{4}-",
     r"(?s)Job \d+: FAILED on \w+, exit code 1\n.*The other step has finished",
     r"--dependency=afterok:\d+",

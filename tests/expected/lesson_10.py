@@ -8,7 +8,7 @@ PROMISES = [
     r"Rescued: 78\d\d hits",
     r"Copying the results from \S+/scratch/cpu\d/job\.\w+ on cpu\d",
     r"Staged: 78\d\d hits",
-    r"Line 4: .*qsub refuses mem=1\.5gb",
+    r"Line 4, error .*qsub refuses mem=1\.5gb",
     r"Not submitted: .* has Slurm",
 ]
 
