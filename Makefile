@@ -54,9 +54,9 @@ APT := -o Dir::State::Lists="$$PWD" -o Dir::Cache="$$PWD" -o Debug::NoLocking=tr
 define UNPACK_PIP
 mkdir -p $(ENV)/apt/partial && cd $(ENV)/apt \
 && { apt-get -qq $(APT) update 2>update.log; apt-get -qq $(APT) download python3-pip-whl; } \
-&& dpkg-deb -x python3-pip-whl*.deb . \
-&& ../bin/python "$$(echo usr/share/python-wheels/pip-*.whl)/pip" install --quiet --no-cache-dir pip \
-&& cd .. && rm -r apt
+&& dpkg-deb -x python3-pip-whl*.deb . && cd .. \
+&& bin/python "$$(echo apt/usr/share/python-wheels/pip-*.whl)/pip" install --quiet --no-cache-dir pip \
+&& rm -r apt
 endef
 
 venv:

@@ -22,7 +22,8 @@ for way in "$@"; do
     make)
         git clone --quiet "$work/clone" kit
         make --silent -C kit .venv/.course CONDA= >/dev/null
-        env=$PWD/kit/.venv ;;
+        env=$PWD/kit/.venv
+        "$env/bin/pip" check ;;
     wheel)
         venv
         "$env/bin/python" -m pip wheel --quiet --no-deps "$work/clone"
