@@ -1,10 +1,12 @@
+NEXT = r"(?:(?!\n\$ ).)*"  # anything before the next command
+
 PROMISES = [
     r"(?m)^1024 +\d\.\d+ +\d\.\d+$",
     r"(?s)COMPLETED on cpu\d\nWorking on cpu\d in \S+/scratch/cpu\d/darts\.\w+\nCounted 78\d\d ",
     r"(?s)no_trap\.sh\nJob \d+: CANCELLED.*?\$ srun .*? ls -sh \S+\ntotal.*?inside\.tmp",
-    r"(?s)trap\.sh\nJob \d+: CANCELLED[^$]*\$ srun [^\n]* ls -sh [^$]*ls: .*No such file",
-    r"(?s) trap\.sh\nJob \d+: FAILED[^$]*Counted[^$]*cp: cannot[^$]*\$ srun [^$]*ls: cannot",
-    r"keep\.sh\nJob \d+: FAILED[^$]*The copy failed\. The results are kept on cpu\d in",
+    rf"(?s) trap\.sh\nJob \d+: CANCELLED{NEXT}\n\$ srun {NEXT}ls: cannot access",
+    rf"(?s) trap\.sh\nJob \d+: FAILED{NEXT}Counted{NEXT}cp: can{NEXT}\n\$ srun {NEXT}ls: cannot",
+    rf"(?s)keep\.sh\nJob \d+: FAILED{NEXT}The copy failed\. The results are kept on cpu\d in",
     r"Rescued: 78\d\d hits",
     r"Copying the results from \S+/scratch/cpu\d/job\.\w+ on cpu\d",
     r"Staged: 78\d\d hits",
