@@ -53,14 +53,15 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def one_student(number: int) -> Figures:
-    """Submit a job, and watch it for a minute or more, with a dashboard and a loop."""
+    """Submit a job that waits for a minute, and watch it with a dashboard and a busy loop."""
     Path(str(os.getpid())).mkdir()
     os.chdir(str(os.getpid()))
     cluster, began = as_on_a_real_site(), time.monotonic()
     labkit.dashboard(cluster)
-    job = cluster.submit(Job(f"sleep 15; echo {number} | tee -a ran", memory="50M"))
+    script = cluster.save(Job(f"echo {number} | tee -a ran", memory="50M"))
+    job = cluster.submit_script(script, options=["--begin=now+60"])
     submitted = time.monotonic() - began
-    while not job.status().ended or time.monotonic() - began < 60:
+    while not job.status().ended:
         time.sleep(0.05)
     require(job.output() == Path("ran").read_text() == f"{number}\n", "A job was lost or doubled.")
     calls = 60 * (cluster.calls + 1) / (time.monotonic() - began)  # the one more is sbatch
@@ -106,11 +107,11 @@ def show(title: str, runs: list[Figures]) -> Figures:
 
 
 def at_two_sizes(title: str, work: Callable[[int], Figures], size: int, most: float) -> None:
-    """`most` is how much the time may grow with ten times the work."""
+    """`most` is for labkit's CPU time. The clock also counts Slurm's time, and the pauses."""
     small, large = (
         show(title.format(n), in_fresh_processes(work, [n])) for n in (size // 10, size)
     )
-    judge("time, at ten times the size", large["seconds"] / small["seconds"], most)
+    judge("CPU time, at ten times the size", large["CPU seconds"] / small["CPU seconds"], most)
     judge("peak memory, at ten times the size", large["peak MB"] / small["peak MB"], 1.2)
 
 
