@@ -4,6 +4,7 @@ Usage: python -m tests.course [NUMBER ...]
 """
 
 import os
+import re
 import sys
 import tempfile
 import time
@@ -55,6 +56,16 @@ def shown(cell, mime_type):
     return [output.data[mime_type] for output in outputs if mime_type in output.get("data", {})]
 
 
+def printed(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") + "\n" for o in outputs)
+
+
+def skipped(notebook):
+    """The notes on what a lesson left out, other than a GPU."""
+    return re.findall(r"(?m)^Skipped: (?!no real GPU).*", printed(notebook))
+
+
 def outcomes(notebook):
     verdicts = [verdict for cell in notebook.cells for verdict in shown(cell, VERDICT_MIME_TYPE)]
     return {verdict["exercise"]: verdict["outcome"] for verdict in verdicts}
@@ -89,13 +100,17 @@ def build(lesson):
     result = Path("build/course", lesson.name).resolve()
     result.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
+    notes = []
     with tempfile.TemporaryDirectory() as folder:
         try:
-            problems = faults(lesson, run_lesson(lesson, result, folder, answered=True))
+            notebook = run_lesson(lesson, result, folder, answered=True)
+            problems, notes = faults(lesson, notebook), dict.fromkeys(skipped(notebook))
         except papermill.PapermillExecutionError as error:
             problems = [f"cell {error.exec_count} raised {error.ename}: {error.evalue}"]
     verdict = "FAILED: " + "; ".join(problems) if problems else "ok"
     print(f"{os.path.relpath(result)}  {time.monotonic() - began:.0f} s  {verdict}", flush=True)
+    for note in notes:
+        print(f"    {note}")
     return not problems
 
 

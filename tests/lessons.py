@@ -9,13 +9,9 @@ import pytest
 import labkit
 from labkit.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
+from tests.course import printed, skipped
 
 each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
-
-
-def printed(notebook):
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") + "\n" for o in outputs)
 
 
 def source_files(notebook):
@@ -23,11 +19,6 @@ def source_files(notebook):
     return {
         head.split()[1]: body + "\n" for head, _, body in cells if head.startswith("%%writefile")
     }
-
-
-def skipped(notebook):
-    """The notes on what a lesson left out, other than a GPU."""
-    return re.findall(r"(?m)^Skipped: (?!no real GPU).*", printed(notebook))
 
 
 def run(lesson, cluster, folder, answered):

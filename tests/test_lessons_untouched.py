@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from tests import course
-from tests.lessons import each_lesson, run, skipped
+from tests.lessons import each_lesson, run
 from tests.sites import like_practice
 
 
@@ -24,7 +24,7 @@ def notes_on_a_site(number, folder, *setup):
         lesson, folder.parent / lesson.name, folder, answered=True, quick=True, site=site
     )
     assert course.faults(lesson, notebook) == []
-    return "\n".join(skipped(notebook))
+    return "\n".join(course.skipped(notebook))
 
 
 def test_lesson_09_with_no_compiler_cmake_module_or_screen(local, folder, tmp_path, monkeypatch):
