@@ -51,6 +51,16 @@ def held(cluster, name):
     return cluster.submit_script(cluster.save(counting(name)), options=["--hold"])
 
 
+def held_across_a_stop(cluster, *names):
+    """Every five seconds, Slurm 22.05 marks new jobs as being written to the accounts. A job that
+    is saved with that mark can never be released, so wait until the mark has come and gone."""
+    jobs = [held(cluster, name) for name in names]
+    for job in jobs:
+        eventually(lambda job=job: cluster.accounting(job.id), 120)
+        cluster.ask(f"scontrol hold {job.id}")  # any change waits for the mark to go
+    return jobs
+
+
 def release(cluster, job):
     """Slurm refuses this until it has found its accounts again."""
     eventually(lambda: cluster.shell(f"scontrol release {job.id}").exit_code == 0, 120)
@@ -95,7 +105,7 @@ def test_jobs_run_while_the_accounts_are_down(own):
 def test_a_killed_controller_runs_nothing_twice_and_gives_no_id_again(own):
     running = own.submit(counting("running", until("end"))).wait_until_started()
     ending = own.submit(counting("ending", until("go"))).wait_until_started()
-    starting, waiting = held(own, "starting"), held(own, "waiting")
+    starting, waiting = held_across_a_stop(own, "starting", "waiting")
     saved = saved_state()
     forgotten = own.submit(counting("forgotten", "sleep 600"))
     release(own, starting)
@@ -149,7 +159,7 @@ def test_a_job_is_never_mistaken_for_a_later_one_with_its_id(own, monkeypatch):
 def test_after_a_reboot_waiting_jobs_run_and_old_process_ids_are_left_alone(own):
     running = own.submit(counting("running", "echo $$ $PPID; exec sleep 600"))
     pids = eventually(lambda: running.output().split()[1:])
-    waiting = held(own, "waiting")
+    [waiting] = held_across_a_stop(own, "waiting")
     stop_the_controller()
     kill(*filter(None, practice.status().daemons.values()), *map(int, reversed(pids)))
     state = State.load()

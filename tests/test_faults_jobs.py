@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import signal
+import tempfile
 import time
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def site_that_stops_at(program, gate, tmp_path):
     """practice-ssh, on which `program` waits at the gate after it has done its work."""
     real = labkit.connect("practice").site.path
     found = shlex.quote(shutil.which(program, path=os.pathsep.join([*real, os.defpath])))
-    lines = f'{found} "$@"; status=$?; {gate.lines}; exit $status'
+    lines = f'{found} "$@"; status=$?; [ "$1" = --version ] || {{ {gate.lines}; }}; exit $status'
     stand_in(tmp_path / "bin", program, lines)
     path = [str(tmp_path / "bin"), *real]
     return like_practice("practice-ssh", path=path, work_folder=str(tmp_path / "there"))
@@ -155,7 +156,7 @@ def test_ctrl_c_at_every_stage_of_a_run(local, folder, tmp_path):
     name = notebook("open('out.txt', 'w').write('made')", name="stopped.ipynb")
 
     def stopped_in(program, *arguments):
-        (place := tmp_path / program).mkdir(exist_ok=True)
+        place = Path(tempfile.mkdtemp(dir=tmp_path))
         gate = Gate(place)
         site = site_that_stops_at(program, gate, place)
         site = like_practice(site, work_folder=str(tmp_path / "there"))
@@ -165,10 +166,7 @@ def test_ctrl_c_at_every_stage_of_a_run(local, folder, tmp_path):
             if program != "sbatch":
                 command.wait(timeout=60)
             gate.open()
-            said = stopped_cleanly(command)
-        for file in ("reached", "open"):
-            (place / file).unlink()
-        return said
+            return stopped_cleanly(command)
 
     run = ("run", name, "--result", "out.txt", "--out", "done.ipynb", "--wait")
     stopped_in("tar", *run)  # as it is sent
