@@ -43,6 +43,7 @@ def _command(name: str, state: State) -> list[str]:
             "--skip-grant-tables",  # only this user can reach the socket
             "--innodb-buffer-pool-size=32M",
             "--innodb-log-file-size=8M",
+            "--innodb-autoextend-increment=1",  # MB. The default, 64, would stay nearly empty.
             "--innodb-flush-log-at-trx-commit=2",
             *(["--user=root"] if os.getuid() == 0 else []),
         ],
