@@ -40,6 +40,10 @@ Path(name).rename(f"{name}.ready")
 while not Path("go").exists():
     time.sleep(0.1)
 """
+# A gloo thread that is still there when Python ends aborts its rank, but only now and then.
+LIST_THREADS = """
+os.system(f"cat /proc/{os.getpid()}/task/*/comm > {name}.threads")
+"""
 
 
 @pytest.fixture
@@ -123,13 +127,16 @@ def test_a_rank_that_fails_stops_the_others(local):
 @needs_torch
 def test_two_jobs_train_at_once_and_stay_on_loopback(local, folder, programs):
     train = folder / "train.py"
-    train.write_text(train.read_text().replace("device = meet()\n", f"device = meet()\n{HOLD}"))
+    held = train.read_text().replace("device = meet()\n", f"device = meet()\n{HOLD}")
+    train.write_text(held + LIST_THREADS)
     runs = [local.submit(TRAIN.replace(name=name)) for name in "ab"]
     eventually(
         lambda: len(list(folder.glob("*.ready"))) == 4 or any(r.status().ended for r in runs), 240
     )
     (folder / "go").touch()
     assert [run.wait().state for run in runs] == ["COMPLETED"] * 2, [r.output() for r in runs]
+    threads = [file.read_text() for file in folder.glob("*.threads")]
+    assert len(threads) == 4 and "gloo_runloop" not in " ".join(threads)
     seen = {file.stem: json.loads(file.read_text()) for file in folder.glob("*.ready")}
     assert seen["a-0"][0] != seen["b-0"][0]
     for name in "ab":
