@@ -16,9 +16,9 @@ from pathlib import Path
 import labkit
 from benchmarks.practice_cluster import report, seconds_to_run
 from labkit import practice
-from labkit.records import Status
-from labkit.schedulers.slurm import commands
-from labkit.site import load_site
+from labkit.model.records import Status
+from labkit.model.site import load_site
+from labkit.schedulers.slurm import slurm_commands
 from labkit.widgets.dashboard import Dashboard
 
 # Its words include many that rules look for, which is the slow case.
@@ -108,7 +108,7 @@ def dashboard() -> None:
     ours, bare = [], []
     for _ in range(15):
         ours += milliseconds(lambda: board.receive(cluster.jobs(ended=True)), 1)
-        bare += milliseconds(lambda: cluster.shell(commands.QUEUE), 1)
+        bare += milliseconds(lambda: cluster.shell(slurm_commands.QUEUE), 1)
     report(f"a refresh, with {len(cluster.jobs()):,} tasks in squeue", ours, "ms")
     report("  its squeue alone", bare, "ms")
 

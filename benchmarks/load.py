@@ -18,8 +18,8 @@ import labkit
 from benchmarks.advice import CountingCluster, judge
 from benchmarks.practice_cluster import report
 from labkit import Job, practice
-from labkit.records import Status
-from labkit.site import Site, load_site
+from labkit.model.records import Status
+from labkit.model.site import Site, load_site
 
 Figures = dict[str, float]
 

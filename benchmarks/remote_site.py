@@ -15,7 +15,7 @@ import labkit
 from benchmarks.advice import judge, milliseconds
 from benchmarks.practice_cluster import report
 from labkit import practice
-from labkit.connection.client import SshClient
+from labkit.connection.ssh_client import SshClient
 
 
 def status_call(cluster: labkit.Cluster) -> None:

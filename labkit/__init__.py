@@ -4,24 +4,24 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labkit.advice.arrays import estimate_memory
-    from labkit.advice.check import check_script
+    from labkit.advice.check.checking import check_file
+    from labkit.advice.check.fix import fix_script
+    from labkit.advice.check.for_slurm.without_site import check_script
+    from labkit.advice.explain.explaining import explain_file, explain_text
+    from labkit.advice.usage.array_memory import estimate_memory
+    from labkit.advice.usage.sizing import right_size
     from labkit.cluster import Cluster, connect
     from labkit.errors import LabkitError
     from labkit.exercises import check_answer
-    from labkit.job import Job
-    from labkit.lessons import seed_for
-    from labkit.provenance import made_with
-    from labkit.runs.submit import run_notebook
-    from labkit.schedulers.slurm.script import parse_script
-    from labkit.submitted import SubmittedJob
+    from labkit.jobs.followed_job import SubmittedJob
+    from labkit.model.job import Job
+    from labkit.model.seeds import seed_for
+    from labkit.runs.provenance import made_with
+    from labkit.runs.submit_notebook import run_notebook
+    from labkit.schedulers.slurm.sbatch_script import parse_script
     from labkit.widgets.cluster_map import cluster_map
     from labkit.widgets.dashboard import dashboard
     from labkit.widgets.form import job_form
-    from labkit.workflows.check import check_file
-    from labkit.workflows.explain import explain_file, explain_text
-    from labkit.workflows.fix import fix_script
-    from labkit.workflows.right_size import right_size
 
 __all__ = [
     "Cluster",
@@ -50,25 +50,25 @@ __all__ = [
 # and its hundred ranks should not each load templates and widgets.
 _MODULES = {
     "Cluster": "cluster",
-    "Job": "job",
+    "Job": "model.job",
     "LabkitError": "errors",
-    "SubmittedJob": "submitted",
+    "SubmittedJob": "jobs.followed_job",
     "check_answer": "exercises",
-    "check_file": "workflows.check",
-    "check_script": "advice.check",
+    "check_file": "advice.check.checking",
+    "check_script": "advice.check.for_slurm.without_site",
     "cluster_map": "widgets.cluster_map",
     "connect": "cluster",
     "dashboard": "widgets.dashboard",
-    "estimate_memory": "advice.arrays",
-    "explain_file": "workflows.explain",
-    "explain_text": "workflows.explain",
-    "fix_script": "workflows.fix",
+    "estimate_memory": "advice.usage.array_memory",
+    "explain_file": "advice.explain.explaining",
+    "explain_text": "advice.explain.explaining",
+    "fix_script": "advice.check.fix",
     "job_form": "widgets.form",
-    "made_with": "provenance",
-    "parse_script": "schedulers.slurm.script",
-    "right_size": "workflows.right_size",
-    "run_notebook": "runs.submit",
-    "seed_for": "lessons",
+    "made_with": "runs.provenance",
+    "parse_script": "schedulers.slurm.sbatch_script",
+    "right_size": "advice.usage.sizing",
+    "run_notebook": "runs.submit_notebook",
+    "seed_for": "model.seeds",
 }
 
 

@@ -6,33 +6,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from labkit.advice.check import check_script
-from labkit.advice.explanation import Explanation
-from labkit.advice.findings import Check
-from labkit.advice.report_card import Report
+from labkit.advice.check.checking import check_file, check_on_site, refusal, stop_on_errors
+from labkit.advice.check.findings import Check
+from labkit.advice.check.for_slurm.without_site import check_script
+from labkit.advice.explain.explaining import explain_job
+from labkit.advice.explain.explanation import Explanation
+from labkit.advice.usage.memory_trace import MemoryTrace, trace_memory
+from labkit.advice.usage.report import Report
+from labkit.advice.usage.reporting import report_job
 from labkit.connection import Reply, connection_to
-from labkit.connection.client import user_on
-from labkit.connection.once import run_once
+from labkit.connection.at_most_once import run_once
 from labkit.connection.shell import uses_modules, with_set_up
+from labkit.connection.ssh_client import user_on
+from labkit.display.live_output import live_display
 from labkit.errors import BadInput, CommandFailed, LabkitError, SiteUnreachable
-from labkit.interrupts import holding_ctrl_c
-from labkit.job import Job, check_file_name
-from labkit.job_files import JobFiles, fingerprints_command, fingerprints_in
-from labkit.notebook import live_display
-from labkit.receipts import Receipt, find_receipt, keep_receipt
-from labkit.records import Hardware, NodeLoad, Status, Usage, job_number, parent_id
+from labkit.files.script_files import ScriptSaver, read_script
+from labkit.jobs.followed_job import SubmittedJob
+from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.receipts import Receipt, find_receipt, keep_receipt
+from labkit.jobs.results import JobFiles, fingerprints_command, fingerprints_in
+from labkit.jobs.watcher import Watcher
+from labkit.model.job import Job, check_file_name
+from labkit.model.records import Hardware, NodeLoad, Status, Usage, job_number, parent_id
+from labkit.model.script import Script
+from labkit.model.site import Site, load_site
 from labkit.schedulers import billing
-from labkit.schedulers.render import render
-from labkit.schedulers.scheduler import scheduler_named
-from labkit.schedulers.script import Script
-from labkit.script_files import ScriptSaver, read_script
-from labkit.site import Site, load_site
-from labkit.submitted import SubmittedJob
-from labkit.watch import Watcher
-from labkit.workflows.check import check_file, check_on_site, refusal, stop_on_errors
-from labkit.workflows.explain import explain_job
-from labkit.workflows.memory_trace import MemoryTrace, trace_memory
-from labkit.workflows.report import report_job
+from labkit.schedulers.interface import scheduler_named
+from labkit.schedulers.templates import render
 
 SECONDS_FOR_AN_ANSWER = 120
 

@@ -11,7 +11,7 @@ from hypothesis import settings
 
 import labkit
 from labkit import practice
-from labkit.site import PRACTICE_SITES
+from labkit.model.site import PRACTICE_SITES
 from tests.commands import run_here
 from tests.grading import Graded
 

@@ -16,9 +16,9 @@ import papermill
 from labkit import LabkitError, practice
 from labkit.exercises import all_exercises
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
-from labkit.folders import course_folder
-from labkit.site import PRACTICE_SITES, chosen_site
-from labkit.submitted import JOB_MIME_TYPE
+from labkit.files.folders import course_folder
+from labkit.jobs.followed_job import JOB_MIME_TYPE
+from labkit.model.site import PRACTICE_SITES, chosen_site
 from tests.solutions import MARKER, model_answers
 
 LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))

@@ -7,7 +7,7 @@ import numpy
 import pytest
 
 import labkit
-from labkit.provenance import MADE_WITH_MIME_TYPE
+from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
 

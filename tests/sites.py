@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tomli_w
 
-from labkit.site import load_site
+from labkit.model.site import load_site
 
 
 def like_practice(base, file="uni.toml", **keys):

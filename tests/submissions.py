@@ -3,7 +3,7 @@
 import json
 import zipfile
 
-from labkit.folders import course_folder
+from labkit.files.folders import course_folder
 from tests.solutions import MARKER, model_answers
 
 ANSWERS = model_answers()

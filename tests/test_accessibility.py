@@ -5,11 +5,11 @@ import re
 import ipywidgets
 
 import labkit
-from labkit.records import Attempt, Status
-from labkit.units import MIB
-from labkit.widgets.shelf import Shelf
-from labkit.workflows.memory_trace import MemoryTrace
-from labkit.workflows.right_size import Sizing
+from labkit.advice.usage.memory_trace import MemoryTrace
+from labkit.advice.usage.sizing import Sizing
+from labkit.model.records import Attempt, Status
+from labkit.model.units import MIB
+from labkit.widgets.stable_list import StableList
 from tests.test_form import widgets_in
 
 
@@ -18,7 +18,7 @@ def places_in(shelf):
 
 
 def test_a_row_keeps_its_place_until_the_shelf_is_full():
-    shelf, (a, b, c, d) = Shelf(places=3), [ipywidgets.HTML() for _ in range(4)]
+    shelf, (a, b, c, d) = StableList(places=3), [ipywidgets.HTML() for _ in range(4)]
     for rows, places in [
         ([b, a], {b: 1, a: 2}),
         ([c, b], {c: 0, b: 1}),

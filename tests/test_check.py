@@ -8,8 +8,8 @@ import pytest
 import labkit
 from labkit import Job, check_script
 from labkit.errors import BadInput
-from labkit.schedulers.render import render
-from labkit.site import Site
+from labkit.model.site import Site
+from labkit.schedulers.templates import render
 from tests.recordings import SCRIPTS
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -12,8 +12,8 @@ from nbclient import NotebookClient
 
 import labkit
 from labkit.errors import BadInput, CommandFailed
-from labkit.schedulers.slurm import commands
-from labkit.workflows import logs
+from labkit.jobs import logs
+from labkit.schedulers.slurm import slurm_commands
 from tests.commands import run_labkit
 from tests.conftest import eventually
 from tests.recordings import SLURM_26
@@ -82,7 +82,7 @@ def test_the_failed_task_of_an_array_is_found(local):
 
 def test_a_job_that_the_controller_has_forgotten(local, monkeypatch):
     job = submit(local, "", "pyhton").wait()
-    eventually(lambda: local.ask(commands.work_folder(job.id)).strip())
+    eventually(lambda: local.ask(slurm_commands.work_folder(job.id)).strip())
     job.accounting()
     ask = local.ask
 

@@ -81,7 +81,7 @@ def test_a_wait_rides_out_a_short_cut_and_reports_a_long_one(local, folder, tmp_
 
 
 def test_a_line_that_stays_down_in_a_run_says_where_to_look(local, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("labkit.connection.once.PAUSES", (0,))
+    monkeypatch.setattr("labkit.connection.at_most_once.PAUSES", (0,))
     script = shlex.quote(str(tmp_path / "script"))
     lines = f'tee {script} | ssh "$@"; grep -q receipt=.labkit {script} && exit 255; exit 0'
     site = like_practice("practice-ssh", ssh_program=stand_in(tmp_path, "ssh", lines))

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from labkit import Job, parse_script
 from labkit.errors import InvalidJob
-from labkit.schedulers.render import render
-from labkit.site import Site
+from labkit.model.site import Site
+from labkit.schedulers.templates import render
 
 SITE = Site(version=1, name="test", partitions={"cpu": "short", "gpu": "a100"})
 ONE_OF_EACH = {

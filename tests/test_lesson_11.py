@@ -15,9 +15,9 @@ import pytest
 from labkit import Job
 from labkit.errors import InvalidJob
 from labkit.exercises.variables import number_in_job
+from labkit.model.site import Site
 from labkit.practice import gpus
-from labkit.schedulers.render import render
-from labkit.site import Site
+from labkit.schedulers.templates import render
 from tests.conftest import eventually
 from tests.course import LESSONS
 from tests.lessons import source_files

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 from labkit import Job, check_script
-from labkit.advice.pbs_check import pbs_findings
+from labkit.advice.check.for_pbs import pbs_findings
 from labkit.errors import BadInput, InvalidJob
-from labkit.records import combine
-from labkit.schedulers.pbs import commands, hardware, replies, values
-from labkit.schedulers.pbs.records import records
-from labkit.schedulers.pbs.script import parse_script
-from labkit.schedulers.render import render
-from labkit.site import Site
-from labkit.units import GIB, KIB
+from labkit.model.records import combine
+from labkit.model.site import Site
+from labkit.model.units import GIB, KIB
+from labkit.schedulers.pbs import nodes_and_queues, pbs_commands, pbs_replies, pbs_values
+from labkit.schedulers.pbs.qstat_output import records
+from labkit.schedulers.pbs.qsub_script import parse_script
+from labkit.schedulers.templates import render
 from tests.recordings import PBS
 
 SITE = Site(version=1, name="t", scheduler="pbs", partitions={"cpu": "default", "gpu": "gpu"})
@@ -29,7 +29,7 @@ def stdout(case):
 
 
 def hardware_reply(nodes="pbsnodes_partly_used"):
-    return f"{commands.NEXT_REPLY}\n".join(map(stdout, [nodes, "qstat_queues", "qstat_server"]))
+    return f"{pbs_commands.NEXT_REPLY}\n".join(map(stdout, [nodes, "qstat_queues", "qstat_server"]))
 
 
 def script_of(case):
@@ -52,9 +52,9 @@ SUBMISSIONS = [
 @pytest.mark.parametrize("case", SUBMISSIONS)
 def test_check_agrees_with_qsub(case):
     text = script_of(case)
-    findings = pbs_findings(parse_script(text), text, hardware.hardware(hardware_reply()))
+    findings = pbs_findings(parse_script(text), text, nodes_and_queues.hardware(hardware_reply()))
     errors = [finding for finding in findings if finding.severity == "error"]
-    assert bool(errors) == (replies.job_id(stdout(case)) is None), (errors, PBS[case]["stderr"])
+    assert bool(errors) == (pbs_replies.job_id(stdout(case)) is None), (errors, PBS[case]["stderr"])
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_the_request_is_what_pbs_recorded(case):
     request = parse_script(script_of(f"qsub_{case}")).request
     [job] = records(stdout(f"qstat_x_{case}")).values()
     assert request.tasks * request.cpus_per_task == int(job["Resource_List.ncpus"])
-    assert request.memory_bytes == values.size(job.get("Resource_List.mem", ""))
-    assert (request.time_seconds or 86400) == values.seconds(job["Resource_List.walltime"])
+    assert request.memory_bytes == pbs_values.size(job.get("Resource_List.mem", ""))
+    assert (request.time_seconds or 86400) == pbs_values.seconds(job["Resource_List.walltime"])
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_the_request_is_what_pbs_recorded(case):
 )
 def test_what_qsub_takes_and_should_not(case, code):
     text = script_of(f"qsub_{case}")
-    findings = pbs_findings(parse_script(text), text, hardware.hardware(hardware_reply()))
+    findings = pbs_findings(parse_script(text), text, nodes_and_queues.hardware(hardware_reply()))
     assert code in [finding.code for finding in findings]
 
 
@@ -143,18 +143,18 @@ def test_habits_from_slurm():
     ],
 )
 def test_states(case, state, exit_code):
-    status = combine("1", replies.queue(stdout(f"qstat_x_{case}")))
+    status = combine("1", pbs_replies.queue(stdout(f"qstat_x_{case}")))
     assert (status.state, status.exit_code) == (state, exit_code)
 
 
 def test_odd_replies():
-    assert [job.name for job in replies.queue(stdout("qstat_x_name_like_float"))] == ["1e5"]
-    assert [job.name for job in replies.queue(stdout("qstat_x_name_trailing_dot"))] == ["5."]
-    assert replies.queue(stdout("qstat_no_jobs")) == replies.queue("") == []
+    assert [job.name for job in pbs_replies.queue(stdout("qstat_x_name_like_float"))] == ["1e5"]
+    assert [job.name for job in pbs_replies.queue(stdout("qstat_x_name_trailing_dot"))] == ["5."]
+    assert pbs_replies.queue(stdout("qstat_no_jobs")) == pbs_replies.queue("") == []
     assert records(stdout("qstat_user_json")) == {}  # a table comes first, and is not misread
     as_text, as_json = (records(stdout(f"qstat_x_{c}finished_0")) for c in ("text_", ""))
     assert as_text["0.node01"]["comment"] == as_json["0.node01"]["comment"]
-    assert replies.usage(stdout("qstat_x_text_finished_0")) == replies.usage(
+    assert pbs_replies.usage(stdout("qstat_x_text_finished_0")) == pbs_replies.usage(
         stdout("qstat_x_finished_0")
     )
 
@@ -169,12 +169,12 @@ def test_odd_replies():
     ],
 )
 def test_where_the_logs_are(case, logs):
-    found = commands.logs_in_details(replies.job_details(stdout(f"qstat_x_{case}")))
+    found = pbs_commands.logs_in_details(pbs_replies.job_details(stdout(f"qstat_x_{case}")))
     assert found == [f"/home/student/lab/{log}" for log in logs]
 
 
 def test_hardware():
-    found = hardware.hardware(hardware_reply("pbsnodes_second_node_down"))
+    found = nodes_and_queues.hardware(hardware_reply("pbsnodes_second_node_down"))
     assert [(n.name, n.cpus, n.memory_bytes, n.gpus, n.state) for n in found.nodes] == [
         ("node01", 8, 16 * GIB, 2, "idle"),
         ("node02", 0, 0, 0, "down"),
@@ -184,26 +184,26 @@ def test_hardware():
         ("gpu", False, 24 * 3600, None),
         ("route", False, 48 * 3600, None),
     ]
-    load = hardware.node_loads(hardware_reply())[0]
+    load = nodes_and_queues.node_loads(hardware_reply())[0]
     assert (load.node.state, load.free_cpus, load.free_gpus) == ("mixed", 2, 1)
-    assert hardware.node_loads(hardware_reply("pbsnodes_offline"))[0].free_cpus == 0
+    assert nodes_and_queues.node_loads(hardware_reply("pbsnodes_offline"))[0].free_cpus == 0
 
 
 def test_usage():
-    [usage] = replies.usage(stdout("qstat_x_finished_0"))
+    [usage] = pbs_replies.usage(stdout("qstat_x_finished_0"))
     assert (usage.peak_memory_bytes, usage.requested_memory_bytes) == (64960 * KIB, GIB)
     assert usage.cpu_efficiency == 6 / 16
-    assert replies.usage(stdout("qstat_x_output_dir_missing"))[0].peak_memory_bytes is None
+    assert pbs_replies.usage(stdout("qstat_x_output_dir_missing"))[0].peak_memory_bytes is None
 
 
 def test_ids():
-    assert [commands.check_id(i) for i in (12, "12[].a.org_3", "12_3")] == [
+    assert [pbs_commands.check_id(i) for i in (12, "12[].a.org_3", "12_3")] == [
         "12",
         "12[3].a.org",
         "12[3]",
     ]
     with pytest.raises(BadInput, match="job id"):
-        commands.check_id("12; rm x")
+        pbs_commands.check_id("12; rm x")
 
 
 def test_a_whole_script():

@@ -10,7 +10,7 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
-from labkit.folders import example_sites
+from labkit.files.folders import example_sites
 from tests.commands import json_here, run_here
 from tests.recordings import PBS
 from tests.test_run import notebook

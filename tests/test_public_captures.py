@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from labkit.schedulers.pbs import hardware, replies
-from labkit.schedulers.pbs.commands import NEXT_REPLY
-from labkit.schedulers.slurm import replies as slurm
-from labkit.units import GIB, MIB
+from labkit.model.units import GIB, MIB
+from labkit.schedulers.pbs import nodes_and_queues, pbs_replies
+from labkit.schedulers.pbs.pbs_commands import NEXT_REPLY
+from labkit.schedulers.slurm import slurm_replies as slurm
 
 pytestmark = [
     pytest.mark.public,
@@ -35,8 +35,8 @@ def capture(name):
 def test_every_pbs_job_is_read(name):
     text = capture(f"qstat/{name}")
     letters = re.findall(r'job_state(?: = |":")(\w)', text)
-    jobs = replies.queue(text)
-    assert len(jobs) == len(letters) == len(replies.usage(text)) > 0
+    jobs = pbs_replies.queue(text)
+    assert len(jobs) == len(letters) == len(pbs_replies.usage(text)) > 0
     assert [job.state == "RUNNING" for job in jobs] == [letter == "R" for letter in letters]
 
 
@@ -46,14 +46,14 @@ def test_a_pbs_gpu_node_and_its_job():
         capture("qstat/openpbs-23.06-queues.json"),
         "",
     ]
-    [node] = hardware.hardware(f"{NEXT_REPLY}\n".join(parts)).nodes
+    [node] = nodes_and_queues.hardware(f"{NEXT_REPLY}\n".join(parts)).nodes
     assert (node.cpus, node.gpus, node.memory_bytes, node.state) == (
         32,
         4,
         128673 * MIB,
         "allocated",
     )
-    [usage] = replies.usage(capture("qstat/metacentrum-style-running.txt"))
+    [usage] = pbs_replies.usage(capture("qstat/metacentrum-style-running.txt"))
     assert (usage.cpus, usage.requested_memory_bytes, usage.elapsed_seconds) == (8, 8 * GIB, 7200)
 
 

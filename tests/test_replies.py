@@ -2,9 +2,9 @@
 
 import pytest
 
-from labkit.records import Status, combine
-from labkit.schedulers.slurm import accounting, replies
-from labkit.units import KIB, MIB
+from labkit.model.records import Status, combine
+from labkit.model.units import KIB, MIB
+from labkit.schedulers.slurm import accounting, slurm_replies
 from tests.recordings import SLURM_26
 
 
@@ -13,25 +13,28 @@ def stdout(case):
 
 
 def test_job_ids():
-    assert replies.job_id(stdout("sbatch_not_parsable")) == "6"
-    assert replies.job_id(stdout("sbatch_parsable_with_cluster")) == "7"
-    assert replies.job_id(stdout("sbatch_test_only")) is None
-    assert replies.job_id("Your quota is 93% full\nSubmitted batch job 12 on cluster x\n") == "12"
+    assert slurm_replies.job_id(stdout("sbatch_not_parsable")) == "6"
+    assert slurm_replies.job_id(stdout("sbatch_parsable_with_cluster")) == "7"
+    assert slurm_replies.job_id(stdout("sbatch_test_only")) is None
+    assert (
+        slurm_replies.job_id("Your quota is 93% full\nSubmitted batch job 12 on cluster x\n")
+        == "12"
+    )
 
 
 @pytest.mark.parametrize("case", ["sbatch_controller_down", "squeue_controller_down"])
 def test_a_controller_that_is_down(case):
-    assert replies.controller_is_down(SLURM_26[case]["stderr"])
+    assert slurm_replies.controller_is_down(SLURM_26[case]["stderr"])
 
 
 def test_exit_codes_are_a_shells():
-    assert replies.exit_code(stdout("scontrol_job_failed")) == 3
-    assert replies.exit_code(stdout("scontrol_job_script_killed_by_signal")) == 137
+    assert slurm_replies.exit_code(stdout("scontrol_job_failed")) == 3
+    assert slurm_replies.exit_code(stdout("scontrol_job_script_killed_by_signal")) == 137
 
 
 def test_a_name_with_bars_and_a_reason_with_spaces():
     reply = "5_[1-3]|PENDING||ReqNodeNotAvail, UnavailableNodes:n26|a|b c\nrest of a name\n"
-    assert replies.queue(reply) == [
+    assert slurm_replies.queue(reply) == [
         Status("5_[1-3]", "a|b c", "PENDING", "ReqNodeNotAvail, UnavailableNodes:n26")
     ]
 
@@ -68,7 +71,7 @@ def test_what_was_not_measured_is_unknown_and_not_zero():
 
 
 def test_hardware_of_a_larger_site():
-    hardware = replies.hardware(
+    hardware = slurm_replies.hardware(
         "g1|all*|mixed-|64|512000|gpu:a100:3(S:2,4,7),nsight:no_consume:1|infinite|1-infinite\n"
         "c1|all*|drained*|32|128000|(null)|infinite|1-infinite\n"
         "g1|gpu|mixed-|64|512000|gpu:a100:2(S:0),gpu:v100:1|2-00:00:00|1\n"
@@ -85,9 +88,13 @@ def test_hardware_of_a_larger_site():
 
 
 def test_a_node_that_does_not_respond_has_nothing_free():
-    [load] = replies.node_loads("c1|all*|idle*|0/32/0/32|128000|0|(null)|gpu:0\n")
+    [load] = slurm_replies.node_loads("c1|all*|idle*|0/32/0/32|128000|0|(null)|gpu:0\n")
     assert (load.node.state, load.free_cpus) == ("not responding", 0)
 
 
 def test_slurms_mark_for_out_of_memory_is_a_kill():
-    assert [replies.shell_exit_code(code) for code in ("0:125", "0:9", "125:0")] == [137, 137, 125]
+    assert [slurm_replies.shell_exit_code(code) for code in ("0:125", "0:9", "125:0")] == [
+        137,
+        137,
+        125,
+    ]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from labkit.advice.report import report_on
-from labkit.advice.requests import round_memory
-from labkit.records import Node, Partition
+from labkit.advice.usage.efficiency import report_on
+from labkit.advice.usage.headroom import round_memory
+from labkit.model.records import Node, Partition
+from labkit.model.units import GIB, KIB, MIB
 from labkit.schedulers.slurm import accounting
-from labkit.units import GIB, KIB, MIB
 from tests.commands import run_labkit
 from tests.conftest import eventually
 from tests.recordings import SLURM_26

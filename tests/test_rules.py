@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from labkit.advice.causes import Search
-from labkit.advice.rulebook import built_in_rules, load_rules
+from labkit.advice.explain.causes import Search
+from labkit.advice.explain.rulebook import built_in_rules, load_rules
 from labkit.errors import BadInput
 
 ROOT = Path(__file__).parent.parent

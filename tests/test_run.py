@@ -7,7 +7,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 import labkit
-from labkit.runs.marking import TAG
+from labkit.runs.stop_marker import TAG
 from tests import course
 from tests.commands import json_here
 from tests.conftest import eventually

@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from labkit import parse_script, units
+from labkit import parse_script
 from labkit.errors import BadInput
-from labkit.schedulers.slurm import commands, options
+from labkit.model import units
+from labkit.schedulers.slurm import sbatch_options, slurm_commands
 from tests.recordings import SCRIPTS, SLURM_26
 
 # Refused for this cluster's size or partitions, which no reading of a script can know.
@@ -73,7 +74,7 @@ def test_every_option_of_an_old_and_a_new_sbatch_is_known(local):
     )
     names = set(re.findall(r"--([a-z][a-z0-9-]+)", listings))
     assert len(names) > 100
-    assert names - options.ALL == set()
+    assert names - sbatch_options.ALL == set()
 
 
 def test_a_problem_has_its_line_and_a_fix():
@@ -114,4 +115,4 @@ def test_an_outsize_script_is_refused(text):
 )
 def test_where_the_logs_are(directives, patterns):
     script = parse_script(f"#!/bin/bash\n#SBATCH {directives}\n")
-    assert commands.log_patterns(script, "12", "job.sh") == patterns
+    assert slurm_commands.log_patterns(script, "12", "job.sh") == patterns

@@ -4,7 +4,8 @@ import os
 import re
 from random import Random
 
-from labkit import parse_script, units
+from labkit import parse_script
+from labkit.model import units
 from tests.made_up_scripts import made_up_script
 
 SCRIPTS = int(os.environ.get("LABKIT_TEST_SCRIPTS", "300"))

@@ -1,7 +1,7 @@
 import pytest
 
 from labkit.errors import BadInput, SiteUnreachable
-from labkit.site import load_site
+from labkit.model.site import load_site
 from tests.recordings import DATA
 
 VERSION_1 = DATA / "site-v1.toml"

@@ -17,13 +17,13 @@ import pytest
 import labkit
 from labkit import Job, check_script
 from labkit.errors import BadInput
-from labkit.folders import example_sites
-from labkit.preferences import Preferences
-from labkit.receipts import Receipt
+from labkit.files.folders import example_sites
+from labkit.files.toml_files import read_toml
+from labkit.jobs.receipts import Receipt
+from labkit.model.preferences import Preferences
+from labkit.model.site import load_site
 from labkit.runs.notebook_run import Plan
-from labkit.schedulers.render import render
-from labkit.site import load_site
-from labkit.toml_files import read_toml
+from labkit.schedulers.templates import render
 from tests.commands import json_here, run_here
 from tests.conftest import eventually
 from tests.recordings import DATA

@@ -8,8 +8,7 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.errors import BadInput, CommandFailed
-from labkit.units import MIB
-from labkit.workflows import right_size
+from labkit.model.units import MIB
 from tests.test_cli import labkit_json
 from tests.test_explain import submit
 from tests.test_report import hold
@@ -59,7 +58,7 @@ def test_it_stops_after_its_tries(local):
 
 
 def test_it_stops_at_the_size_of_a_node(local, monkeypatch):
-    monkeypatch.setattr(right_size, "largest", lambda *_: 150 * MIB)
+    monkeypatch.setattr("labkit.advice.usage.sizing.largest", lambda *_: 150 * MIB)
     sizing = labkit.right_size(Job(hold(300, 9), memory="100M"), local)
     assert outcomes(sizing) == [(100, "out of memory"), (150, "out of memory")]
     assert "all that a node has" in sizing.verdict

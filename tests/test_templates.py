@@ -9,9 +9,9 @@ import pytest
 
 import labkit
 from labkit import Job
-from labkit.folders import example_sites
-from labkit.schedulers.render import render
-from labkit.site import load_site
+from labkit.files.folders import example_sites
+from labkit.model.site import load_site
+from labkit.schedulers.templates import render
 from tests.conftest import eventually
 
 STAGED = Job(

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labkit import units
 from labkit.errors import BadInput
-from labkit.units import GIB, MIB
+from labkit.model import units
+from labkit.model.units import GIB, MIB
 
 
 @pytest.mark.parametrize(

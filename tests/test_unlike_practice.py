@@ -9,10 +9,10 @@ import pytest
 
 import labkit
 from labkit import Job
-from labkit.schedulers.render import render
-from labkit.site import Site, load_site
-from labkit.workflows import memory_trace
-from labkit.workflows.draft_site import draft_site
+from labkit.advice.usage import memory_trace
+from labkit.model.site import Site, load_site
+from labkit.schedulers.templates import render
+from labkit.site_setup.draft_site import draft_site
 from tests.course import LESSONS
 from tests.sites import like_practice
 from tests.test_explain import submit

@@ -5,12 +5,13 @@ import time
 import pytest
 
 import labkit
-from labkit import overview, practice
+from labkit import practice
+from labkit.advice.explain import queue_in_words
+from labkit.display.node_map import NodeMap
 from labkit.errors import SiteUnreachable
-from labkit.node_map import NodeMap
-from labkit.records import Status
-from labkit.schedulers.slurm import commands, replies
-from labkit.site import load_site
+from labkit.model.records import Status
+from labkit.model.site import load_site
+from labkit.schedulers.slurm import slurm_commands, slurm_replies
 from tests.commands import run_labkit
 from tests.conftest import eventually
 from tests.test_cli import labkit_json
@@ -70,7 +71,7 @@ def test_a_thousand_tasks_and_three_views_cost_one_call_a_refresh(site, monkeypa
     calls_so_far = []
     monkeypatch.setattr(views[0], "receive", lambda _: calls_so_far.append(len(site.asked)))
     eventually(lambda: len(calls_so_far) >= 5)
-    assert site.asked[calls_so_far[-3] : calls_so_far[-1]] == [commands.QUEUE] * 2
+    assert site.asked[calls_so_far[-3] : calls_so_far[-1]] == [slurm_commands.QUEUE] * 2
     for view in views:
         view.close()
     eventually(lambda: rests(views[0]))
@@ -127,15 +128,15 @@ def test_the_map_of_a_large_site():
     rows = [f"c{n}|all*|allocated|64/0/0/64|1024|1024|(null)|(null)" for n in range(2000)]
     rows += ["g1|all*|mixed|4/60/0/64|1024|0|gpu:a100:4(S:0-1)|gpu:a100:3(IDX:0-1,3)"]
     rows += ["g2|all*|drained*|0/0/64/64|1024|0|gpu:4|gpu:0"]
-    text = str(NodeMap(replies.node_loads("\n".join(rows))))
+    text = str(NodeMap(slurm_replies.node_loads("\n".join(rows))))
     assert "2,002 nodes, with 60 CPUs and 1 GPU free" in text
     assert text.splitlines()[2] == "  g1 (mixed)"
     assert len(text.splitlines()) < 100
 
 
 def test_a_dashboard_forgets_its_oldest_ended_jobs():
-    seen = overview.SeenJobs()
+    seen = queue_in_words.SeenJobs()
     for number in range(1, 500):
         lines = seen.update([Status("0", "long", "RUNNING"), Status(str(number), "a", "FAILED")])
-    newest = [str(499 - n) for n in range(overview.MOST_REMEMBERED + 1)]
+    newest = [str(499 - n) for n in range(queue_in_words.MOST_REMEMBERED + 1)]
     assert [line.id for line in lines] == [*newest, "0"]

@@ -4,16 +4,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from labkit import watch
 from labkit.errors import CommandFailed, SiteUnreachable
+from labkit.jobs import watcher
 from tests.recordings import SLURM_26
 
 
 class Scene:
     def __init__(self, monkeypatch, **answers):
         self.now, self.asked, self.answers = 0.0, [], answers
-        monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: self.now))
-        self.watcher = watch.Watcher(self.ask, poll_seconds=5)
+        monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: self.now))
+        self.watcher = watcher.Watcher(self.ask, poll_seconds=5)
 
     def ask(self, command):
         self.asked.append(command.split()[0])
@@ -61,5 +61,5 @@ def test_a_job_that_left_the_queue_is_found_in_the_accounts(monkeypatch):
 def test_a_job_that_nobody_knows_is_lost_but_not_at_once(monkeypatch, sacct):
     scene = Scene(monkeypatch, squeue="", sacct=sacct)
     scene.watcher.follow("1", "job")
-    states = [scene.status_after(60, "1").state for _ in range(watch.LOST_AFTER)]
-    assert states == ["PENDING"] * (watch.LOST_AFTER - 1) + ["LOST"]
+    states = [scene.status_after(60, "1").state for _ in range(watcher.LOST_AFTER)]
+    assert states == ["PENDING"] * (watcher.LOST_AFTER - 1) + ["LOST"]

@@ -1,1 +1,1 @@
-"""Pure functions that judge a job or a script, and say what to change."""
+"""Help a student with a job: check its script, explain its failure, and report its usage."""

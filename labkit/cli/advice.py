@@ -7,8 +7,11 @@ from typing import Annotated
 
 import typer
 
-from labkit.advice.explanation import Explanation
-from labkit.advice.findings import Check
+from labkit.advice.check.checking import check_file
+from labkit.advice.check.findings import Check
+from labkit.advice.check.fix import fix_script
+from labkit.advice.explain.explaining import explain_file, explain_stream
+from labkit.advice.explain.explanation import Explanation
 from labkit.cli.terminal import (
     JobIdArgument,
     JsonOption,
@@ -20,10 +23,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput, SiteUnreachable
-from labkit.site import PRACTICE_SITES, chosen_site, load_site
-from labkit.workflows.check import check_file
-from labkit.workflows.explain import explain_file, explain_stream
-from labkit.workflows.fix import fix_script
+from labkit.model.site import PRACTICE_SITES, chosen_site, load_site
 
 
 def check(

@@ -12,7 +12,7 @@ from labkit.cluster import Cluster, connect
 from labkit.text import printable
 
 if TYPE_CHECKING:
-    from labkit.workflows.doctor import Checked
+    from labkit.site_setup.diagnosis import Checked
 
 MinutesOption = Annotated[float, typer.Option(min=0, help="How long to wait for the trial jobs.")]
 
@@ -21,8 +21,8 @@ def doctor(
     minutes: MinutesOption = 10, site: SiteOption = None, as_json: JsonOption = False
 ) -> None:
     """Check the whole way to a finished job. The exit status is 1 if any step fails."""
-    from labkit.workflows.doctor import check_the_way_in
-    from labkit.workflows.trial_jobs import check_with_jobs, trials_for
+    from labkit.site_setup.diagnosis import check_the_way_in
+    from labkit.site_setup.trial_jobs import check_with_jobs, trials_for
 
     def all_checks(cluster: Cluster) -> Iterator["Checked"]:
         ok = True

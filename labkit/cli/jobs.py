@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from labkit import units
 from labkit.cli.ctrl_c import saying_what_goes_on
 from labkit.cli.terminal import (
     InputsOption,
@@ -18,9 +17,10 @@ from labkit.cli.terminal import (
     say,
 )
 from labkit.cluster import connect
+from labkit.jobs.followed_job import SubmittedJob
+from labkit.model import units
+from labkit.model.records import Partition, Status, job_number, parent_id
 from labkit.practice import gpus
-from labkit.records import Partition, Status, job_number, parent_id
-from labkit.submitted import SubmittedJob
 from labkit.text import printable
 
 

@@ -16,11 +16,11 @@ from labkit.cli.in_a_job import job_around_us, tunnel, without_the_job
 from labkit.cli.login import ask_for_the_user, log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
+from labkit.course.student_copies import START_PAGE, copy_lessons
 from labkit.errors import BadInput, LabkitError
-from labkit.lessons import START_PAGE, copy_lessons
+from labkit.model.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
 from labkit.practice import programs
 from labkit.practice.config import module_init
-from labkit.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
 
 DEFAULT_FOLDER = "my-lessons"
 

@@ -6,10 +6,10 @@ import typer
 
 from labkit.cli.terminal import SiteOption, reporting_errors
 from labkit.cluster import connect
-from labkit.connection.client import CAN_SHARE, KEEP_OPEN, SshClient, given_user, user_on
+from labkit.connection.ssh_client import CAN_SHARE, KEEP_OPEN, SshClient, given_user, user_on
 from labkit.errors import BadInput, LabkitError
-from labkit.preferences import load_preferences
-from labkit.site import Site, load_site
+from labkit.model.preferences import load_preferences
+from labkit.model.site import Site, load_site
 
 UserOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Your user name there. It is remembered.")

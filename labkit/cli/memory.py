@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from labkit.advice.arrays import estimate_memory
+from labkit.advice.usage.array_memory import estimate_memory
+from labkit.advice.usage.memory_trace import MemoryTrace, trace_memory
+from labkit.advice.usage.sizing import right_size
 from labkit.cli.terminal import (
     STOPPED_BY_CTRL_C,
     InputsOption,
@@ -19,12 +21,10 @@ from labkit.cli.terminal import (
     say,
 )
 from labkit.cluster import connect
+from labkit.display.plots import Plotted
 from labkit.errors import BadInput
-from labkit.plots import Plotted
+from labkit.model.units import describe_memory
 from labkit.text import text_bar
-from labkit.units import describe_memory
-from labkit.workflows.memory_trace import MemoryTrace, trace_memory
-from labkit.workflows.right_size import right_size
 
 PlotOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Save the plot: .png, .svg or .pdf.")

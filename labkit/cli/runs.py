@@ -18,7 +18,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput
-from labkit.job_files import LONGEST_OUTPUT
+from labkit.jobs.results import LONGEST_OUTPUT
 from labkit.runs.parameters import typed, typed_values
 from labkit.text import printable
 
@@ -76,7 +76,7 @@ def run(
 
     -p sets a parameter, and -r sets one as text. --sweep runs it for each of 1,2,5 or 1..100.
     """
-    from labkit.runs.submit import run_notebook
+    from labkit.runs.submit_notebook import run_notebook
 
     resources = {
         **{"partition": partition, "nodes": nodes, "tasks": tasks or nodes, "memory": memory},

@@ -12,13 +12,13 @@ from labkit.cli.doctor import MinutesOption, show_checks
 from labkit.cli.login import UserOption, log_in, remember_user
 from labkit.cli.terminal import JsonOption, SiteOption, print_json, reporting_errors, say
 from labkit.cluster import Cluster, connect
-from labkit.connection.client import user_on
+from labkit.connection.ssh_client import user_on
 from labkit.errors import BadInput, LabkitError
-from labkit.folders import example_sites
-from labkit.preferences import load_preferences
-from labkit.site import PRACTICE_SITES, Site, chosen_site, load_site, site_file
+from labkit.files.folders import example_sites
+from labkit.files.whole_writes import write_whole
+from labkit.model.preferences import load_preferences
+from labkit.model.site import PRACTICE_SITES, Site, chosen_site, load_site, site_file
 from labkit.text import printable
-from labkit.writing import write_whole
 
 app = typer.Typer(help="Move the course to a real cluster.", no_args_is_help=True)
 
@@ -42,7 +42,7 @@ def init(
     ] = None,
 ) -> None:
     """Draft a site file by asking the cluster."""
-    from labkit.workflows.draft_site import draft_site
+    from labkit.site_setup.draft_site import draft_site
 
     with reporting_errors():
         if out.exists():
@@ -112,9 +112,9 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Build the course's environment on the site, at this one's versions, and try it in a job."""
-    from labkit.workflows import trial_jobs
-    from labkit.workflows.draft_site import set_environment
-    from labkit.workflows.install import (
+    from labkit.site_setup import trial_jobs
+    from labkit.site_setup.draft_site import set_environment
+    from labkit.site_setup.install import (
         OUTCOMES,
         USUAL_FOLDER,
         build_environment,

@@ -6,7 +6,7 @@ from labkit import practice
 from labkit.cli.terminal import reporting_errors, say
 from labkit.cluster import connect
 from labkit.errors import LabkitError
-from labkit.folders import labkit_home
+from labkit.files.folders import labkit_home
 
 # A list of what goes, so that nothing of the student's can go by lying nearby.
 _MADE_AGAIN_WHEN_NEEDED = (

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from labkit.advice.explain.queue_in_words import JobLine, SeenJobs, job_lines
 from labkit.cli.terminal import JsonOption, SiteOption, print_json, print_table, reporting_errors
 from labkit.cluster import Cluster, connect
-from labkit.node_map import NodeMap
-from labkit.overview import JobLine, SeenJobs, job_lines
+from labkit.display.node_map import NodeMap
 from labkit.practice import gpus
 
 

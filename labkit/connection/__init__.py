@@ -3,7 +3,7 @@
 from labkit.connection.local import LocalConnection
 from labkit.connection.shell import Connection, Reply
 from labkit.connection.ssh import SshConnection
-from labkit.site import Site
+from labkit.model.site import Site
 
 __all__ = ["Connection", "Reply", "connection_to"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from labkit.connection.copying import arriving_in, copy_files
 from labkit.connection.shell import Reply, bash_script, run_program
-from labkit.site import Site
+from labkit.model.site import Site
 
 
 class LocalConnection:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from labkit.errors import SiteUnreachable
-from labkit.site import Site, in_bash
+from labkit.model.site import Site, in_bash
 
 # What a surrounding job sets for itself, and what would break the jobs that are sent from it.
 OF_A_JOB = (

@@ -11,10 +11,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from labkit.connection import copying
-from labkit.connection.client import CAN_SHARE, SshClient
 from labkit.connection.shell import Reply, bash_script, preamble, run_program, started
+from labkit.connection.ssh_client import CAN_SHARE, SshClient
 from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
-from labkit.site import Site
+from labkit.model.site import Site
 
 SSH_FAILED = 255
 

@@ -3,7 +3,6 @@
 import shlex
 from random import Random
 
-from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.scripts import (
@@ -14,6 +13,7 @@ from labkit.exercises.scripts import (
     require_minutes,
     require_one_task,
 )
+from labkit.model import units
 
 
 def check_cores(answer: Function, inputs: Random) -> None:

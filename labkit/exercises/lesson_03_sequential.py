@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy
 
-from labkit import units
 from labkit.exercises.answers import Function, is_number, match_up
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
@@ -18,6 +17,7 @@ from labkit.exercises.scripts import (
     require_minutes,
     require_one_task,
 )
+from labkit.model import units
 
 
 def random_points(inputs: Random, count: int) -> tuple[list[float], list[float], int]:

@@ -3,7 +3,6 @@
 from random import Random
 from typing import Any
 
-from labkit import units
 from labkit.exercises.answers import Function, check_prose, is_number
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.scripts import (
@@ -14,6 +13,7 @@ from labkit.exercises.scripts import (
     require_minutes,
     require_one_task,
 )
+from labkit.model import units
 from labkit.montecarlo import count_hits
 
 

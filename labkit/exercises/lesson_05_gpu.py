@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy
 
-from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.lesson_03_sequential import random_points
@@ -21,6 +20,7 @@ from labkit.exercises.scripts import (
     require_minutes,
     require_one_task,
 )
+from labkit.model import units
 
 BROKEN_SCRIPT = """\
 #!/bin/bash

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
@@ -16,6 +15,7 @@ from labkit.exercises.scripts import (
     require_minutes,
 )
 from labkit.exercises.threaded_ranks import Communicator, run_ranks
+from labkit.model import units
 
 
 def on_every_rank(function: Callable[..., Any], shares: list[list[int]], limit: int) -> Any:

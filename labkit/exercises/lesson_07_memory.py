@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy
 
-from labkit import units
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
@@ -18,6 +17,7 @@ from labkit.exercises.scripts import (
     require_minutes,
     require_one_task,
 )
+from labkit.model import units
 
 
 def check_array_size(answer: Function, inputs: Random) -> None:

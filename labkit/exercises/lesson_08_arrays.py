@@ -4,8 +4,7 @@ import re
 from itertools import product
 from random import Random
 
-from labkit import units
-from labkit.advice.shell import Command, read_shell
+from labkit.bash import Command, read_shell
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.scripts import (
@@ -16,7 +15,8 @@ from labkit.exercises.scripts import (
     require_one_task,
     words_of,
 )
-from labkit.schedulers.script import Script
+from labkit.model import units
+from labkit.model.script import Script
 
 _PYTHON = re.compile(r"(.*/)?python[0-9.]*")
 

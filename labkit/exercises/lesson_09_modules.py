@@ -5,7 +5,7 @@ import re
 from random import Random
 from typing import Any
 
-from labkit.advice.shell import Command, read_shell
+from labkit.bash import Command, read_shell
 from labkit.exercises.answers import Function, check_prose, match_up
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.modulefiles import read_modulefile

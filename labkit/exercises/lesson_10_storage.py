@@ -5,15 +5,15 @@ import shlex
 from random import Random
 from typing import Any
 
-from labkit import units
-from labkit.advice.check import check_script
+from labkit.advice.check.for_slurm.without_site import check_script
 from labkit.errors import BadInput
 from labkit.exercises.answers import Function, check_prose, match_up
 from labkit.exercises.exercise import Exercise, Mistake
 from labkit.exercises.rehearsal import DATA, PROGRAM, RESULT, SCRATCH, WORK, Rehearsal
 from labkit.exercises.scripts import one_command, read_script, require
-from labkit.schedulers.pbs import values
-from labkit.schedulers.pbs.script import parse_script
+from labkit.model import units
+from labkit.schedulers.pbs import pbs_values
+from labkit.schedulers.pbs.qsub_script import parse_script
 
 
 def check_places(answer: Any, _: Random) -> None:
@@ -144,14 +144,14 @@ def check_pbs(text: str, _: Random) -> None:
     for finding in findings:
         raise Mistake(f"Line {finding.line}: {finding.message} {finding.fix}")
     require(text.startswith("#!") and "bash" in text.split("\n")[0], "Begin with `#!/bin/bash`.")
-    chunks = values.chunks(script.options.get("select", ""))
+    chunks = pbs_values.chunks(script.options.get("select", ""))
     require(chunks, "Ask for a chunk, with a line that starts `#PBS -l select=1:`.")
     (many, chunk), *others = chunks or []
     require(many == 1 and not others, "One program needs one chunk: `select=1`.")
     require(chunk.get("ncpus") == "2", "Ask for the two CPUs in the chunk, with `ncpus`.")
     for name, gib in (("mem", 1), ("scratch_local", 2)):
         require(
-            values.size(chunk.get(name, "")) == gib * units.GIB,
+            pbs_values.size(chunk.get(name, "")) == gib * units.GIB,
             f"Ask for {gib} GiB of `{name}` in the chunk. PBS writes GiB as `gb`.",
         )
     require(not script.request.gpus, "This job needs no GPU. Remove `ngpus`.")

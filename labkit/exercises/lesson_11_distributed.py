@@ -7,7 +7,7 @@ from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.scripts import launcher_of, read_script, require
 from labkit.exercises.variables import exported_to, number_in_job
-from labkit.schedulers.script import Script
+from labkit.model.script import Script
 from labkit.schedulers.slurm.gres import count_gres
 
 BROKEN_SCRIPT = """

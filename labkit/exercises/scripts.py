@@ -4,11 +4,11 @@ import re
 import shlex
 from pathlib import PurePosixPath
 
-from labkit import units
 from labkit.errors import BadInput
 from labkit.exercises.exercise import Mistake
-from labkit.schedulers.script import Request, Script
-from labkit.schedulers.slurm.script import parse_script
+from labkit.model import units
+from labkit.model.script import Request, Script
+from labkit.schedulers.slurm.sbatch_script import parse_script
 
 
 def require(condition: object, otherwise: str) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
-from labkit.schedulers.script import Script
+from labkit.model.script import Script
 
 LONGEST_VALUE = 2000  # a variable that holds itself twice would double on each line
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)

@@ -33,7 +33,7 @@ class Verdict:
         )
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from labkit.cards import verdict_card  # not at the top: each graded answer loads this file
+        from labkit.display.cards import verdict_card
 
         return {
             "text/plain": str(self),

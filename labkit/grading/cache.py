@@ -7,14 +7,14 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from labkit.folders import PACKAGE
+from labkit.files.folders import PACKAGE
+from labkit.files.whole_writes import write_whole
 from labkit.grading.answers import Answer
 from labkit.grading.course import Course, Lesson
 from labkit.grading.judging import Result
-from labkit.writing import write_whole
 
 # All of labkit that can change a result.
-_SOURCES = ("exercises/*.py", "grading/*.py", "montecarlo/*.py", "schedulers/**/*.py", "*.py")
+_SOURCES = ("**/*.py",)
 
 
 def _digest(*things: object) -> str:

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from labkit import units
 from labkit.errors import BadInput
 from labkit.exercises import LESSONS, all_exercises
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.own import OwnExercise, load_exercises
-from labkit.folders import course_folder
-from labkit.toml_files import read_toml
+from labkit.files.folders import course_folder
+from labkit.files.toml_files import read_toml
+from labkit.model import units
 
 DEFAULT_FILE = Path("course.toml")
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import tomli_w
 
-from labkit.folders import package_files
+from labkit.files.folders import package_files
+from labkit.files.whole_writes import whole_zip, write_whole
 from labkit.grading.cache import Cache
 from labkit.grading.course import Course, load_course
 from labkit.grading.files import list_files
@@ -20,7 +21,6 @@ from labkit.grading.scores import Line, Record, score_class
 from labkit.grading.students import Student
 from labkit.grading.uploads import grade_files
 from labkit.text import printable
-from labkit.writing import whole_zip, write_whole
 
 _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|papermill|.*extra ==")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from labkit.errors import BadInput
-from labkit.folders import PACKAGE, course_folder, package_files
+from labkit.files.folders import PACKAGE, course_folder, package_files
+from labkit.files.whole_writes import whole_zip
 from labkit.grading.answers import find_answers
 from labkit.grading.cells import Unreadable, read_notebook
 from labkit.grading.course import Added, Course, Lesson
 from labkit.grading.sheets import format_points
-from labkit.site import PRACTICE_SITES, chosen_site, load_site, site_file
-from labkit.writing import whole_zip
+from labkit.model.site import PRACTICE_SITES, chosen_site, load_site, site_file
 
 FOLDER = "cluster-course"
 END_OF_STUDENTS_MAKEFILE = "# A student's handout has this file only as far as here."

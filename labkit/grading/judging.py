@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from labkit import units
 from labkit.errors import LabkitError
 from labkit.exercises.answers import Function, check_prose
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
@@ -20,6 +19,7 @@ from labkit.grading.process import CannotStart, Stopped, running
 from labkit.grading.programs import Program
 from labkit.grading.sandbox import Sandbox
 from labkit.grading.statements import NO_LITERAL
+from labkit.model import units
 
 ROUNDS = 3  # of fresh inputs, so that a wrong answer cannot pass by luck
 NOT_ANSWERED = "It was not answered."

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labkit.errors import BadInput
+from labkit.files.whole_writes import write_whole
 from labkit.grading.course import Course
 from labkit.grading.sheets import column_key, parse_points, read_sheet
 from labkit.grading.students import Student
 from labkit.text import as_text, csv_text, from_text, quoted
-from labkit.writing import write_whole
 
 COLUMNS = ("student", "exercise", "answer", "points", "out of", "comment", "changed", "answer id")
 VERSION = "v1"  # of the format; each answer id starts with it

@@ -10,12 +10,12 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from labkit.cards import with_code
+from labkit.display.cards import with_code
+from labkit.files.whole_writes import whole_zip, write_whole
 from labkit.grading.overview import overviews
 from labkit.grading.scores import Record, shared_seeds
 from labkit.grading.sheets import format_points
 from labkit.text import counted, printable
-from labkit.writing import whole_zip, write_whole
 
 OUR_PAGE = b'<meta name="generator" content="labkit">'
 

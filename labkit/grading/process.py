@@ -14,10 +14,10 @@ from typing import IO, Any, cast
 
 import psutil
 
-from labkit import units
 from labkit.errors import LabkitError
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
 from labkit.grading.sandbox import MOST_PROCESSES, WAITING_FACTOR, Sandbox
+from labkit.model import units
 
 LARGEST_REPLY = units.MIB
 SECONDS_TO_START = 120

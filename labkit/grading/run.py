@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from labkit import units
 from labkit.errors import BadInput, LabkitError
+from labkit.files.whole_writes import write_whole
 from labkit.grading import gradebooks, moodle, notes, pages
 from labkit.grading.cache import Cache
 from labkit.grading.course import Course, Lesson
@@ -20,8 +20,8 @@ from labkit.grading.marks import read_marks, write_marks
 from labkit.grading.scores import Record, assigned_lessons, score_class
 from labkit.grading.students import by_student
 from labkit.grading.uploads import grade_files
+from labkit.model import units
 from labkit.montecarlo.work import usable_cpus
-from labkit.writing import write_whole
 
 Progress = Callable[[int, int], None]  # (files done, files in all)
 

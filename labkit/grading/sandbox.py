@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from labkit import units
 from labkit.errors import LabkitError
-from labkit.folders import PACKAGE
+from labkit.files.folders import PACKAGE
+from labkit.model import units
 
 MOST_PROCESSES = 64
 MOST_THREADS = 512  # a backstop, which keeps a fork bomb small enough to be noticed and ended

@@ -10,7 +10,7 @@ from labkit.grading.judging import Result
 from labkit.grading.marks import Mark, Marks, match_typed_names
 from labkit.grading.students import Student, absent_student, is_late
 from labkit.grading.uploads import Upload, Work
-from labkit.lessons import seed_for
+from labkit.model.seeds import seed_for
 from labkit.text import counted
 
 _MAY_HOLD_ANSWERS = re.compile(r"(?i)\.(7z|docx?|gz|html|odt|pdf|py|rar|tar|tgz)$")

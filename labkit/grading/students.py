@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from labkit.grading.uploads import Upload
-from labkit.lessons import seed_for
+from labkit.model.seeds import seed_for
 
 _NUMBER = "[1-9][0-9]*"  # never 03, which is a lesson in the student's own file name
 _MOODLE = re.compile(r"(?s)(?P<name>.*?)_(?P<id>[0-9]+)_assignsubmission_")

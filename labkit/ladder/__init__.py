@@ -3,7 +3,7 @@
 A job calls `measure(...).save(file)`, and a notebook shows it with `load(file).plot()`.
 """
 
-from labkit.ladder.climb import measure
+from labkit.ladder.measuring import measure
 from labkit.ladder.rungs import Ladder, Rung, load
 
 __all__ = ["Ladder", "Rung", "load", "measure"]

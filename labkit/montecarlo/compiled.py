@@ -10,7 +10,7 @@ from typing import Any
 
 import numba
 
-from labkit.folders import labkit_home
+from labkit.files.folders import labkit_home
 
 
 @contextmanager

@@ -12,11 +12,11 @@ import jinja2
 import tomli_w
 
 from labkit.errors import PracticeError
-from labkit.folders import sites_folder
+from labkit.files.folders import sites_folder
+from labkit.files.whole_writes import write_whole
+from labkit.model.site import PRACTICE_SITES, START_PRACTICE, Scratch, Site
 from labkit.practice import gpus, modules, programs
 from labkit.practice.state import NODES, State, practice_folder
-from labkit.site import PRACTICE_SITES, START_PRACTICE, Scratch, Site
-from labkit.writing import write_whole
 
 # Jobs and logins carry this variable, so that `down` can tell them from the user's other work.
 MARK = "LABKIT_PRACTICE_RUN"

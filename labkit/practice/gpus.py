@@ -4,8 +4,8 @@ import importlib.util
 import shutil
 import subprocess
 
+from labkit.model.site import PRACTICE_SITES, Site
 from labkit.practice.state import State
-from labkit.site import PRACTICE_SITES, Site
 
 MOST_GPUS = 2
 SIMULATED = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."

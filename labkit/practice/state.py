@@ -13,8 +13,8 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from labkit.errors import PracticeError
-from labkit.folders import labkit_home
-from labkit.writing import write_whole
+from labkit.files.folders import labkit_home
+from labkit.files.whole_writes import write_whole
 
 NODES = ("cpu1", "cpu2", "gpu1")
 LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")

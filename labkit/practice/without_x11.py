@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from labkit.errors import PracticeError, SiteUnreachable
+from labkit.model.site import START_PRACTICE
 from labkit.practice import config, control, daemons, processes
 from labkit.practice.state import State
-from labkit.site import START_PRACTICE
 
 _OF_THE_PRACTICE_CLUSTER = (
     *("SlurmUser=", "SlurmdUser=", "PluginDir=", "MailProg=", "SlurmctldHost="),

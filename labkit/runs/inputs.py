@@ -8,7 +8,7 @@ from typing import Any
 
 from labkit.connection.copying import copy_files
 from labkit.errors import BadInput
-from labkit.job import check_file_name
+from labkit.model.job import check_file_name
 
 RUNS = "runs"
 MOST_BYTES_UNASKED = 100 * 10**6

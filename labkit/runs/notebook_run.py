@@ -13,19 +13,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from labkit import cards
+from labkit.advice.explain.explaining import explain_text
 from labkit.cluster import Cluster
 from labkit.connection.copying import arriving_in
+from labkit.display import cards
 from labkit.errors import BadInput
-from labkit.records import Status, combine
+from labkit.files.whole_writes import write_whole
+from labkit.jobs import history
+from labkit.jobs.followed_job import SubmittedJob
+from labkit.model.records import Status, combine
 from labkit.runs.inputs import RUNS
-from labkit.runs.marking import error_in, mark_where_it_stopped
+from labkit.runs.stop_marker import error_in, mark_where_it_stopped
 from labkit.runs.table import as_columns, csv_table, plain_table, values_in
-from labkit.submitted import SubmittedJob
 from labkit.text import counted, printable
-from labkit.workflows import job_records
-from labkit.workflows.explain import explain_text
-from labkit.writing import write_whole
 
 MOST_ROWS_SHOWN = 20
 
@@ -141,8 +141,8 @@ class NotebookRun(cards.Shown):
 
     def _task_states(self, job: SubmittedJob) -> dict[int, str]:
         try:
-            usages = job_records.usages(self._cluster, job.id).values()
-            tasks = job_records.statuses(self._cluster, job.id, usages)
+            usages = history.usages(self._cluster, job.id).values()
+            tasks = history.statuses(self._cluster, job.id, usages)
         except BadInput:  # forgotten by now
             return {}
         indices = ((re.match(r"[0-9]+[_\[]([0-9]+)", task.id), task) for task in tasks)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from labkit.errors import BadInput
+from labkit.files.toml_files import nearest
 from labkit.text import quoted
-from labkit.toml_files import nearest
 
 LARGEST_NOTEBOOK = 100 * 10**6
 MOST_POINTS = 100_000

@@ -1,7 +1,7 @@
 """Give the site's account and QOS to the jobs whose scripts labkit did not write."""
 
-from labkit.schedulers.script import Script
-from labkit.site import Site
+from labkit.model.script import Script
+from labkit.model.site import Site
 
 
 def _named_by(site: Site) -> dict[str, str]:

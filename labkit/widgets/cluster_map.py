@@ -3,10 +3,10 @@
 import ipywidgets
 
 from labkit.cluster import Cluster, connect
-from labkit.node_map import NodeMap
+from labkit.display.node_map import NodeMap
+from labkit.model.records import Status
 from labkit.practice import gpus
-from labkit.records import Status
-from labkit.widgets.poll import LiveView
+from labkit.widgets.live_view import LiveView
 
 
 def cluster_map(cluster: Cluster | None = None) -> "ClusterMap":

@@ -6,15 +6,15 @@ from typing import Any
 
 import ipywidgets
 
-from labkit import cards
+from labkit.advice.explain.queue_in_words import JobLine, SeenJobs
 from labkit.cluster import Cluster, connect
+from labkit.display import cards
 from labkit.errors import LabkitError
-from labkit.overview import JobLine, SeenJobs
-from labkit.records import Status, job_number
+from labkit.model.records import Status, job_number
 from labkit.text import printable
-from labkit.widgets.poll import LiveView
-from labkit.widgets.shelf import Shelf
-from labkit.workflows.log_tail import LogTail
+from labkit.widgets.live_view import LiveView
+from labkit.widgets.log_tail import LogTail
+from labkit.widgets.stable_list import StableList
 
 MOST_ROWS = 20
 MOST_ENDED_ROWS = 5
@@ -31,7 +31,7 @@ class Dashboard(LiveView):
         self._seen = SeenJobs()
         self._rows: dict[str, _Row] = {}
         self._tail: LogTail | None = None  # the log that is being followed
-        self._list = Shelf(places=3 * (MOST_ROWS + MOST_ENDED_ROWS))
+        self._list = StableList(places=3 * (MOST_ROWS + MOST_ENDED_ROWS))
         self._list.widget.add_class("labkit-jobs")
         self._footer = ipywidgets.HTML()
         self._detail = ipywidgets.HTML().add_class("labkit-detail")

@@ -6,10 +6,10 @@ from typing import Any
 
 import ipywidgets
 
-from labkit import units
-from labkit.advice.limits import largest
-from labkit.cards import RED
-from labkit.records import Partition
+from labkit.display.cards import RED
+from labkit.model import units
+from labkit.model.limits import largest
+from labkit.model.records import Partition
 
 LABELS = {
     "name": "Job name",

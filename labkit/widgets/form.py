@@ -9,16 +9,16 @@ from typing import Any
 
 import ipywidgets
 
-from labkit import cards
-from labkit.advice.check import warnings_in
-from labkit.advice.findings import Finding
-from labkit.advice.limits import course_problems, limit_problems
+from labkit.advice.check.findings import Finding
+from labkit.advice.check.for_slurm.without_site import warnings_in
 from labkit.cluster import Cluster, connect
+from labkit.display import cards
 from labkit.errors import InvalidJob, LabkitError
-from labkit.job import Job
-from labkit.submitted import SubmittedJob
+from labkit.jobs.followed_job import SubmittedJob
+from labkit.model.job import Job
+from labkit.model.limits import course_problems, limit_problems
 from labkit.widgets.fields import LABELS, Field, limit_notes
-from labkit.widgets.follower import follow
+from labkit.widgets.job_progress import follow
 
 # A second click within this time is half of a double click, even if the job has already ended.
 DOUBLE_CLICK_SECONDS = 1.0

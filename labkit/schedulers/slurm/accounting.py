@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from labkit import units
-from labkit.records import Status, Step, Usage
-from labkit.schedulers.slurm.replies import shell_exit_code
+from labkit.model import units
+from labkit.model.records import Status, Step, Usage
+from labkit.schedulers.slurm.slurm_replies import shell_exit_code
 
 Row = dict[str, str]
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from labkit.errors import BadInput
-from labkit.schedulers.script import Problem
-from labkit.schedulers.slurm.options import Refused
+from labkit.model.script import Problem
+from labkit.schedulers.slurm.sbatch_options import Refused
 from labkit.text import SPACES
 
 MOST_DIRECTIVE_WORDS = 2000

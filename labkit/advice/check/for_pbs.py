@@ -1,0 +1,111 @@
+"""A PBS script's mistakes. PBS has no dry run, so the site's limits are read, not tried."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from labkit.advice.check.bash_mistakes import shell_slips
+from labkit.advice.check.findings import Finding, errors_in, in_order, note, warning
+from labkit.advice.check.for_slurm.command_mistakes import traps_anywhere
+from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
+from labkit.model.limits import limit_problems
+from labkit.model.records import Hardware
+from labkit.model.script import Script
+from labkit.model.units import MIB
+
+_CODES = {"partition": "invalid-partition", "time": "time-limit-invalid", "nodes": "too-many-nodes"}
+_CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
+
+
+def pbs_findings(
+    script: Script, text: str, hardware: Hardware | None = None
+) -> tuple[Finding, ...]:
+    findings = errors_in(script)
+    if "\0" not in text:
+        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
+        findings += _ignored(script, text.split("\n"), shell.comment_lines)
+        findings += [*_directive_traps(script), *_command_traps(script, shell.commands)]
+        findings += [*traps_anywhere(shell.commands), *shell_slips(shell.commands)]
+    if hardware and not script.problems:
+        findings += _past_limits(script, hardware)
+    return in_order(findings)
+
+
+def _ignored(script: Script, lines: list[str], comments: set[int]) -> Iterator[Finding]:
+    has_its_own = bool(script.directives)
+    for number in (number for number in script.ignored_lines if number in comments):
+        if "SBATCH" not in lines[number - 1].upper():
+            fix = "Write exactly #PBS, and put it above the first command."
+            yield warning(
+                number, "ignored-directive", "qsub passes over this line in silence.", fix
+            )
+        elif not has_its_own:  # one script may be meant for both schedulers
+            fix = "Write it with #PBS, as in -l select=1:ncpus=2:mem=1gb and -l walltime=01:00:00."
+            yield warning(number, "ignored-directive", "PBS does not read #SBATCH lines.", fix)
+
+
+def _directive_traps(script: Script) -> Iterator[Finding]:
+    options, request = script.options, script.request
+    selects = [option.line for option in script.directives if option.name == "select"]
+    for line in sorted(selects)[1:]:
+        message = "Only the first `select` counts."
+        yield warning(line, "repeated-option", message, "Join them: select=1:ncpus=2:mem=1gb.")
+    if request.memory_bytes and request.memory_bytes < MIB:
+        message = f"A number with no unit is bytes, so this asks for {request.memory_bytes} bytes."
+        yield warning(script.line_of("select", "mem"), "tiny-memory", message, "Add mb or gb.")
+    if (walltime := options.get("walltime", "")).isdigit():
+        message = f"In PBS a bare number is seconds, so the job gets {walltime} s."
+        yield warning(script.line_of("walltime"), "short-time", message, "Write all three parts.")
+    elif "walltime" not in options and script.directives:
+        message = "With no walltime it gets the queue's default, and may wait longer."
+        yield note(1, "no-time", message, "Add a line such as #PBS -l walltime=00:10:00.")
+    for name in ("output", "error"):
+        line, path = script.line_of(name), options.get(name, "")
+        if "$" in path or "%" in path:
+            message = "PBS replaces no variable or %j here: the file gets that very name."
+            yield warning(line, "variable-in-directive", message, "Name a folder, ending in /.")
+        elif (
+            request.array
+            and path not in ("", "/dev/null")
+            and not path.endswith("/")
+            and "^array_index^" not in path
+        ):
+            message = "Every task of the array writes to this one file."
+            yield warning(line, "array-one-log", message, "Put ^array_index^ in its name.")
+
+
+def _command_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
+    has_moved = "wd" in script.options  # some sites' own way to ask for the cd
+    own = set(re.findall(r"(SLURM_\w+)=", "\n".join(script.commands)))
+    for command in commands:
+        has_moved = has_moved or command.program in ("cd", "pushd")
+        is_relative = any(re.fullmatch(r"\./.+|[\w-]+\.(py|sh|R)", word) for word in command.words)
+        if is_relative and not has_moved and not command.only_prints:
+            has_moved = True
+            message = "A PBS job starts in your home, not where you submitted it."
+            yield warning(command.line, "no-cd", message, 'Before this, add: cd "$PBS_O_WORKDIR"')
+        if command.program == "srun":
+            yield warning(command.line, "slurm-on-pbs", "PBS has no srun.", "Use mpirun.")
+        elif used := set(re.findall(r"(?<!:-)\$\{?(SLURM_\w+)\b(?!:?-)", command.text)) - own:
+            fix = "It has $PBS_JOBID, $PBS_ARRAY_INDEX, $NCPUS and $PBS_O_WORKDIR."
+            yield warning(command.line, "slurm-on-pbs", f"PBS does not set ${min(used)}.", fix)
+
+
+def _past_limits(script: Script, hardware: Hardware) -> Iterator[Finding]:
+    if script.heterogeneous or "@" in script.options.get("partition", ""):
+        return
+    request = script.request
+    if "scatter" not in script.options.get("place", ""):  # chunks may then share a node
+        request = replace(request, nodes=1, tasks=(request.tasks or 1) // (request.nodes or 1))
+    partition = hardware.partition(request.partition)
+    most_gpus = partition.max_gpus if partition else None
+    for field, reason in limit_problems(request, hardware).items():
+        line = script.line_of({"time": "walltime", "partition": "partition"}.get(field, "select"))
+        code = _CODES.get(field, "too-many-cpus")
+        if field in ("partition", "time") or (
+            field == "gpus" and most_gpus is not None and request.gpus > most_gpus
+        ):
+            yield Finding(line, "error", code, "The queue does not take this request.", reason)
+        else:
+            yield warning(line, code, "qsub takes this, but the job could never run.", reason)

@@ -1,0 +1,1 @@
+"""The mistakes that `labkit check` knows in a script for Slurm."""

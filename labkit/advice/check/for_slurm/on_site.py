@@ -1,0 +1,107 @@
+"""Join what a script says with what the site says. The site's own sbatch has the last word."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from labkit.advice.check.findings import Finding, in_order, note, warning
+from labkit.advice.check.for_slurm.without_site import (
+    findings_in,
+    gpu_partition_unused,
+    missing_log_folders,
+)
+from labkit.advice.explain.causes import Cause
+from labkit.model.limits import limit_problems
+from labkit.model.records import Hardware
+from labkit.model.script import Script
+
+# For each of Job's fields: the code of a request past the limit, and the options that may ask.
+_LIMITS = {
+    "partition": ("invalid-partition", "partition"),
+    "nodes": ("too-many-nodes", "nodes"),
+    "tasks": ("too-many-cpus", "ntasks", "ntasks-per-node"),
+    "cpus_per_task": ("too-many-cpus", "cpus-per-task"),
+    "memory": ("too-much-memory", "mem"),
+    "memory_per_cpu": ("too-much-memory", "mem-per-cpu"),
+    "gpus": ("too-many-gpus", "gres", "gpus-per-node", "gpus-per-task", "gpus"),
+    "shards": ("too-many-gpus", "gres"),
+    "time": ("time-limit-invalid", "time"),
+}
+_FOR_CPUS = {"cpus-per-task", "ntasks", "ntasks-per-node", "exclusive"}
+_FOR_MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu", "exclusive"}
+# The option at which sbatch's refusal points, by a word in it.
+_BLAMED = {"account": "account", "qos": "qos", "gres": "gres", "feature": "constraint"}
+_BLAMED |= {"array": "array", "dependency": "dependency", "reservation": "reservation"}
+
+
+@dataclass(frozen=True)
+class SiteAnswer:
+    hardware: Hardware
+    accepted: bool  # by sbatch --test-only
+    words: str  # its reply
+    causes: Sequence[Cause]  # what the rules make of that reply
+    missing_folders: Sequence[str]  # those that are not there, and that this Slurm will not make
+    bash_said: str  # of the script's syntax
+    whole_node_by_default: bool = False
+
+
+def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Finding, ...]:
+    findings = findings_in(script, text)
+    if answer.accepted:
+        findings = [_overruled(f) if f.severity == "error" else f for f in findings]
+    findings += _past_limits(script, answer)
+    if not answer.accepted and all(finding.severity != "error" for finding in findings):
+        findings.append(_refusal(script, answer))
+    partition = answer.hardware.partition(script.request.partition)
+    if script.request.partition and partition and all(node.gpus for node in partition.nodes):
+        findings += gpu_partition_unused(script)
+    findings += missing_log_folders(script, lambda f: f not in answer.missing_folders, certain=True)
+    sized = [script.options.keys() & names for names in (_FOR_CPUS, _FOR_MEMORY)]
+    if answer.whole_node_by_default and not all(sized):
+        message = "On this site, a job that does not name its CPUs and memory takes a whole node."
+        findings.append(warning(1, "whole-node", message, "Add --cpus-per-task and --mem."))
+    if found := re.search(r"line (\d+): ((syntax error|unexpected EOF).*)", answer.bash_said):
+        message = f"bash cannot read the script: {found[2]}."
+        fix = "Look here and above for a missing quote, bracket, `fi` or `done`."
+        findings.append(warning(int(found[1]), "shell-syntax", message, fix))
+    return in_order(findings)
+
+
+def _overruled(error: Finding) -> Finding:
+    """A site's plugins add options of their own, and releases differ."""
+    message = f"This site's sbatch takes it, but another's may not. {error.message}"
+    return note(error.line, error.code, message, error.fix)
+
+
+def _past_limits(script: Script, answer: SiteAnswer) -> Iterator[Finding]:
+    request = script.request
+    if script.heterogeneous or "," in (request.partition or "") or "clusters" in script.options:
+        return
+    if "-" in script.options.get("nodes", ""):  # a range lets the tasks spread
+        request = replace(request, nodes=None)
+    for field, reason in limit_problems(request, answer.hardware).items():
+        code, *names = _LIMITS[field]
+        name = next((name for name in names if name in script.options), names[0])
+        line, value = script.line_of(name), script.options.get(name, "")
+        if name == "gpus" and "at most" in reason:  # --gpus counts over all nodes
+            continue
+        message = f"The site cannot give --{name}={value[:50]}." if value else "No node fits."
+        if not answer.accepted:
+            yield Finding(line, "error", code, message, reason)
+        elif field != "partition":  # sinfo hides some partitions
+            yield warning(line, code, f"{message} The job would wait for ever.", reason)
+
+
+def _refusal(script: Script, answer: SiteAnswer) -> Finding:
+    partition = answer.hardware.partition(script.request.partition)
+    out_of_service = partition and any(not node.in_service for node in partition.nodes)
+    # The real sbatch takes a job whose nodes are down for now. --test-only cannot place it.
+    if out_of_service and re.fullmatch("allocation failure: .*node.*not available.*", answer.words):
+        message = "No node that is in service fits this job, so it would wait."
+        return warning(1, "nodes-unavailable", message, "See why with `sinfo --list-reasons`.")
+    line = script.line_of(*(name for word, name in _BLAMED.items() if word in answer.words.lower()))
+    if answer.causes:
+        cause = answer.causes[0]
+        return Finding(line, "error", cause.code, cause.message, cause.fix)
+    fix = "Read its words below, and your site's guide."
+    return Finding(line, "error", "refused", "The site's sbatch refuses this script.", fix)

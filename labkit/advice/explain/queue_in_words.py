@@ -1,0 +1,96 @@
+"""The queue as a student reads it: a line for each job or whole array, in plain words."""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from labkit.advice.explain.causes import causes_in_reply
+from labkit.display import cards
+from labkit.model.records import FAILED_STATES, Status, combine, job_number, parent_id
+from labkit.schedulers.slurm import slurm_commands
+from labkit.text import printable
+
+MOST_REMEMBERED = 50  # or a dashboard that is left open would grow for ever
+
+
+@dataclass(frozen=True)
+class JobLine:
+    id: str
+    name: str
+    state: str
+    why: str  # where it runs, why it waits, or what ended it
+    tasks: dict[str, int]  # how many are in each state; empty unless it is an array
+    ended: bool
+
+    @property
+    def counts(self) -> str:
+        return counts_in_words(self.tasks)
+
+    def html(self) -> str:
+        heading = f"<b>{self.id}</b> {escape(printable(self.name[:80]))}"
+        state = f"<b>{escape(self.state)}</b> {cards.with_code(printable(self.why))}"
+        parts = [f"<div>{heading}</div><div>{state}</div>", self._strip() if self.tasks else ""]
+        return cards.card(cards.state_colour(self.state), *parts)
+
+    def _strip(self) -> str:
+        """A thousand tasks take no more room than three."""
+        pieces = "".join(
+            f'<span style="flex:{count} 0 3px; background:{cards.state_colour(state)}"></span>'
+            for state, count in self.tasks.items()
+        )
+        style = "display:flex; height:8px; max-width:300px; margin:3px 0"
+        return f'<div aria-hidden="true" style="{style}">{pieces}</div>{escape(self.counts)}'
+
+
+def job_lines(statuses: Iterable[Status]) -> list[JobLine]:
+    """The newest first."""
+    jobs = defaultdict(list)
+    for status in statuses:
+        jobs[parent_id(status.id)].append(status)
+    return [_line(job_id, jobs[job_id]) for job_id in sorted(jobs, key=job_number, reverse=True)]
+
+
+def _line(job_id: str, tasks: list[Status]) -> JobLine:
+    whole = combine(job_id, tasks)
+    counts = {} if tasks[0].id == job_id else tasks_by_state(tasks)
+    where = "" if counts or whole.ended or not whole.nodes else f"on {whole.nodes}"
+    why = where or _in_plain_words(whole.state, whole.reason)
+    return JobLine(job_id, whole.name, whole.state, why, counts, whole.ended)
+
+
+def tasks_by_state(tasks: Sequence[Status]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for task in tasks:
+        counts[task.state] += slurm_commands.tasks_in(task.id)
+    return dict(sorted(counts.items()))
+
+
+def counts_in_words(states: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in states.items())
+
+
+@functools.lru_cache(maxsize=256)
+def _in_plain_words(state: str, reason: str) -> str:
+    if state == "PENDING":
+        causes = causes_in_reply(f"JobState=PENDING Reason={reason or 'None'}")
+        return causes[0].message if causes else f"The reason given is: {reason}"
+    # An ended job keeps the reason for which it once waited, so only its state counts.
+    causes = causes_in_reply(f"JobState={state}") if state in FAILED_STATES else []
+    return causes[0].message if causes else ""
+
+
+class SeenJobs:
+    """The queue, with the latest of the ended jobs that Slurm has since forgotten."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, Status] = {}
+
+    def update(self, queue: Iterable[Status]) -> list[JobLine]:
+        ended = {task_id: task for task_id, task in self._seen.items() if task.ended}
+        self._seen = ended | {task.id: task for task in queue}
+        lines = job_lines(self._seen.values())
+        too_old = {line.id for line in [line for line in lines if line.ended][MOST_REMEMBERED:]}
+        self._seen = {i: task for i, task in self._seen.items() if parent_id(i) not in too_old}
+        return lines

@@ -1,0 +1,73 @@
+"""The rules of `labkit explain`: those in rules/, and an instructor's own."""
+
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from labkit.advice.explain.phrases import Phrase
+from labkit.files.folders import labkit_home
+from labkit.files.toml_files import read_toml
+
+# In the order in which causes are listed. docs/rules.md says what each means.
+Rank = Literal["verdict", "cause", "symptom", "waiting", "remark"]
+
+NAME = r"(?<!\$)\{(\w+)\}"  # ${name} is the shell's
+
+
+def _phrase(text: object) -> Phrase:
+    if not isinstance(text, str) or len(text) > 300:
+        raise ValueError("Write a text of up to 300 characters, in quotes.")
+    return Phrase(text)
+
+
+Phrases = tuple[Annotated[Phrase, PlainValidator(_phrase)], ...]
+
+
+class Rule(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    code: str = Field(pattern=r"^[a-z0-9-]+$")
+    match: Phrases = Field(min_length=1)
+    unless: Phrases = ()
+    rank: Rank = "cause"
+    explains: tuple[str, ...] = ()
+    followed_by: str | None = None
+    message: str = Field(min_length=1)
+    fix: str = Field(min_length=1)
+    pbs_fix: str | None = None  # in place of `fix`, for a job on a PBS site
+
+    @model_validator(mode="after")
+    def _every_name_is_captured(self) -> "Rule":
+        for name in re.findall(NAME, f"{self.message} {self.fix} {self.pbs_fix}"):
+            if name != "id" and not all(name in phrase.names for phrase in self.match):
+                raise ValueError(f"{{{name}}} is used, so every phrase of `match` must have it.")
+        return self
+
+
+class RuleFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    version: Literal[1]
+    rule: list[Rule]
+
+
+def load_rules(files: Iterable[str | Path] = (), scheduler: str = "slurm") -> list[Rule]:
+    """A later rule replaces an earlier one with its code, so an instructor has the last word."""
+    own = [*sorted((labkit_home() / "rules").glob("*.toml")), *map(Path, files)]
+    rules = {rule.code: rule for rule in [*built_in_rules(), *_read(own)]}.values()
+    if scheduler == "pbs":
+        return [rule.model_copy(update={"fix": rule.pbs_fix or rule.fix}) for rule in rules]
+    return list(rules)
+
+
+@functools.cache
+def built_in_rules() -> list[Rule]:
+    return _read(sorted(Path(__file__).with_name("rules").glob("*.toml")))
+
+
+def _read(files: Iterable[Path]) -> list[Rule]:
+    return [rule for file in files for rule in read_toml(file, RuleFile, "rule file").rule]

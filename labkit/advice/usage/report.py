@@ -1,0 +1,101 @@
+"""A report's figures, and their bars in a terminal and in a notebook."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+
+from labkit.display import cards
+from labkit.model import units
+from labkit.model.records import Usage
+from labkit.schedulers.pbs.pbs_values import format_duration, format_size
+from labkit.text import printable, text_bar
+
+
+@dataclass(frozen=True)
+class Report(cards.Shown):
+    """Memory is that of the fullest node, since --mem is for each node. None is "unknown"."""
+
+    id: str
+    state: str
+    tasks: tuple[Usage, ...] = ()
+    cpus: int = 0
+    nodes: int = 1
+    cpu_efficiency: float | None = None
+    peak_memory_bytes: int | None = None
+    requested_memory_bytes: int | None = None
+    suggested_memory_bytes: int | None = None
+    elapsed_seconds: float | None = None
+    time_limit_seconds: int | None = None
+    suggested_time_seconds: int | None = None
+    why_unknown: str = ""  # for whichever figures are
+    remarks: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()  # those that gave the figures
+
+    @property
+    def lines(self) -> list[str]:
+        """A better request, to paste in place of the script's memory and time."""
+        memory, time = self.suggested_memory_bytes, self.suggested_time_seconds
+        if select := "".join(task.select for task in self.tasks[:1]):
+            others = re.sub(r":mem=[^:+]*", "", select)
+            chunks = "+".join(f"{c}:mem={format_size(memory or 0)}" for c in others.split("+"))
+            return [
+                *([f"#PBS -l select={chunks}"] if memory else []),
+                *([f"#PBS -l walltime={format_duration(time)}"] if time else []),
+            ]
+        return [
+            *([f"#SBATCH --mem={units.format_memory(memory)}"] if memory else []),
+            *([f"#SBATCH --time={units.format_time(time)}"] if time else []),
+        ]
+
+    def _bars(self) -> list[tuple[str, float | None, str]]:
+        """A label, the share that was used, and the same in words."""
+        unknown = f"unknown ({self.why_unknown})"
+        missing: tuple[float | None, str] = None, unknown
+        cpu = memory = time = missing
+        if (share := self.cpu_efficiency) is not None:
+            cpu = (
+                share,
+                f"{_percent(share)}: {share * self.cpus:.1f} of {self.cpus} busy on average",
+            )
+        if peak := self.peak_memory_bytes:
+            sizes = [units.describe_memory(size) for size in (peak, self.requested_memory_bytes)]
+            where = f"on the fullest of {self.nodes} nodes" if self.nodes > 1 else "at its peak"
+            memory = _part(peak, self.requested_memory_bytes, f"{' of '.join(sizes)} {where}")
+        if (elapsed := self.elapsed_seconds) is not None:
+            limit = self.time_limit_seconds
+            of = f"of {units.format_time(limit)}" if limit else "with no limit of its own"
+            time = _part(elapsed, limit, f"{units.format_time(round(elapsed))} {of}")
+        return [("CPU", *cpu), ("Memory", *memory), ("Time", *time)]
+
+    def __str__(self) -> str:
+        bars = [f"{label:7}{text_bar(share)} {words}" for label, share, words in self._bars()]
+        asked = [f"$ {command}" for command in self.commands]
+        paste = [_PASTE, *self.lines] if self.lines else []
+        heading = f"Job {self.id}: {self.state}"
+        return printable("\n".join([*asked, heading, *bars, *self.remarks, *paste]))
+
+    def html(self) -> str:
+        bars = (cards.labelled_bar(*bar) for bar in self._bars())
+        remarks = (f"<div>{cards.with_code(remark)}</div>" for remark in self.remarks)
+        paste = f"<div>{_PASTE}</div>{cards.preformatted(chr(10).join(self.lines))}"
+        return cards.card(
+            cards.BLUE,
+            cards.commands_run(self.commands),
+            f"<b>Job {escape(self.id)}: {escape(self.state)}</b>",
+            *bars,
+            *remarks,
+            paste if self.lines else "",
+        )
+
+
+_PASTE = "A better request, in place of the script's own lines for the same things:"
+
+
+def _part(used: float, requested: float | None, words: str) -> tuple[float | None, str]:
+    if not requested:
+        return None, words
+    return used / requested, f"{_percent(used / requested)}: {words}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"

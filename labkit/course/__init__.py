@@ -1,0 +1,1 @@
+"""The course as data: its course file, its lessons, and the copies that students get."""

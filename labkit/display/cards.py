@@ -1,0 +1,118 @@
+"""Jobs and verdicts as HTML. Whatever a user or a job wrote is escaped, and so stays text."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+
+from labkit.model.records import FAILED_STATES
+from labkit.text import printable
+
+GREEN, RED, BLUE, GREY, AMBER = "#2e8540", "#d32f2f", "#1976d2", "#888888", "#c77700"
+
+_PRE = (
+    "margin:4px 0; padding:0; line-height:1.35; background:none; font-family:monospace; "
+    "white-space:pre-wrap; word-break:normal; overflow-wrap:anywhere"
+)
+
+
+def preformatted(text: str) -> str:
+    return f'<pre style="{_PRE}">{escape(printable(text.rstrip()))}</pre>'
+
+
+def script_html(script: str) -> str:
+    """A batch script, with its comments faded so that the directives stand out."""
+    lines = []
+    for line in script.rstrip().split("\n"):
+        comment = re.search(r"(^|\s)# ", line)
+        cut = comment.start() if comment else len(line)
+        lines.append(f'{escape(line[:cut])}<span style="opacity:.65">{escape(line[cut:])}</span>')
+    text = "\n".join(lines)
+    return f'<pre style="{_PRE}">{text}</pre>'
+
+
+def card(colour: str, *parts: str) -> str:
+    # The two classes stop JupyterLab from reading text between dollar signs as a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" '
+        f'style="border-left:4px solid {colour}; padding:2px 12px; margin:4px 0; line-height:1.5">'
+        f"{''.join(parts)}</div>"
+    )
+
+
+def state_colour(state: str) -> str:
+    if state in FAILED_STATES:
+        return AMBER if state == "CANCELLED" else RED
+    return {"COMPLETED": GREEN, "PENDING": GREY}.get(state, BLUE)
+
+
+def progress_card(sbatch_line: str, state: str, summary: str, output: str) -> str:
+    return card(
+        state_colour(state),
+        preformatted(f"$ {sbatch_line}"),
+        f"<b>{escape(summary)}</b>",
+        preformatted(output),
+    )
+
+
+def job_card(script: str, sbatch_line: str, state: str, summary: str, output: str) -> str:
+    folded = f"<details open><summary>The script</summary>{script_html(script)}</details>"
+    return card(GREY, folded) + progress_card(sbatch_line, state, summary, output)
+
+
+def verdict_card(outcome: str, headline: str, message: str, hint: str) -> str:
+    colour = {"passed": GREEN, "written": BLUE, "wrong": RED}.get(outcome, GREY)
+    folded = f"<details><summary>Hint</summary>{with_code(hint)}</details>" if hint else ""
+    return card(colour, f"<b>{escape(headline)}</b> {with_code(message)}", folded)
+
+
+def with_code(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def advice_card(colour: str, heading: str, message: str, evidence: str, fix: str) -> str:
+    """What happened, the line that shows it, and what to type next."""
+    return card(
+        colour,
+        f"<div><b>{escape(heading)}</b> {with_code(message)}</div>",
+        preformatted(evidence) if evidence else "",
+        f"<div><b>Fix:</b> {with_code(fix)}</div>" if fix else "",
+    )
+
+
+def spoken(words: str) -> str:
+    """Not for the eye. A screen reader says it as soon as it appears."""
+    style = "position:absolute; width:1px; height:1px; overflow:hidden; clip-path:inset(50%)"
+    return f'<div role="alert" style="{style}">{escape(words)}</div>'
+
+
+def commands_run(commands: Sequence[str]) -> str:
+    lines = "\n".join(f"$ {command}" for command in commands)
+    return f'<div style="opacity:.7; font-size:90%">{preformatted(lines)}</div>' if lines else ""
+
+
+def bar(share: float | None, width: int) -> str:
+    """Only a picture: the words beside it must say the same."""
+    filled = f"width:{min(share or 0, 1):.1%}; background:{RED if (share or 0) > 1 else BLUE}"
+    return (
+        f'<span aria-hidden="true" style="display:inline-block; flex:none; width:{width}px; '
+        f'height:12px; border:1px {"dashed" if share is None else "solid"} {GREY}">'
+        f'<span style="display:block; height:12px; {filled}"></span></span>'
+    )
+
+
+def labelled_bar(label: str, share: float | None, words: str, width: int = 220) -> str:
+    return (
+        '<div style="display:flex; align-items:center; gap:8px">'
+        f'<span style="flex:none; width:56px">{escape(label)}</span>{bar(share, width)}'
+        f"<span>{escape(words)}</span></div>"
+    )
+
+
+class Shown:
+    """A result that a notebook shows as a card, and `print` as text."""
+
+    def html(self) -> str:
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"text/plain": str(self), "text/html": self.html()}

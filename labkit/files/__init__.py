@@ -1,0 +1,1 @@
+"""Where labkit keeps its files, and how it reads and writes them safely."""

@@ -1,0 +1,1 @@
+"""Submit jobs to a site, follow them, and find their logs and results."""

@@ -1,0 +1,56 @@
+"""What labkit remembers of each job that it submits, so that another process can pick it up."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from labkit.errors import BadInput, LabkitError
+from labkit.files.folders import labkit_home
+from labkit.files.whole_writes import write_whole
+from labkit.model.records import job_number
+from labkit.model.site import Site
+
+
+class Receipt(BaseModel):
+    version: Literal[1] = 1
+    id: str
+    name: str
+    script: str
+    command: str
+    there: str  # the folder in which the job runs
+    here: Path  # the folder from which it was submitted
+    log_patterns: list[str]
+    results: list[str]
+    earlier_results: list[str] = []  # a fingerprint of each, from just before the submission
+    submitted: str = ""  # when, by the scheduler's clock
+
+
+def _folder(site: Site) -> Path:
+    which = hashlib.sha256(ascii((site.name, site.host)).encode()).hexdigest()[:12]
+    return labkit_home() / "jobs" / which
+
+
+def keep_receipt(site: Site, receipt: Receipt) -> None:
+    with suppress(LabkitError):  # the job exists now, and a full disk must not hide its id
+        write_whole(_folder(site) / f"{job_number(receipt.id)}.json", receipt.model_dump_json())
+
+
+def find_receipt(site: Site, job_id: str | None) -> Receipt:
+    """With no id, that of the latest job."""
+    files = list(_folder(site).glob(f"{job_number(job_id) if job_id else '*'}.json"))
+    if not files:
+        which, other = (
+            (f"job {job_id}", f" For any job: labkit explain {job_id}") if job_id else ("a job", "")
+        )
+        raise BadInput(
+            f"labkit has not submitted {which} to {site.name} from this account, or could not "
+            f"save its receipt in {labkit_home()}.{other}"
+        )
+    file = max(files, key=lambda file: file.stat().st_mtime_ns)
+    try:
+        return Receipt.model_validate_json(file.read_bytes())
+    except ValidationError:
+        raise BadInput(f"{file} is damaged, or from a newer labkit. Use labkit explain.") from None

@@ -1,0 +1,73 @@
+"""From the peaks of a job's steps to the figure that --mem must cover: its fullest node's."""
+
+import math
+from collections import Counter
+
+from labkit.model.records import Step, Usage
+
+
+def requested_on_a_node(job: Usage) -> int | None:
+    """With --mem-per-cpu nodes differ, and the first, where the script runs, has the most."""
+    if job.requested_memory_bytes is None:
+        return None
+    first = [step.allowed_bytes or 0 for step in job.steps if step.name == "batch"]
+    return max([job.requested_memory_bytes // job.nodes, *first])
+
+
+def peaks_on_a_node(job: Usage) -> tuple[int, int]:
+    """The peak of the script itself, and that of the steps which srun started."""
+    script = max((s.memory_bytes for s in job.steps if s.name == "batch"), default=0)
+    started = [step for step in job.steps if step.name != "batch" and step.memory_bytes]
+    alone = max((on_a_node(step, job) for step in started), default=0)
+    together = _side_by_side([s for s in started if s.name != "extern" and s.start], job)
+    # Steps need not peak at the same moment, so their sum may pass what the job was given.
+    return script, max(alone, min(together, requested_on_a_node(job) or together))
+
+
+def on_a_node(step: Step, job: Usage) -> int:
+    if step.nodes == 1:
+        return step.memory_bytes
+    # Slurm fills the first node before the next, so that node's share of the CPUs counts.
+    first = [s.cpus / job.cpus for s in job.steps if s.name == "batch" and job.cpus]
+    tasks = min(math.ceil(step.tasks * max([1 / step.nodes, *first])), step.tasks - step.nodes + 1)
+    return min(step.memory_bytes, max(tasks, 1) * step.largest_task_bytes or step.memory_bytes)
+
+
+def _side_by_side(steps: list[Step], job: Usage) -> int:
+    """Walk through the starts and ends. A step on several nodes counts on every node."""
+    events = []
+    for step in (step for step in steps if step.start != step.end):
+        place, size = step.node_list if step.nodes == 1 else "all", on_a_node(step, job)
+        # Times are ISO text, so they sort, and a running step's "Unknown" comes last.
+        events += [(step.start, size, place), (step.end, -size, place)]
+    held: Counter[str] = Counter()
+    most = 0
+    for _, change, place in sorted(events):  # within one second, ends come before starts
+        held[place] += change
+        if change > 0:
+            here = (
+                [size for node, size in held.items() if node != "all"]
+                if place == "all"
+                else [held[place]]
+            )
+            most = max(most, held["all"] + max(here, default=0))
+    return most
+
+
+def ran_out_of_memory(job: Usage) -> bool:
+    """A site that enforces the limit by sampling says only FAILED, with a peak past the request."""
+    if any(part.state == "OUT_OF_MEMORY" for part in job.steps) or job.state == "OUT_OF_MEMORY":
+        return True
+    request = requested_on_a_node(job) or float("inf")
+    if job.exit_code in ("0:9", "137:0", "9:0") and job.state == "FAILED":
+        return sum(peaks_on_a_node(job)) >= request
+    # When only a step is killed, the script goes on, and its last command sets the job's state.
+    stopped = [step for step in job.steps if step.state == "CANCELLED"]
+    past_it = any(on_a_node(step, job) >= request for step in stopped)
+    return past_it and job.state in ("COMPLETED", "FAILED")
+
+
+def finished(job: Usage) -> bool:
+    """Whether all of its work was done, as far as the accounts show."""
+    failed = any(step.state == "FAILED" for step in job.steps) or ran_out_of_memory(job)
+    return job.state == "COMPLETED" and not failed

@@ -1,0 +1,25 @@
+"""What is one person's own, and so not in the class's site file. It never holds a secret."""
+
+from typing import Literal
+
+import tomli_w
+from pydantic import BaseModel
+
+from labkit.files.folders import labkit_home
+from labkit.files.toml_files import read_toml
+from labkit.files.whole_writes import write_whole
+
+
+class Preferences(BaseModel):
+    version: Literal[1] = 1
+    site: str | None = None  # from `labkit site use`
+    users: dict[str, str] = {}  # by host
+
+    def save(self) -> None:
+        text = tomli_w.dumps(self.model_dump(exclude_none=True))
+        write_whole(labkit_home() / "preferences.toml", text)
+
+
+def load_preferences() -> Preferences:
+    file = labkit_home() / "preferences.toml"
+    return read_toml(file, Preferences, "preferences file") if file.exists() else Preferences()

@@ -1,0 +1,183 @@
+"""What a scheduler reports: hardware, the state of a job, and what a job used."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from labkit.model.units import describe_memory, format_memory, format_time
+
+# LOST is labkit's own word, for a job that neither the scheduler nor its accounting knows.
+ENDED_STATES = frozenset(
+    {
+        *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL"),
+        *("PREEMPTED", "BOOT_FAIL", "DEADLINE", "REVOKED", "LOST"),
+    }
+)
+FAILED_STATES = ENDED_STATES - {"COMPLETED", "REVOKED"}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    cpus: int
+    memory_bytes: int
+    gpus: int
+    shards: int
+    state: str
+
+    @property
+    def in_service(self) -> bool:
+        return self.state in ("idle", "mixed", "allocated", "completing", "planned")
+
+
+@dataclass(frozen=True)
+class NodeLoad:
+    """What a node could give to a new job now."""
+
+    node: Node
+    partition: str  # as sinfo names it, with * on the default one
+    free_cpus: int
+    free_memory_bytes: int
+    free_gpus: int
+    free_shards: int
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    is_default: bool
+    nodes: tuple[Node, ...]
+    max_nodes: int
+    max_time_seconds: int | None  # None: no limit
+    max_gpus: int | None = None  # in one job, where a PBS queue limits them
+
+
+@dataclass(frozen=True)
+class Hardware:
+    partitions: tuple[Partition, ...]
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Each node once, although it may be in several partitions."""
+        return list({node.name: node for p in self.partitions for node in p.nodes}.values())
+
+    def partition(self, name: str | None) -> Partition | None:
+        """The partition of that name, or the default one for None."""
+        return next(
+            (p for p in self.partitions if (p.name == name if name else p.is_default)), None
+        )
+
+
+@dataclass(frozen=True)
+class Status:
+    id: str
+    name: str
+    state: str
+    reason: str = ""  # why it waits
+    nodes: str = ""
+    exit_code: int | None = None  # as a shell gives it: 128 + the signal for a killed job
+    # Ids are used again, so it takes this moment, in UTC, to tell one job from another.
+    submitted: str = field(default="", compare=False, repr=False)
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED_STATES
+
+
+def job_number(job_id: str) -> int:
+    """12 for each of 12, 12_3 and 12[3].server."""
+    return int(re.split(r"\D", job_id)[0])
+
+
+def parent_id(job_id: str) -> str:
+    """The whole of which a task is a part: 12 for 12_3 or 12+1, and 12[].pbs for 12[3].pbs."""
+    return re.sub(r"^([0-9]+)\[[0-9]*\]", r"\1[]", re.sub(r"^([0-9]+)[_+].*", r"\1", job_id))
+
+
+def combine(job_id: str, tasks: list[Status]) -> Status:
+    """One status for all the tasks of an array. It has ended only when each of them has."""
+
+    def interest(task: Status) -> tuple[bool, bool, bool]:
+        return not task.ended, task.state == "RUNNING", task.state != "COMPLETED"
+
+    last = max(task.submitted for task in tasks)
+    return replace(max(tasks, key=interest), id=job_id, submitted=last)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The script itself, called "batch", or one srun. A figure that is missing is 0."""
+
+    name: str
+    state: str
+    tasks: int
+    cpus: int
+    nodes: int
+    node_list: str
+    start: str
+    end: str
+    cpu_seconds: float
+    allowed_bytes: int | None
+    largest_task_bytes: int
+    memory_bytes: int  # over all of its tasks
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One job's accounting. What the scheduler did not measure is None, never 0."""
+
+    id: str
+    state: str
+    cpus: int
+    elapsed_seconds: float
+    cpu_seconds: float | None
+    requested_memory_bytes: int | None  # over all of its nodes
+    peak_memory_bytes: int | None  # of its largest step, over all of that step's tasks
+    own_id: str = ""  # each task of an array has a plain number too
+    exit_code: str = ""  # as Slurm writes it: code:signal
+    partition: str = ""
+    nodes: int = 1
+    time_limit_seconds: int | None = None
+    steps: tuple[Step, ...] = ()
+    select: str = ""  # the chunks of a PBS job
+
+    @property
+    def cpu_efficiency(self) -> float | None:
+        # Slurm counts elapsed time in whole seconds, which is too coarse for a very short job.
+        if not (self.cpu_seconds and self.cpus) or self.elapsed_seconds < 3:
+            return None
+        return self.cpu_seconds / (self.elapsed_seconds * self.cpus)
+
+    @property
+    def memory_efficiency(self) -> float | None:
+        if not (self.peak_memory_bytes and self.requested_memory_bytes):
+            return None
+        return self.peak_memory_bytes / self.requested_memory_bytes
+
+    def __str__(self) -> str:
+        def percent(fraction: float | None) -> str:
+            return "unknown (too short to measure?)" if fraction is None else f"{fraction:.0%}"
+
+        return (
+            f"Job {self.id}: {self.state} after {format_time(round(self.elapsed_seconds))}\n"
+            f"Memory requested:  {describe_memory(self.requested_memory_bytes)}\n"
+            f"Memory at peak:    {describe_memory(self.peak_memory_bytes)}\n"
+            f"Memory efficiency: {percent(self.memory_efficiency)}\n"
+            f"CPUs:              {self.cpus}\n"
+            f"CPU efficiency:    {percent(self.cpu_efficiency)}"
+        )
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of a job whose memory is being sized."""
+
+    id: str
+    requested_bytes: int
+    outcome: str  # "completed", "out of memory" or "failed"
+    peak_bytes: int | None
+    suggested_bytes: int | None
+    why_unknown: str
+
+    def __str__(self) -> str:
+        request, peak = format_memory(self.requested_bytes), describe_memory(self.peak_bytes)
+        return f"Job {self.id} with --mem={request}: {self.outcome}; highest reading {peak}"

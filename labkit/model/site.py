@@ -1,0 +1,189 @@
+"""A site: where jobs run and how to reach it. Each is one small TOML file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from labkit.errors import BadInput, SiteUnreachable
+from labkit.files.folders import sites_folder
+from labkit.files.toml_files import nearest, read_toml
+from labkit.model.job import Job, Memory, Time, matching
+from labkit.model.preferences import load_preferences
+from labkit.text import SPACES
+
+PRACTICE_SITES = ("practice", "practice-ssh")
+START_PRACTICE = "Start the practice cluster with: labkit cluster up"
+ON_THE_SITE = "LABKIT_HERE"  # set, this machine is part of the site, so its `host` is not needed
+
+Word = Annotated[str, matching(r"\w[\w.@:+-]*", "Write one word, with no spaces.")]
+Line = Annotated[str, matching(rf"[^\n\r\0{SPACES}]+", "Write one line, with no pasted spaces.")]
+Count = Annotated[int, Field(ge=1)]
+
+
+def _ssh_option(option: str) -> str:
+    if not (found := re.fullmatch(r"([A-Za-z0-9]+) *[= ] *(\S.*)", option)):
+        raise ValueError('Write it as in an SSH config, as in "Port=2222".')
+    if re.match("(?i)batchmode|stricthostkeychecking|control|nohostauthentication", found[1]):
+        raise ValueError(
+            f"Remove {found[1]}: labkit sets it, so that no prompt or key goes unseen."
+        )
+    return option
+
+
+class Limits(BaseModel):
+    """What the form lets a student ask for, where that is less than the hardware has."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    nodes: Count | None = None
+    tasks: Count | None = None
+    cpus_per_task: Count | None = None
+    memory: Memory | None = None
+    gpus: Annotated[int, Field(ge=0)] | None = None
+    time: Time | None = None
+    array_size: Count | None = None
+
+
+class Scratch(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    folder: Annotated[str, matching(r'[^"`\n\\]+', "Write a path or a variable.")] = (
+        "${TMPDIR:-/tmp}"
+    )
+    resource: Word | None = None
+    clean: Line = 'rm -rf -- "$TMPDIR"'
+
+
+class Site(BaseModel):
+    """The keys of a site file. docs/sites.md explains each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1]
+    name: str
+    scheduler: Literal["slurm", "pbs"] = "slurm"
+    host: Word | None = None
+    ssh_config: str | None = None
+    ssh_program: str = "ssh"
+    ssh_options: tuple[Annotated[str, AfterValidator(_ssh_option)], ...] = ()
+    work_folder: str | None = None
+    path: tuple[str, ...] = ()
+    module_init: Annotated[str, matching(r"(~/|/)[^\n]+", "Start it with / or ~/.")] | None = None
+    setup: tuple[str, ...] = ()
+    environment: Annotated[str, matching(r"(~/|/)[^:\n]+", "Start it with / or ~/.")] | None = None
+    account: Word | None = None
+    qos: Word | None = None
+    gpu_request: Literal["gres", "gpus-per-node", "shard"] = "gres"
+    gpu_type: Word | None = None
+    memory_per_cpu: Memory | None = None
+    whole_node_by_default: bool = False
+    mpi_launcher: Line | None = None
+    mail: Annotated[str, matching(r"[\w.+{}-]+@[\w.-]+", "Write {user}@example.org.")] | None = None
+    mail_when: tuple[Literal["begin", "end", "fail"], ...] = Field(
+        default=("end", "fail"), min_length=1
+    )
+    templates: str | None = None
+    poll_seconds: float = Field(default=5, ge=0.1, le=600)
+    when_down: str = "Check your network or VPN, and the site's status page."
+    partitions: dict[str, Word] = {}
+    scratch: Scratch = Scratch()
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> "Site":
+        if self.scheduler == "pbs" and (self.qos or self.gpu_type or self.gpu_request != "gres"):
+            raise ValueError("qos, gpu_request and gpu_type are Slurm's. Remove them for PBS.")
+        if self.whole_node_by_default and not self.memory_per_cpu:
+            raise ValueError(
+                "Add memory_per_cpu, or a job that names no memory takes a whole node."
+            )
+        # TOML gives a key below [partitions] to that table, where it would pass for a role.
+        if stray := self.partitions.keys() & (Site.model_fields.keys() - {"name", "scratch"}):
+            raise ValueError(f"Move {', '.join(sorted(stray))} above the line [partitions].")
+        return self
+
+    def partition(self, role_or_name: str) -> str:
+        """This site's name for a role such as "gpu". A partition's own name passes through."""
+        return self.partitions.get(role_or_name, role_or_name)
+
+    def partition_for(self, job: Job) -> str | None:
+        """Where a job goes. None leaves the choice to the scheduler."""
+        if job.partition:
+            return self.partition(job.partition)
+        return self.partitions.get("gpu" if job.wants_gpu else "cpu")
+
+    @property
+    def gpu_flag(self) -> str:
+        """How srun and sbatch are asked for one GPU on this site."""
+        count = f"{self.gpu_type}:1" if self.gpu_type else "1"
+        return {
+            "gres": f"--gres=gpu:{count}",
+            "gpus-per-node": f"--gpus-per-node={count}",
+            "shard": "--gres=shard:1",
+        }[self.gpu_request]
+
+    @property
+    def prelude(self) -> tuple[str, ...]:
+        """The lines of bash after which `python` is the course's, and plain srun starts its MPI."""
+        lines = self.setup
+        # Slurm's own default is no MPI at all, and then each rank is 0 of 1.
+        if mpi := re.match(r"srun .*--mpi[= ](\w+)", self.mpi_launcher or ""):
+            lines = (f"export SLURM_MPI_TYPE={mpi[1]}", *lines)
+        if self.environment is None:
+            return lines
+        return (*lines, f'export PATH={in_bash(f"{self.environment}/bin")[:-1]}:$PATH"')
+
+    def for_user(self, user: str) -> "Site":
+        """With one student's name in place of {user}."""
+        if not re.fullmatch(r"\w[\w.@-]*", user):
+            raise BadInput(f"{user!r} is not a user name. Give yours: labkit login --user NAME")
+        return Site.model_validate_json(self.model_dump_json().replace("{user}", user))
+
+
+def in_bash(path: str) -> str:
+    """One word, in which only a leading ~/ has a meaning."""
+    escaped = re.sub(r'([$`"\\])', r"\\\1", path.removeprefix("~/"))
+    return f'"$HOME/{escaped}"' if path.startswith("~/") else f'"{escaped}"'
+
+
+def named_site(site: str | Path | None) -> str | Path | None:
+    """The argument, then LABKIT_SITE, then the choice of `labkit site use`."""
+    return site or os.environ.get("LABKIT_SITE") or load_preferences().site
+
+
+def chosen_site(site: str | Path | None = None) -> str:
+    """The site that the user has named, or else `practice`."""
+    return str(named_site(site) or PRACTICE_SITES[0])
+
+
+def site_file(site: str | Path | None = None) -> Path:
+    """The file of a site, given its name or its path."""
+    choice = chosen_site(site)
+    stored = sites_folder() / f"{choice}.toml"
+    if stored.is_file():
+        return stored
+    if choice in PRACTICE_SITES:
+        raise SiteUnreachable(f"The site {choice} is not running. {START_PRACTICE}")
+    if (file := Path(choice).expanduser()).is_file():
+        return file
+    known = sorted({*PRACTICE_SITES, *(file.stem for file in sites_folder().glob("*.toml"))})
+    raise BadInput(
+        f"There is no site or site file called {choice!r}.{nearest(choice, known)} "
+        f"Choose one of {', '.join(known)}, or give the path of a site file."
+    )
+
+
+def load_site(site: str | Path | None = None) -> Site:
+    file = site_file(site)
+    found = read_toml(file, Site, "site file", name=file.stem)
+    if found.templates:
+        folder = file.resolve().parent / Path(found.templates).expanduser()
+        if not folder.is_dir():
+            raise BadInput(f"{file} has templates = {found.templates!r}, and that is no folder.")
+        found = found.model_copy(update={"templates": str(folder)})
+    if os.environ.get(ON_THE_SITE) and found.host:
+        found = found.model_copy(update={"host": None, "work_folder": None})
+    return found

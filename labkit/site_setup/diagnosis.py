@@ -1,0 +1,170 @@
+"""Check the whole way from this computer to a finished job, and give each failure its fix."""
+
+import re
+import shlex
+import stat
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.advice.explain.causes import causes_in_reply
+from labkit.cluster import Cluster
+from labkit.connection import connection_to
+from labkit.connection.ssh_client import SshClient
+from labkit.errors import CommandFailed, JobRefused, LabkitError, LoginNeeded
+from labkit.model.job import Job
+from labkit.model.limits import largest
+from labkit.model.records import Hardware
+from labkit.model.units import KIB, MIB, describe_memory
+from labkit.site_setup.install import INSTALL, lies_in, missing_on_site
+from labkit.text import counted
+
+LEAST_ROOM = 100 * MIB
+
+
+@dataclass(frozen=True)
+class Checked:
+    name: str
+    ok: bool  # also where the site simply lacks the thing
+    message: str
+    fix: str = ""
+
+
+class Failed(LabkitError):
+    def __init__(self, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.fix = fix
+
+
+def checked(name: str, check: Callable[[], str], usual_fix: str) -> Checked:
+    """`check` says what it found, or raises. The rules of `explain` know many a better fix."""
+    try:
+        return Checked(name, True, check())
+    except Failed as failure:
+        return Checked(name, False, str(failure), failure.fix)
+    except LabkitError as error:
+        is_ours = name in ("work folder", "scheduler")  # the site file is the likeliest cause
+        fixes = [] if is_ours else [cause.fix for cause in causes_in_reply(str(error))[:1]]
+        if isinstance(error, LoginNeeded):
+            fixes.insert(0, "Run `labkit login --user YOUR_NAME` in a terminal. If that fails too:")
+        if isinstance(error, JobRefused):  # the script was ours, so the site file is at fault
+            return Checked(
+                name, False, re.split("\n(?:Line |Your script)", str(error))[0], usual_fix
+            )
+        return Checked(name, False, str(error), " ".join(fixes) or usual_fix)
+
+
+def check_the_way_in(cluster: Cluster) -> Iterator[Checked]:
+    """All but the jobs. It ends early where the later checks could only fail for the same cause."""
+    site = cluster.site
+    yield checked("key", lambda: _key(cluster), "Mend your SSH config.")
+    yield (login := checked("login", lambda: _login(cluster), site.when_down))
+    if not login.ok:
+        return
+    yield (folder := checked("work folder", lambda: _work_folder(cluster), "Change `work_folder`."))
+    if not folder.ok:
+        return
+    yield checked("quota", lambda: _quota(cluster), "Delete files, or ask for more room.")
+    advice = "Check `scheduler` and `path` in the site file, and the site's status page."
+    yield (scheduler := checked("scheduler", lambda: _scheduler(cluster), advice))
+    if not scheduler.ok:
+        return
+    yield checked("set-up", lambda: _set_up(cluster), "Mend `setup` in the site file.")
+    yield checked("partitions", lambda: _partitions(cluster, cluster.hardware()), advice)
+    yield checked(
+        "account", lambda: _account(cluster), "Check `account` and `qos` in the site file."
+    )
+    yield checked("python", lambda: _python(cluster), INSTALL)
+
+
+def _key(cluster: Cluster) -> str:
+    if not cluster.site.host:
+        return "None is needed: the site is this machine."
+    named = SshClient(cluster.site).settings().get("identityfile", [])
+    keys = [key for key in (Path(name).expanduser() for name in named) if key.is_file()]
+    for key in keys:
+        if key.suffix != ".pub" and stat.S_IMODE(key.stat().st_mode) & 0o077:
+            fix = f"Run: chmod 600 {shlex.quote(str(key))}"
+            raise Failed(f"Others may read {key}, so ssh will not use it.", fix)
+    if not keys:
+        return "There is no key file. An agent, a password or Kerberos may serve instead."
+    return f"ssh can use {', '.join(map(str, keys))}."
+
+
+def _login(cluster: Cluster) -> str:
+    reply = connection_to(cluster.site).run('echo "$USER on $HOSTNAME"', "/", timeout=60)
+    return f"You are {reply.stdout.strip()}."
+
+
+def _work_folder(cluster: Cluster) -> str:
+    test = 'file=$(mktemp .labkit-XXXXXX) && echo test > "$file" && rm "$file" && pwd'
+    reply = connection_to(cluster.site).run(test, timeout=60)
+    if reply.exit_code:
+        raise CommandFailed(f"You cannot write there: {reply.stderr.strip()}")
+    return f"You can write in {reply.stdout.strip()}."
+
+
+def _quota(cluster: Cluster) -> str:
+    free = int(cluster.ask("df -Pk . | awk 'END {print $(NF - 2)}'")) * KIB
+    # quota marks with * each figure that is over its limit.
+    over = cluster.ask(r"timeout 20 quota -w 2>/dev/null | grep '[0-9]\*' || true").strip()
+    if over or free < LEAST_ROOM:
+        what = f"You are over your quota: {over}" if over else f"{describe_memory(free)} is free."
+        raise Failed(what, "Delete files, or move `work_folder`. `du -sh ~/* ~/.cache` finds them.")
+    return f"{describe_memory(free)} is free, and `quota` reports no limit passed."
+
+
+def _scheduler(cluster: Cluster) -> str:
+    version = cluster.ask(cluster.scheduler.version_command).strip()
+    return f"{version} answers. You have {counted(len(cluster.jobs()), 'job')} in its queue."
+
+
+def _set_up(cluster: Cluster) -> str:
+    """A job goes on after a line that fails, so nothing else would notice."""
+    on_error = """trap 'echo "It stopped at: $BASH_COMMAND" >&2; exit 1' ERR"""
+    reply = connection_to(cluster.site).run("\n".join([on_error, *cluster.site.setup]), timeout=120)
+    if reply.exit_code:
+        raise Failed(reply.stderr.strip()[-500:], "Mend that line of `setup` in the site file.")
+    return f"{counted(len(cluster.site.setup), 'line')} ran."
+
+
+def _partitions(cluster: Cluster, hardware: Hardware) -> str:
+    names = [partition.name for partition in hardware.partitions]
+    fix = f"Under [partitions] in the site file, choose from: {', '.join(names)}."
+    for role, name in cluster.site.partitions.items():
+        if (partition := hardware.partition(name)) is None:
+            raise Failed(f"The site has no partition {name}, for the role {role}.", fix)
+        if role == "gpu" and not any(node.gpus or node.shards for node in partition.nodes):
+            having = [
+                p.name for p in hardware.partitions if largest(p, "gpus") or largest(p, "shards")
+            ]
+            advice = (
+                f"Set gpu to one of: {', '.join(having)}." if having else "Remove the role gpu."
+            )
+            raise Failed(f"No node of {name} has a GPU.", advice)
+    if "cpu" not in cluster.site.partitions:
+        raise Failed("The site file names no partition for the role cpu.", fix)
+    return ", ".join(f"{role}: {name}" for role, name in cluster.site.partitions.items())
+
+
+def _account(cluster: Cluster) -> str:
+    site = cluster.site
+    named = " and ".join(f"{k} {v}" for k, v in (("account", site.account), ("QOS", site.qos)) if v)
+    if site.scheduler == "pbs":
+        return f"PBS has no dry run, so the jobs below try {named or 'your default account'}."
+    check = cluster.check(Job("true", time="1"))
+    for error in check.of("error"):
+        raise Failed(
+            f"{error.message} {check.sbatch_said}",
+            f"{error.fix} See the site file's account, qos and memory_per_cpu.",
+        )
+    return f"sbatch takes a small job, with {named or 'your default account'}."
+
+
+def _python(cluster: Cluster) -> str:
+    version, missing = missing_on_site(cluster)
+    if missing:
+        raise Failed(f"{version} It lacks {', '.join(missing)}.", INSTALL)
+    if (folder := cluster.site.environment) and not lies_in(version, folder):
+        raise Failed(f"{version} The environment {folder} is missing.", INSTALL)
+    return version

@@ -1,0 +1,129 @@
+"""The doctor's jobs: small ones whose right answer is known, submitted side by side."""
+
+import json
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from labkit.cluster import Cluster
+from labkit.errors import CommandFailed, LabkitError, WaitTimeout
+from labkit.jobs.followed_job import SubmittedJob
+from labkit.model.job import Job
+from labkit.montecarlo import count_hits
+from labkit.site_setup.diagnosis import Checked, Failed, checked
+
+SEED = 42
+ONE_NODE, MPI, GPU = "one-node job", "two-node MPI job", "GPU job"
+_FIXES = {
+    ONE_NODE: "Check that compute nodes see the work folder and the environment.",
+    MPI: "Set `mpi_launcher` to one that fits the MPI library. docs/sites.md has the usual ones.",
+    GPU: "Check `gpu_request`, `gpu_type` and the partition. Run `labkit site install --gpu`.",
+}
+
+
+def _pi(backend: str, samples: int, **resources: Any) -> Job:
+    command = f"python -m labkit pi --backend {backend} --samples {samples} --seed {SEED} --json"
+    return Job(command, name=f"doctor-{backend}", memory="1G", time="5", **resources)
+
+
+def trials_for(cluster: Cluster) -> dict[str, Job | str]:
+    """Each job, or why this site has no use for it."""
+    site, trials = cluster.site, dict[str, Job | str]()
+    trials[ONE_NODE] = _pi("numba", 10**6)
+    partition = cluster.hardware().partition(site.partitions.get("cpu"))
+    has_two = partition and partition.max_nodes > 1 and site.limits.nodes != 1
+    trials[MPI] = _pi("mpi", 10**6, nodes=2, tasks=2) if has_two else "No job can have two nodes."
+    has_gpus = "gpu" in site.partitions and site.limits.gpus != 0
+    trials[GPU] = _pi("cuda", 1000, gpus=1) if has_gpus else "The site file names no gpu partition."
+    return trials
+
+
+def check_with_jobs(
+    cluster: Cluster, trials: dict[str, Job | str], minutes: float
+) -> Iterator[Checked]:
+    deadline = time.monotonic() + 60 * minutes
+    with _tidy_folder(cluster) as (folder, submitted):
+        refused = {}
+        for name, job in trials.items():
+            if isinstance(job, Job):
+                submit = partial(_submit, cluster, job, folder, submitted, name)
+                refused[name] = checked(name, submit, _FIXES[name])
+        for name, job in trials.items():
+            if isinstance(job, str):
+                yield Checked(name, True, f"Not tried. {job}")
+            elif name in submitted:
+                yield checked(
+                    name,
+                    partial(_counts_rightly, name, job, submitted[name], deadline),
+                    _FIXES[name],
+                )
+            else:
+                yield refused[name]
+        if ONE_NODE in submitted and submitted[ONE_NODE].status().ended:
+            yield checked(
+                "accounting",
+                partial(_accounting, cluster, submitted[ONE_NODE]),
+                "Ask the site's support.",
+            )
+
+
+@contextmanager
+def _tidy_folder(cluster: Cluster) -> Iterator[tuple[Path, dict[str, SubmittedJob]]]:
+    """No job and no file stays behind, on either side."""
+    folder, submitted = Path(f"labkit-doctor-{secrets.token_hex(3)}"), dict[str, SubmittedJob]()
+    folder.mkdir()
+    try:
+        yield folder, submitted
+    finally:
+        with suppress(LabkitError):
+            for job in submitted.values():
+                job.cancel()
+            cluster.ask(f"rm -rf {folder}")
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _submit(
+    cluster: Cluster, job: Job, folder: Path, submitted: dict[str, SubmittedJob], name: str
+) -> str:
+    script = folder / f"{job.name}.sh"
+    script.write_bytes(cluster.script(job.replace(log_folder=str(folder))).encode())
+    cluster.send(str(folder))
+    submitted[name] = cluster.submit_sent(script)
+    return submitted[name].id
+
+
+def _counts_rightly(name: str, job: Job, run: SubmittedJob, deadline: float) -> str:
+    try:
+        run.wait(max(0, deadline - time.monotonic()), explain=False)
+    except WaitTimeout:
+        fix = "Wait longer, with --minutes, or choose a quieter partition. The job is cancelled."
+        raise Failed(f"{run.summary()}. {run.explain().causes_text()}", fix) from None
+    lines = [line for line in run.output().splitlines() if line.startswith('{"hits"')]
+    if run.state not in ("COMPLETED", "LOST") or len(lines) != 1:
+        fixes = [cause.fix for cause in run.explain().causes[:1]] if run.state != "LOST" else []
+        raise Failed(
+            f"{run.summary()}\n{run.output(600).strip()}", " ".join([_FIXES[name], *fixes])
+        )
+    result = json.loads(lines[0])
+    right = count_hits(result["samples"], SEED, backend="numpy")
+    if result["hits"] != right or (name == MPI and result["workers"] != job.tasks):
+        found = f"It counted {result['hits']:,} hits with {result['workers']} workers."
+        raise Failed(f"{found} The right count is {right:,}.", _FIXES[name])
+    label = " The GPU is SIMULATED." if result["simulated"] else ""
+    return f"{run.summary()}, with the exact count, {right:,} hits.{label}"
+
+
+def _accounting(cluster: Cluster, run: SubmittedJob) -> str:
+    try:
+        usage = run.accounting()
+    except CommandFailed as error:
+        is_absent = "storage is disabled" in str(error) or cluster.site.scheduler == "pbs"
+        if not is_absent:
+            raise
+        return "The site keeps no record of ended jobs, so `labkit report` has no figures."
+    return f"Job {usage.id} is on record as {usage.state}."

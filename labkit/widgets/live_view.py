@@ -1,0 +1,129 @@
+"""One thread for each cluster brings the queue to all of its dashboards and maps.
+
+It asks through the cluster's Watcher, which backs off. It ends when no job is live, and a
+submission, a cancellation or a Refresh button starts it again.
+"""
+
+import functools
+import threading
+import time
+from html import escape
+from typing import Any
+
+import ipywidgets
+
+from labkit.cluster import Cluster
+from labkit.display import cards
+from labkit.errors import LabkitError
+from labkit.jobs.watcher import Watcher
+from labkit.model.records import Status
+
+MOST_VIEWS = 6  # running a cell again makes a new view, and leaves the old one behind
+MOST_FAILURES = 3  # in a row
+
+
+class LiveView:
+    """What the dashboard and the map share: a Refresh button, and a line on how fresh they are."""
+
+    def __init__(self, cluster: Cluster, *parts: Any) -> None:
+        self._cluster = cluster
+        self._poll = _poll_of(cluster)
+        self._freshness = ipywidgets.HTML().add_class("labkit-freshness")
+        button = ipywidgets.Button(description="Refresh", layout={"flex": "0 0 90px"})
+        button.on_click(lambda _: self.refresh())
+        self.widget = ipywidgets.VBox([ipywidgets.HBox([button, self._freshness]), *parts])
+
+    def _start(self) -> None:
+        """The first answer is fetched in the cell itself, so that an error is the cell's."""
+        queue = self._cluster.jobs(ended=True)
+        self.receive(queue)
+        self._poll.join(self)
+        if _is_live(queue):
+            self._cluster.watcher.expect_news()
+
+    def refresh(self) -> None:
+        """Ask again, as soon as the site allows."""
+        self.say("Asking ...")
+        self._poll.join(self)
+        self._cluster.watcher.expect_news()
+
+    def close(self) -> None:
+        self._poll.leave(self)
+        self.say("This no longer updates. Press Refresh to go on.")
+
+    def receive(self, queue: list[Status]) -> None:
+        self._show(queue)
+        title = self._cluster.scheduler.title
+        resting = f"None of your jobs is live, so {title} is not asked again until you submit one."
+        going = "It updates by itself while a job of yours is live."
+        self.say(f"As of {time.strftime('%H:%M:%S')}. {going if _is_live(queue) else resting}")
+
+    def say(self, words: str) -> None:
+        self._freshness.value = f'<div style="opacity:.7">{escape(words)}</div>'
+
+    def complain(self, error: Exception) -> None:
+        card = cards.card(cards.RED, cards.preformatted(str(error)))
+        self._freshness.value = f'<div role="alert">{card}</div>'
+
+    def _show(self, queue: list[Status]) -> None:
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**self.widget._repr_mimebundle_(**options), "text/plain": str(self)}
+
+
+def _is_live(queue: list[Status]) -> bool:
+    return not all(task.ended for task in queue)
+
+
+class Poll:
+    def __init__(self, watcher: Watcher) -> None:
+        self.running = False
+        self._watcher = watcher
+        self._views: list[LiveView] = []
+        self._news = False
+        self._lock = threading.Lock()
+        watcher.on_news = self._wake
+
+    def join(self, view: LiveView) -> None:
+        self.leave(view)
+        self._views = [*self._views, view]
+        for old in self._views[:-MOST_VIEWS]:
+            old.close()
+
+    def leave(self, view: LiveView) -> None:
+        self._views = [other for other in self._views if other is not view]
+
+    def _wake(self) -> None:
+        with self._lock:
+            self._news = True
+            if self._views and not self.running:
+                self.running = True
+                threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        failures = 0
+        while True:
+            self._news = False
+            try:
+                go_on, failures = self._ask_and_show(), 0
+            except Exception as error:  # a thread has no cell in which to fail
+                failures += 1
+                go_on = isinstance(error, LabkitError) and failures < MOST_FAILURES
+                for view in self._views:
+                    view.complain(error)
+            with self._lock:  # news that came during the question needs one more
+                if not (self._views and (go_on or self._news)):
+                    self.running = False
+                    return
+
+    def _ask_and_show(self) -> bool:
+        queue = self._watcher.queue()
+        for view in self._views:
+            view.receive(queue)
+        return _is_live(queue)
+
+
+@functools.cache
+def _poll_of(cluster: Cluster) -> Poll:
+    return Poll(cluster.watcher)

@@ -1,1 +1,0 @@
-"""Work of several steps: ask the site, and hand its answers to labkit.advice."""
