@@ -1,13 +1,16 @@
-"""Two ways to run the `labkit` command."""
+"""Run the `labkit` command, in a process of its own or in this one, and run `make`."""
 
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from typer.testing import CliRunner
 
 from labkit.cli import app
+
+ROOT = Path(__file__).parent.parent
 
 
 def run_labkit(*arguments, **variables):
@@ -25,3 +28,16 @@ def json_here(*arguments, status=0):
     result = run_here(*arguments, "--json")
     assert result.returncode == status, result.stdout + result.stderr
     return json.loads(result.stdout)
+
+
+def labkit_json(*arguments, exit_status=0, **variables):
+    result = run_labkit(*arguments, "--json", **variables)
+    assert result.returncode == exit_status, result.stderr
+    return json.loads(result.stdout)
+
+
+def make(*arguments, folder=ROOT):
+    """The environment counts as built, whichever one is running the tests."""
+    command = ["make", "--old-file=.venv/.course", f"RUN='{sys.executable}'", "ARGS=", *arguments]
+    variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)

@@ -4,16 +4,19 @@ import os
 import secrets
 import shutil
 import subprocess
-import time
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import labkit
 from labkit import practice
+from labkit.files.folders import example_sites
 from labkit.model.site import PRACTICE_SITES
 from tests.commands import run_here
 from tests.grading import Graded
+from tests.pbs_server import Server
 
 # As in lesson 05, kernels that run in this process use the simulator.
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -101,13 +104,18 @@ def grade_here(tmp_path):
     return lambda path, *options: Graded(path, tmp_path / "grades", *options, run=run_here)
 
 
-def eventually(condition, seconds=60):
-    """Wait for something that must happen. The limit only stops a broken test from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-    return result
+@pytest.fixture
+def server(tmp_path, folder, monkeypatch):
+    """A played-back PBS server, which is the default site."""
+    (tools := tmp_path / "pbs").mkdir()
+    for name, body in (("module", ":"), ("clean_scratch", 'rm -r "${SCRATCHDIR:?}"/*')):
+        (tools / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tools / name).chmod(0o755)
+    local = f"path = ['{tools}', '{Path(sys.executable).parent}']\npoll_seconds = 0.1"
+    text = example_sites()["pbs"].read_text().replace('host = "login.pbs.example.org"', local)
+    (folder / "pbs.toml").write_text(text)
+    monkeypatch.setenv("LABKIT_SITE", "pbs.toml")
+    return Server(tools)
 
 
 def pytest_collection_modifyitems(items):

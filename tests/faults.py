@@ -9,7 +9,11 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.conftest import eventually
+import psutil
+
+import labkit
+from labkit import Job
+from tests.waiting import eventually
 
 LABKIT = (sys.executable, "-m", "labkit")
 BAD_DISKS = {"full": "No space left on device", "read-only": "Read-only file system"}
@@ -80,3 +84,24 @@ class Gate:
 
     def open(self):
         self._open.touch()
+
+
+def kill(*pids):
+    victims = [psutil.Process(pid) for pid in pids]
+    for victim in victims:
+        victim.kill()
+    eventually(lambda: all(map(is_gone, victims)))
+
+
+def is_gone(process):
+    try:
+        zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        return zombie or not process.is_running()
+    except psutil.NoSuchProcess:
+        return True
+
+
+def works():
+    remote = labkit.connect("practice-ssh")
+    run = remote.submit(Job("echo fine", nodes=2, tasks=2)).wait(timeout=120)
+    return run.output() == "fine\nfine\n" and run.accounting().state == "COMPLETED"

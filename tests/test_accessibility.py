@@ -10,7 +10,7 @@ from labkit.advice.usage.sizing import Sizing
 from labkit.model.records import Attempt, Status
 from labkit.model.units import MIB
 from labkit.widgets.stable_list import StableList
-from tests.test_form import widgets_in
+from tests.widget_parts import widgets_in
 
 
 def places_in(shelf):

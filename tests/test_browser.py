@@ -13,8 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import labkit
 from labkit.practice.state import port_is_free
-from tests.conftest import eventually
-from tests.test_explain import submit
+from tests.sample_jobs import submit
+from tests.waiting import eventually
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -10,30 +10,14 @@ from labkit import Job, check_script
 from labkit.errors import BadInput
 from labkit.model.site import Site
 from labkit.schedulers.templates import render
-from tests.recordings import SCRIPTS
+from tests.recordings import SCRIPTS, TRAPS
+from tests.sample_jobs import script
 
 pytestmark = pytest.mark.usefixtures("folder")
 
 MANUAL = (Path(__file__).parent.parent / "docs/check.md").read_text(encoding="utf-8")
 NEED_A_SITE = {"memory-over-node", "time-over-partition-limit", "unknown-partition"}
 NEED_A_SITE |= {"gpu-on-cpu-partition"}
-TRAPS = {
-    "directive-after-command": "ignored-directive",
-    "space-after-hash": "ignored-directive",
-    "indented-directive": "ignored-directive",
-    "variable-in-output": "unexpanded-variable",
-    "missing-log-folder": "missing-log-folder",
-    "tasks-without-launcher": "idle-tasks",
-    "more-threads-than-cpus": "more-threads-than-cpus",
-    "gpu-partition-without-gpu": "gpu-partition-without-gpu",
-    "array-shares-one-output": "array-shares-output",
-    "conda-activate-without-hook": "conda-not-initialised",
-}
-
-
-def script(options, commands="python pi.py"):
-    """The options are on line 2, and the commands start on line 3."""
-    return f"#!/bin/bash\n#SBATCH --time=5 {options}\n{commands}\n"
 
 
 def found(text, *severities):

@@ -6,11 +6,10 @@ import pytest
 
 from labkit import Job, job_form
 from labkit.errors import JobRefused
-from tests.commands import run_labkit
-from tests.recordings import SCRIPTS
-from tests.test_check import TRAPS, script
-from tests.test_cli import labkit_json
-from tests.test_form import shown
+from tests.commands import labkit_json, run_labkit
+from tests.recordings import SCRIPTS, TRAPS
+from tests.sample_jobs import script
+from tests.widget_parts import shown
 
 
 def check(cluster, text):

@@ -1,18 +1,10 @@
 """The command line: its JSON keys and exit statuses are a promise to instructors' scripts."""
 
-import json
-
 import pytest
 from typer.testing import CliRunner
 
 from labkit.cli import app
-from tests.commands import run_labkit
-
-
-def labkit_json(*arguments, exit_status=0, **variables):
-    result = run_labkit(*arguments, "--json", **variables)
-    assert result.returncode == exit_status, result.stderr
-    return json.loads(result.stdout)
+from tests.commands import labkit_json, run_labkit
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import labkit
 from labkit import Job
 from labkit.errors import BadInput, CommandFailed, JobRefused, WaitTimeout
 from labkit.model.units import GIB, MIB
-from tests.conftest import eventually
+from tests.waiting import eventually
 
 HOLD_300_MIB = "python -c 'import time; data = b\"x\" * 300 * 2**20; time.sleep(4)'"
 

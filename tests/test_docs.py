@@ -11,8 +11,8 @@ import typer
 
 from labkit.cli import app
 from tests import sample_class
-from tests.test_explain import submit
-from tests.test_grading_runs import make
+from tests.commands import make
+from tests.sample_jobs import submit
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -14,17 +14,12 @@ import labkit
 from labkit.errors import BadInput, CommandFailed
 from labkit.jobs import logs
 from labkit.schedulers.slurm import slurm_commands
-from tests.commands import run_labkit
-from tests.conftest import eventually
+from tests.commands import labkit_json, run_labkit
 from tests.recordings import SLURM_26
-from tests.test_cli import labkit_json
+from tests.sample_jobs import submit
+from tests.waiting import eventually
 
 HOG = "python -c \"import time; x = b'x' * 2**28; time.sleep(20)\""
-
-
-def submit(cluster, options, lines):
-    Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH -t 5 --mem=100M {options}\n{lines}\n")
-    return cluster.submit_script("job.sh")
 
 
 def codes(explanation):

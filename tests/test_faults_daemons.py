@@ -16,9 +16,8 @@ from labkit import Job, practice
 from labkit.errors import CommandFailed
 from labkit.practice import daemons, recovery
 from labkit.practice.state import Started, State, practice_folder
-from tests.conftest import eventually
-from tests.faults import in_a_terminal, stopped_cleanly
-from tests.test_practice import is_gone, kill, works
+from tests.faults import in_a_terminal, is_gone, kill, stopped_cleanly, works
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")

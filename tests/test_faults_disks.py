@@ -18,11 +18,10 @@ from tests.faults import (
     stopped_cleanly,
 )
 from tests.grading import rows_of, save_rows
+from tests.notebook_runs import notebook, where_it_stopped
+from tests.sample_jobs import SMALL, named
 from tests.sites import like_practice
 from tests.submissions import answered, write_folder
-from tests.test_faults_jobs import named
-from tests.test_run import notebook, where_it_stopped
-from tests.test_ssh import SMALL
 
 each_disk = pytest.mark.parametrize("kind", BAD_DISKS)
 

@@ -16,17 +16,14 @@ import labkit
 from labkit import Job
 from labkit.errors import SiteUnreachable
 from tests.commands import json_here
-from tests.conftest import eventually
 from tests.faults import LABKIT, Gate, in_a_terminal, stopped_cleanly
+from tests.notebook_runs import notebook
+from tests.sample_jobs import SMALL, named
 from tests.sites import like_practice
-from tests.test_run import notebook
-from tests.test_ssh import SMALL, stand_in
+from tests.stand_in_programs import stand_in
+from tests.waiting import eventually
 
 WRITES_AFTER_GO = "until [ -e go ]; do sleep 0.1; done; echo made >> out.txt"
-
-
-def named(cluster, name):
-    return [job.id for job in cluster.jobs(ended=True) if job.name == name]
 
 
 def test_a_result_that_an_earlier_job_left_is_not_fetched(cluster, folder):

@@ -1,26 +1,12 @@
 """The job form, driven from Python. tests/test_browser.py drives it with a mouse."""
 
-import ipywidgets
 import pytest
 
 import labkit
 from labkit import Job
 from labkit.errors import InvalidJob
-from tests.conftest import eventually
-
-
-def widgets_in(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from widgets_in(child)
-
-
-def control(form, label):
-    return next(w for w in widgets_in(form.widget) if getattr(w, "description", "") == label)
-
-
-def shown(form):
-    return "".join(w.value for w in widgets_in(form.widget) if isinstance(w, ipywidgets.HTML))
+from tests.waiting import eventually
+from tests.widget_parts import control, shown
 
 
 def test_the_form_gives_back_the_job_that_it_was_given(local):

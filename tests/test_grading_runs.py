@@ -12,9 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.conftest import eventually
+from tests.commands import make
 from tests.grading import Graded, refusal, rows_of
 from tests.submissions import ANSWERS, answered, code, edited, write_folder
+from tests.waiting import eventually
 
 ROOT = Path(__file__).parent.parent
 
@@ -98,13 +99,6 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(ours)
     assert "Grading" in shown
     assert "50%" in shown
-
-
-def make(*arguments, folder=ROOT):
-    """The environment counts as built, whichever one is running the tests."""
-    command = ["make", "--old-file=.venv/.course", f"RUN='{sys.executable}'", "ARGS=", *arguments]
-    variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)
 
 
 def test_make_grade_and_the_sample(tmp_path):

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.conftest import eventually
 from tests.grading import Graded, grade_notebooks, refusal
 from tests.submissions import ANSWERS, answered, edited, write_folder
+from tests.waiting import eventually
 
 
 def right_only_after(action):

@@ -18,8 +18,8 @@ from labkit import practice
 from tests import course
 from tests.answer import write_answered
 from tests.commands import run_here, run_labkit
+from tests.sample_jobs import submit
 from tests.solutions import model_answers
-from tests.test_explain import submit
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

@@ -12,7 +12,6 @@ from tests import course
 from tests.expected.lesson_10 import ALSO_RIGHT, MISTAKES
 from tests.recordings import PBS
 from tests.solutions import model_answers
-from tests.test_pbs_site import server  # noqa: F401  (a fixture)
 
 EDITS = [("10.4", "", ""), ("10.5", "", "")] + [
     edit[:3]
@@ -71,7 +70,7 @@ def test_the_rehearsal_agrees_with_bash(edit, tmp_path):
 
 
 def test_on_a_pbs_site_the_lesson_submits_the_students_script(
-    server,  # noqa: F811
+    server,
     folder,
     tmp_path,
     monkeypatch,

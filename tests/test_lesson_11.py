@@ -18,9 +18,9 @@ from labkit.exercises.variables import number_in_job
 from labkit.model.site import Site
 from labkit.practice import gpus
 from labkit.schedulers.templates import render
-from tests.conftest import eventually
 from tests.course import LESSONS
 from tests.lessons import source_files
+from tests.waiting import eventually
 
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
 

@@ -1,71 +1,13 @@
 """labkit's commands on a PBS site, whose own commands are played back from recordings."""
 
-import json
-import shlex
-import sys
-from pathlib import Path
-
 import pytest
 
 import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
-from labkit.files.folders import example_sites
 from tests.commands import json_here, run_here
+from tests.notebook_runs import notebook
 from tests.recordings import PBS
-from tests.test_run import notebook
-
-
-def said(stdout="", exit_code=0):
-    return {"stdout": stdout, "stderr": "", "exit_code": exit_code}
-
-
-class Server:
-    def __init__(self, folder):
-        self.file = folder / "scene.json"
-        self.scene = {"qdel": said(), "qselect": said(), "qstat": PBS["qstat_x_unknown_id"]}
-        self.play(
-            {
-                "pbsnodes": "pbsnodes_partly_used",
-                "qstat -Q": "qstat_queues",
-                "qstat -B": "qstat_server",
-                "qsub --version": "qsub_version",
-            }
-        )
-        player = shlex.join([sys.executable, "-S", str(Path(__file__).parent / "stand_ins/pbs.py")])
-        for name in ("qsub", "qstat", "qselect", "qdel", "pbsnodes"):
-            (folder / name).write_text(
-                f'#!/bin/sh\nexec {player} {shlex.quote(str(self.file))} {name} "$@"\n'
-            )
-            (folder / name).chmod(0o755)
-
-    def play(self, scene):
-        self.scene |= {k: PBS[v] if isinstance(v, str) else v for k, v in scene.items()}
-        self.file.write_text(json.dumps(self.scene))
-
-    def knows(self, case):
-        """One recorded job is the user's only one."""
-        job_id = shlex.split(PBS[case]["command"])[-1]
-        self.play({"qselect": said(f"{job_id}\n"), "qstat": case})
-        return job_id
-
-    @property
-    def asked(self):
-        return self.file.with_suffix(".log").read_text().splitlines()
-
-
-@pytest.fixture
-def server(tmp_path, folder, monkeypatch):
-    """The PBS example, moved onto this machine."""
-    (tools := tmp_path / "pbs").mkdir()
-    for name, body in (("module", ":"), ("clean_scratch", 'rm -r "${SCRATCHDIR:?}"/*')):
-        (tools / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tools / name).chmod(0o755)
-    local = f"path = ['{tools}', '{Path(sys.executable).parent}']\npoll_seconds = 0.1"
-    text = example_sites()["pbs"].read_text().replace('host = "login.pbs.example.org"', local)
-    (folder / "pbs.toml").write_text(text)
-    monkeypatch.setenv("LABKIT_SITE", "pbs.toml")
-    return Server(tools)
 
 
 def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, monkeypatch):

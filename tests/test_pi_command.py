@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from tests.commands import run_labkit
-from tests.conftest import eventually
 from tests.counts import python
+from tests.waiting import eventually
 
 FOR_EVER = ["pi", "--samples=1e18", "--workers=2"]
 

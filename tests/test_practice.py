@@ -21,7 +21,8 @@ from labkit.errors import PracticeError, SiteUnreachable
 from labkit.practice import daemons, gpus, packages, processes, programs
 from labkit.practice.state import NODES, Started, State
 from tests.commands import run_labkit
-from tests.conftest import eventually
+from tests.faults import is_gone, kill, works
+from tests.waiting import eventually
 
 # slurmctld saves its state at most five seconds after a change. Killed sooner, it forgets.
 SECONDS_TO_SAVE = 7
@@ -41,27 +42,6 @@ def own(second_home, folder, monkeypatch):
     monkeypatch.setenv("LABKIT_HOME", str(second_home))
     yield practice.up()
     practice.down()
-
-
-def kill(*pids):
-    victims = [psutil.Process(pid) for pid in pids]
-    for victim in victims:
-        victim.kill()
-    eventually(lambda: all(map(is_gone, victims)))
-
-
-def is_gone(process):
-    try:
-        zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
-        return zombie or not process.is_running()
-    except psutil.NoSuchProcess:
-        return True
-
-
-def works():
-    remote = labkit.connect("practice-ssh")
-    run = remote.submit(Job("echo fine", nodes=2, tasks=2)).wait(timeout=120)
-    return run.output() == "fine\nfine\n" and run.accounting().state == "COMPLETED"
 
 
 def start_a_job_that_leaves_a_stray():

@@ -8,8 +8,8 @@ import pexpect
 
 import labkit
 from labkit import practice
-from tests.conftest import eventually
-from tests.test_explain import submit
+from tests.sample_jobs import submit
+from tests.waiting import eventually
 
 PAGE = (Path(__file__).parent.parent / "docs/slurm-and-pbs.md").read_text(encoding="utf-8")
 

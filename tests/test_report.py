@@ -10,17 +10,12 @@ from labkit.advice.usage.headroom import round_memory
 from labkit.model.records import Node, Partition
 from labkit.model.units import GIB, KIB, MIB
 from labkit.schedulers.slurm import accounting
-from tests.commands import run_labkit
-from tests.conftest import eventually
+from tests.commands import labkit_json, run_labkit
 from tests.recordings import SLURM_26
-from tests.test_cli import labkit_json
-from tests.test_explain import submit
+from tests.sample_jobs import hold, submit
+from tests.waiting import eventually
 
 PYTHON_ITSELF = 45 * MIB  # at most, with srun and bash
-
-
-def hold(mib, seconds=3):
-    return f"python -c \"import sys, time; x = b'x' * ({mib} << 20); time.sleep({seconds})\""
 
 
 def assert_peak(report, mib, processes=1):

@@ -25,9 +25,9 @@ from labkit.model.site import load_site
 from labkit.runs.notebook_run import Plan
 from labkit.schedulers.templates import render
 from tests.commands import json_here, run_here
-from tests.conftest import eventually
 from tests.recordings import DATA
 from tests.sites import like_practice
+from tests.waiting import eventually
 
 EXAMPLES = example_sites()
 JOBS = [{}, {"cpus_per_task": 2}, {"gpus": 1}, {"nodes": 2, "tasks": 2}, {"array": "0-3"}]

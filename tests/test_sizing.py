@@ -9,9 +9,8 @@ import labkit
 from labkit import Job
 from labkit.errors import BadInput, CommandFailed
 from labkit.model.units import MIB
-from tests.test_cli import labkit_json
-from tests.test_explain import submit
-from tests.test_report import hold
+from tests.commands import labkit_json
+from tests.sample_jobs import hold, submit
 
 
 @pytest.mark.parametrize("dtype", ["float64", "int8", numpy.float32, bool, "complex128"])

@@ -15,9 +15,9 @@ import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
 from tests.commands import run_here, run_labkit
+from tests.sample_jobs import SMALL
 from tests.sites import like_practice
-
-SMALL = {"memory": "100M"}
+from tests.stand_in_programs import stand_in
 
 
 @pytest.fixture
@@ -131,13 +131,6 @@ def test_any_login_shell(home, folder, tmp_path, shell, chatter, login_file, set
         assert len(cluster.hardware().nodes) == 3
         assert cluster.submit(job).wait().state == "COMPLETED"
     assert (folder / "výstup 1.txt").read_text() == "ok"
-
-
-def stand_in(folder, name, lines):
-    folder.mkdir(exist_ok=True)
-    (folder / name).write_text(f"#!/bin/bash\n{lines}\n")
-    (folder / name).chmod(0o755)
-    return str(folder / name)
 
 
 @pytest.mark.parametrize("stays_down", [False, True])

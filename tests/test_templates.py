@@ -12,7 +12,7 @@ from labkit import Job
 from labkit.files.folders import example_sites
 from labkit.model.site import load_site
 from labkit.schedulers.templates import render
-from tests.conftest import eventually
+from tests.waiting import eventually
 
 STAGED = Job(
     "cat 'má data/in.txt' > out.txt; touch rubbish",

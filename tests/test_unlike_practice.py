@@ -14,8 +14,8 @@ from labkit.model.site import Site, load_site
 from labkit.schedulers.templates import render
 from labkit.site_setup.draft_site import draft_site
 from tests.course import LESSONS
+from tests.sample_jobs import submit
 from tests.sites import like_practice
-from tests.test_explain import submit
 
 
 @pytest.mark.parametrize("gpu_type", [None, "a100"])

@@ -12,11 +12,10 @@ from labkit.errors import SiteUnreachable
 from labkit.model.records import Status
 from labkit.model.site import load_site
 from labkit.schedulers.slurm import slurm_commands, slurm_replies
-from tests.commands import run_labkit
-from tests.conftest import eventually
-from tests.test_cli import labkit_json
-from tests.test_explain import submit
-from tests.test_form import control, shown
+from tests.commands import labkit_json, run_labkit
+from tests.sample_jobs import submit
+from tests.waiting import eventually
+from tests.widget_parts import control, shown
 
 
 class Counting(labkit.Cluster):
