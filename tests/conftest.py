@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ from labkit.model.site import PRACTICE_SITES
 from tests.commands import run_here
 from tests.grading import Graded
 from tests.pbs_server import Server
+from tests.tools import has, need
 
 # As in lesson 05, kernels that run in this process use the simulator.
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -66,7 +66,7 @@ def cluster(request, local):
 @pytest.fixture(scope="session")
 def screen(tmp_path_factory):
     """A virtual X11 screen that wants a cookie, as a desktop's does. None if there is no Xvfb."""
-    if not (shutil.which("Xvfb") and shutil.which("xauth")):
+    if not (has("Xvfb") and has("xauth")):
         yield None
         return
     cookies = tmp_path_factory.mktemp("screen") / "Xauthority"
@@ -121,6 +121,12 @@ def server(tmp_path, folder, monkeypatch):
 def pytest_collection_modifyitems(items):
     """The files that run the lessons are the longest, so each process starts on one at once."""
     items.sort(key=lambda item: not item.path.name.startswith("test_lessons_"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        need(*marker.args)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,6 @@
 """labkit init and labkit lab."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -19,8 +18,7 @@ from labkit.cluster import connect
 from labkit.course.student_copies import START_PAGE, copy_lessons
 from labkit.errors import BadInput, LabkitError
 from labkit.model.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
-from labkit.practice import programs
-from labkit.practice.config import module_init
+from labkit.practice import modules, programs
 
 DEFAULT_FOLDER = "my-lessons"
 
@@ -62,7 +60,9 @@ def lab(
         login_node = None if choice in PRACTICE_SITES else load_site(choice).host
         if here or job_around_us():
             os.environ[ON_THE_SITE] = "1"
-        environment, options = os.environ | _make_ready(choice), context.args
+        environment = os.environ | _make_ready(choice)
+        terminals = {"shell_command": _terminal_command(choice)}
+        options = [f"--ServerApp.terminado_settings={terminals!r}", *context.args]
         if job_around_us():
             ours, token, steps = tunnel(login_node, is_practice=choice in PRACTICE_SITES)
             environment, options = without_the_job(environment) | token, [*ours, *options]
@@ -83,14 +83,24 @@ def _refuse_to_guess_on_a_cluster(site: str | None) -> None:
         )
 
 
+def _types_practice_commands(choice: str) -> bool:
+    """Whether plain `sbatch` and `module` in JupyterLab should be the practice cluster's."""
+    return choice in PRACTICE_SITES and not programs.real_site_sbatch()
+
+
+def _terminal_command(choice: str) -> list[str]:
+    # Left to itself Jupyter may open login shells, and Debian's would reset our PATH.
+    shell = os.environ.get("SHELL") or "bash"
+    return modules.terminal_command(shell) if _types_practice_commands(choice) else [shell]
+
+
 def _make_ready(choice: str) -> dict[str, str]:
     """Start or reach the site, and return the variables for kernels and terminals."""
     if choice in PRACTICE_SITES:
         practice.up(say)
-        exports = {} if programs.real_site_sbatch() else practice.environment()
-        if exports and (file := module_init()):  # how bash hands a function to another bash
-            exports["BASH_FUNC_module%%"] = f'() {{ . {shlex.quote(str(file))}; module "$@"; }}'
-        return {**exports, "LABKIT_SITE": choice}
+        if not _types_practice_commands(choice):
+            return {"LABKIT_SITE": choice}
+        return practice.environment() | modules.exported_functions() | {"LABKIT_SITE": choice}
     if (site := load_site(choice)).host and sys.stdin.isatty():
         ask_for_the_user(site)
         say(log_in(connect(choice).site))
@@ -101,9 +111,6 @@ def _make_ready(choice: str) -> dict[str, str]:
 
 def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str]) -> int:
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
-    # Left to itself Jupyter may open login shells, and Debian's would reset our PATH.
-    terminals = {"shell_command": [os.environ.get("SHELL") or "bash"]}
-    command.append(f"--ServerApp.terminado_settings={terminals!r}")
     if os.name == "posix" and os.getuid() == 0:
         command.append("--allow-root")
     if not job_around_us():

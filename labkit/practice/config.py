@@ -28,7 +28,8 @@ NODES_CONFIG = "slurm-nodes.conf"
 _FOLDERS = ("bin", _DATABASE, "dev", "etc", "home/.ssh", "log", "run", "sbin", "state", "tmp")
 _CONFIG_FILES = (
     *("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "task-prolog"),
-    *("hosts", "passwd", "group", "shadow", "sshd_config", "ssh_config", "modules.sh"),
+    *("hosts", "passwd", "group", "shadow", "sshd_config", "ssh_config"),
+    *("modules.sh", "labkit-bash-env", "bashrc"),
 )
 
 _templates = jinja2.Environment(
@@ -67,9 +68,8 @@ def path_folders() -> tuple[str, ...]:
 
 
 def module_init() -> Path | None:
-    """The file that defines `module`. A cluster that an older labkit started has none."""
-    file = practice_folder() / "etc" / "modules.sh"
-    return file if file.exists() else None
+    """Return the file that defines `module`, or None if the cluster has never been started."""
+    return modules.init_file() if modules.init_file().exists() else None
 
 
 def write_all(state: State) -> None:
@@ -111,7 +111,10 @@ def _values(state: State) -> dict[str, Any]:
         "libraries": library_path(state),
         "nss_wrapper": program(state, "libnss_wrapper.so"),
         "sshd_helpers": {file.name: file for file in unpacked.glob("usr/lib/openssh/sshd-*")},
-        "module": programs.has_modules() and modules.function_body(state),
+        "has_modules": programs.has_modules(),
+        "module_init": modules.init_file(),
+        "module_variables": modules.job_variables(state),
+        "bash_env": modules.bash_env(),
         "for_nodes": False,
         "start_hint": START_PRACTICE,
     }
@@ -134,7 +137,7 @@ def _write_wrappers(state: State, values: dict[str, Any]) -> None:
 
 
 def _write_module_command(state: State, values: dict[str, Any]) -> None:
-    if values["module"]:
+    if values["has_modules"]:
         tclsh, modulecmd = (program(state, name) for name in programs.FOR_MODULES)
         library = next((state.link / "programs").glob("usr/share/tcltk/tcl8.6"), None)
         found = {"tclsh": tclsh, "modulecmd": modulecmd, "tcl_library": library}

@@ -1,4 +1,8 @@
-"""The practice cluster's `module` command, which is Environment Modules, and its modulefiles."""
+"""The practice cluster's `module` command, which is Environment Modules, and its modulefiles.
+
+The computer may have a `module` of its own, such as Lmod, which jobs would inherit. The template
+`modules.sh` replaces it, and the functions here make each kind of shell read that file.
+"""
 
 import os
 import re
@@ -9,16 +13,53 @@ import sys
 from pathlib import Path
 
 from labkit.practice import programs
-from labkit.practice.state import State
+from labkit.practice.state import State, practice_folder
 
 # Each module's program, and the variable in which CMake looks for it.
 _TOOLS = {"gcc": ("gcc", "CC"), "cmake": ("cmake", None), "cuda": ("nvcc", "CUDACXX")}
 _OFF_THE_PATH = ("/usr/local/cuda/bin",)
 
 
-def function_body(state: State) -> str:
-    """`module` must change the shell that calls it, which only a function can do."""
-    return f'() {{ eval "$({shlex.quote(str(state.link / "bin/modulecmd"))} bash "$@")"; }}'
+def init_file() -> Path:
+    """Return the path of the file that defines `module` in a shell that reads it."""
+    return practice_folder() / "etc" / "modules.sh"
+
+
+def bash_env() -> str:
+    """Return the value of BASH_ENV that makes every bash script read `init_file` first."""
+    file = init_file().with_name("labkit-bash-env")
+    return re.sub(r'([\\$`"])', r"\\\1", str(file))  # bash expands the value before using it
+
+
+def exported_functions() -> dict[str, str]:
+    """Return the environment variables through which any new bash gets `module` and `ml`."""
+    if not programs.has_modules():
+        return {}
+    define = f"unset -f module; . {shlex.quote(str(init_file()))}"
+    return {
+        "BASH_FUNC_module%%": f'() {{ {define}; module "$@"; }}',
+        "BASH_FUNC_ml%%": '() { module ml "$@"; }',
+    }
+
+
+def job_variables(state: State) -> dict[str, str]:
+    """Return the environment variables that give every task of a job the cluster's `module`.
+
+    A script that begins `#!/bin/bash -l` reads Lmod's profile, and then BASH_ENV. That profile
+    replaces BASH_ENV, unless MODULEPATH_ROOT is set.
+    """
+    return exported_functions() | {
+        "BASH_ENV": bash_env(),
+        "MODULEPATH_ROOT": str(state.link / "modulefiles"),
+    }
+
+
+def terminal_command(shell: str) -> list[str]:
+    """Return the command that starts `shell` in a terminal. A bash gets the cluster's `module`."""
+    start_up = init_file().with_name("bashrc")
+    if Path(shell).name == "bash" and start_up.exists():
+        return [shell, "--rcfile", str(start_up)]
+    return [shell]
 
 
 def write_modulefiles(folder: Path) -> None:
