@@ -13,6 +13,7 @@ import psutil
 
 import labkit
 from labkit import Job
+from tests.tools import need
 from tests.waiting import eventually
 
 LABKIT = (sys.executable, "-m", "labkit")
@@ -21,6 +22,7 @@ BAD_DISKS = {"full": "No space left on device", "read-only": "Read-only file sys
 
 def on_a_bad_disk(kind, folder, *command, free=0):
     """Run a command in a mount namespace where `folder` is read-only, or has `free` bytes left."""
+    need("bubblewrap")
     everything = ["bwrap", "--dev-bind", "/", "/", "--chdir", Path.cwd()]
     options = {"capture_output": True, "text": True, "timeout": 120}
     if kind == "read-only":

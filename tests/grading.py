@@ -7,6 +7,7 @@ import re
 
 from tests.commands import run_here, run_labkit
 from tests.submissions import write_folder
+from tests.tools import need
 
 
 def rows_of(file):
@@ -34,6 +35,8 @@ def _gap(tag):
 
 class Graded:
     def __init__(self, path, out, *options, run=None, **variables):
+        if "--no-sandbox" not in options:
+            need("bubblewrap")
         result = (run or run_labkit)("grade", path, "--out", out, "--json", *options, **variables)
         assert result.returncode == 0, result.stderr
         self.out, self.summary = out, json.loads(result.stdout)

@@ -11,7 +11,15 @@ from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
 
-each_lesson = pytest.mark.parametrize("lesson", course.LESSONS, ids=lambda path: path.stem)
+
+def _as_a_case(lesson):
+    """A lesson adapts if it types ssh or ps, or can skip a part for lack of some other tool."""
+    text = lesson.read_text(encoding="utf-8")
+    adapts = re.search("Skipped: (?!no real GPU)|ssh-keygen| ps -", text)
+    return pytest.param(lesson, id=lesson.stem, marks=[pytest.mark.adapts] if adapts else [])
+
+
+each_lesson = pytest.mark.parametrize("lesson", [_as_a_case(each) for each in course.LESSONS])
 
 
 def source_files(notebook):
@@ -45,8 +53,9 @@ def run_with_the_model_answers(lesson, cluster, folder, home):
     assert course.faults(lesson, notebook) == []
     assert not (home / ".ssh").exists()
     if course.exercises_of(lesson):
-        assert skipped(notebook) or any(course.shown(c, "image/png") for c in notebook.cells)
-        assert any(course.shown(cell, course.JOB_MIME_TYPE) for cell in notebook.cells)
+        if not skipped(notebook):  # lesson 11 with no PyTorch has no figure and no job's card
+            for kind in ("image/png", course.JOB_MIME_TYPE):
+                assert any(course.shown(cell, kind) for cell in notebook.cells), kind
         [made] = [each for c in notebook.cells for each in course.shown(c, MADE_WITH_MIME_TYPE)]
         assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for("your name"))
         assert made["on_the_site"]["numpy"] == made["here"]["numpy"] == numpy.__version__

@@ -1,7 +1,6 @@
 """The benchmark runs and judges rightly. No test here depends on how fast anything is."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ from benchmarks import peers, targets
 from labkit import ladder
 from tests.counts import ALL, awkward
 
-needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+needs_a_compiler = pytest.mark.needs("cc")
 
 
 @needs_a_compiler

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -14,9 +13,11 @@ from playwright.sync_api import expect, sync_playwright
 import labkit
 from labkit.practice.state import port_is_free
 from tests.sample_jobs import submit
+from tests.tools import find_browser
 from tests.waiting import eventually
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+pytestmark = pytest.mark.needs("Chromium")
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 expect.set_options(timeout=90_000)
@@ -24,11 +25,8 @@ expect.set_options(timeout=90_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.skip("NO BROWSER: the form was not tested in JupyterLab. Install Chromium.")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=QUIET)
+        chromium = playwright.chromium.launch(executable_path=find_browser(), args=QUIET)
         yield chromium
         chromium.close()
 

@@ -155,6 +155,8 @@ def test_an_answered_lesson_is_never_handed_out(teaching, tmp_path):
     assert (result.returncode, "holds an answer to 02.1, 02.2" in result.stderr) == (2, True)
 
 
+@pytest.mark.needs("bubblewrap")
+@pytest.mark.network
 def test_gradescopes_scripts_in_gradescopes_folders(teaching, tmp_path):
     assert "Autograder points: 14." in run_labkit("gradescope", "--lesson", "03").stdout
     root = tmp_path / "autograder"

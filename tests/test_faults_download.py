@@ -14,6 +14,8 @@ from labkit.errors import PracticeError
 from labkit.practice import packages
 from tests.faults import in_a_terminal, stopped_cleanly
 
+pytestmark = pytest.mark.network
+
 NAME = "labkit-made-up"
 CONTROL = f"Package: {NAME}\nVersion: 1\nArchitecture: all\nDescription: made up\n"
 CONTENT = os.urandom(200_000)

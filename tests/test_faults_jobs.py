@@ -55,6 +55,7 @@ def test_a_requeued_job_is_still_the_same_job(local):
     assert local.scheduler.shows_a_later_job(rows, "2020-01-01T00:00:00")
 
 
+@pytest.mark.needs("ssh")
 def test_a_wait_rides_out_a_short_cut_and_reports_a_long_one(local, folder, tmp_path):
     cuts = tmp_path / "cuts"  # a line for each call that is still to be cut off in mid-answer
     cuts.touch()
@@ -77,6 +78,7 @@ def test_a_wait_rides_out_a_short_cut_and_reports_a_long_one(local, folder, tmp_
     assert (job.wait().state, (folder / "out.txt").read_text()) == ("COMPLETED", "made\n")
 
 
+@pytest.mark.needs("ssh")
 def test_a_line_that_stays_down_in_a_run_says_where_to_look(local, folder, tmp_path, monkeypatch):
     monkeypatch.setattr("labkit.connection.at_most_once.PAUSES", (0,))
     script = shlex.quote(str(tmp_path / "script"))

@@ -1,7 +1,6 @@
 """The GPU back ends: on a real GPU if there is one, and else in the simulator and a stand-in."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +16,7 @@ STAND_IN = {"PYTHONPATH": str(Path(__file__).with_name("stand_ins"))}
 THREE_RANKS = ["mpiexec", "-n", "3"]
 
 needs_a_gpu = pytest.mark.skipif(not gpus.count_usable(), reason="NO REAL GPU with the gpu extra")
-needs_a_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="no g++ for the CUDA C")
+needs_a_compiler = pytest.mark.needs("g++")
 
 
 @pytest.mark.gpu

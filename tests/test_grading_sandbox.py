@@ -103,6 +103,7 @@ def test_with_no_bubblewrap_grading_stops_and_says_how_to_go_on(tmp_path):
     assert Graded(path, out, "--no-sandbox", PATH=str(tmp_path)).score("a") == ("7", "7")
 
 
+@pytest.mark.needs("bubblewrap")
 def test_where_namespaces_are_forbidden_grading_stops(tmp_path):
     path = write_folder(tmp_path / "class", {"a.ipynb": answered("02")})
     forbidding = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]

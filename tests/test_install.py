@@ -75,6 +75,7 @@ def test_a_wheel_has_the_course_and_the_licence_and_no_answers(wheel):
     assert not [key for key, answer in model_answers().items() if answer in everything]
 
 
+@pytest.mark.needs("bubblewrap")
 def test_the_main_job_runs_from_a_wheel_with_no_network(wheel, practice_cluster, folder):
     unpacked = folder / "home/practice/programs"
     if (downloaded := Path(practice_cluster.folder, "programs")).exists():

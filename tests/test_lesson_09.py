@@ -22,11 +22,13 @@ from tests.course import LESSONS
 from tests.expected.lesson_09 import ALSO_RIGHT, MISTAKES
 from tests.lessons import source_files
 from tests.solutions import model_answers
+from tests.tools import need
 
 LESSON = nbformat.read(next(file for file in LESSONS if file.name[:2] == "09"), as_version=4)
 SOURCES = source_files(LESSON)
 
-needs_compilers = pytest.mark.skipif(not shutil.which("g++"), reason="no gcc and g++")
+pytestmark = pytest.mark.adapts
+needs_compilers = pytest.mark.needs("gcc", "g++")
 
 # Just enough of CUDA to run the program on the CPU, one thread after another.
 CUDA_ON_THE_CPU = """
@@ -110,8 +112,7 @@ def test_the_logic_of_the_cuda_c_program_on_the_cpu(sources):
 @pytest.mark.skipif(not gpus.count_usable(), reason="NO REAL GPU with the gpu extra")
 @pytest.mark.parametrize("command", ["nvcc pi_cuda.cu", "nvc++ -acc=gpu pi_openacc.c"])
 def test_on_a_real_gpu(sources, command):
-    if not shutil.which(compiler := command.split()[0]):
-        pytest.skip(f"no {compiler}")
+    need(command.split()[0])
     build(command)
     assert_exact_counts([*ALL, *awkward(1)])
 
@@ -155,8 +156,7 @@ def on_the_login_node(command, *options):
 
 @pytest.fixture
 def display(screen, practice_cluster):
-    if not (screen and shutil.which("xdpyinfo")):
-        pytest.skip("no Xvfb, xauth or xdpyinfo")
+    need("Xvfb", "xauth", "xdpyinfo")
     return screen
 
 

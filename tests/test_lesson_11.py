@@ -1,6 +1,5 @@
 """The torch template and lesson 11's programs, on real Slurm and with real PyTorch."""
 
-import importlib.util
 import json
 import shutil
 import socket
@@ -22,7 +21,7 @@ from tests.course import LESSONS
 from tests.lessons import source_files
 from tests.waiting import eventually
 
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
+needs_torch = pytest.mark.needs("PyTorch")
 
 TRAIN = Job("python train.py", template="torch", nodes=2, tasks=2, memory="1G")
 # Keeps a job's meeting place open until the test has seen both jobs.

@@ -4,7 +4,6 @@ import ast
 import itertools
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -70,7 +69,7 @@ def test_the_programs_in_the_lessons_pass_ruff(tmp_path):
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="no g++ to compile lesson 05's CUDA C")
+@pytest.mark.needs("g++")
 def test_the_logic_of_the_cuda_c_kernel_on_the_cpu(tmp_path):
     """With no GPU, compile it as C++ and run its threads one after another."""
     program = source_files(nbformat.read(course.LESSONS[5], as_version=4))["pi_cupy.py"]

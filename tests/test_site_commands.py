@@ -244,6 +244,7 @@ def test_on_the_login_node_the_same_file_needs_no_ssh(local, folder, monkeypatch
     assert labkit.connect(site).submit(Job("pwd", memory="100M")).wait().output() == f"{folder}\n"
 
 
+@pytest.mark.needs("ssh")
 def test_jupyterlab_inside_a_job(local, folder):
     """Its tunnel works, and neither a kernel's jobs nor a terminal's inherit the job's request."""
     job = local.submit(Job("labkit lab mine", cpus_per_task=2, memory_per_cpu="600M", gpus=1))

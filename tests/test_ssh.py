@@ -14,10 +14,12 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
+from labkit.practice.config import ssh_client
 from tests.commands import run_here, run_labkit
 from tests.sample_jobs import SMALL
 from tests.sites import like_practice
 from tests.stand_in_programs import stand_in
+from tests.tools import need
 
 
 @pytest.fixture
@@ -44,9 +46,12 @@ def own_config(folder, **changes):
     return str(folder / "config")
 
 
+@pytest.mark.adapts
 def test_one_login_is_shared_and_nothing_else_ever_asks(home, tmp_path, labkit_home):
     key, secret = tmp_path / "key", "two words of mine"
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", secret, "-f", key], check=True)
+    subprocess.run(
+        [ssh_client("ssh-keygen"), "-q", "-t", "ed25519", "-N", secret, "-f", key], check=True
+    )
     known = tmp_path / "known"
     config = own_config(
         tmp_path, IdentityFile=key, UserKnownHostsFile=known, StrictHostKeyChecking="no"
@@ -99,10 +104,11 @@ def test_the_users_own_config_applies_with_its_jump_host(home, tmp_path):
         ("tcsh", ".tcshrc", ".login", 'setenv PATH {}:"$PATH"'),
     ],
 )
+@pytest.mark.adapts
 def test_any_login_shell(home, folder, tmp_path, shell, chatter, login_file, setting):
     """It is noisy, has another locale, and has the scheduler on PATH only after a full login."""
-    if not (program := shutil.which(shell)):
-        pytest.skip(f"{shell} is not installed")
+    need(shell)
+    program = shutil.which(shell)
     (tmp_path / "slurm").symlink_to(labkit.connect("practice").site.path[0])
     assign = "setenv {} {}" if shell == "tcsh" else "export {}={}"
     noise = "\n".join(
@@ -134,6 +140,7 @@ def test_any_login_shell(home, folder, tmp_path, shell, chatter, login_file, set
 
 
 @pytest.mark.parametrize("stays_down", [False, True])
+@pytest.mark.needs("ssh")
 def test_a_line_that_drops_during_sbatch_makes_one_job(home, tmp_path, stays_down):
     real = labkit.connect("practice").site.path
     began, down = (shlex.quote(str(tmp_path / name)) for name in ("began", "down"))
@@ -163,6 +170,7 @@ def test_a_line_that_drops_during_sbatch_makes_one_job(home, tmp_path, stays_dow
 
 
 @pytest.mark.parametrize("cut_at", [4096, 5000, 600_000])
+@pytest.mark.needs("ssh")
 def test_a_copy_that_is_cut_off_replaces_nothing(home, folder, tmp_path, cut_at):
     whole = labkit.connect(like_practice("practice-ssh", work_folder=str(tmp_path / "there")))
     for side in (folder, tmp_path / "there"):
