@@ -1,32 +1,47 @@
-"""Just enough of bash's grammar to tell a script's commands from its comments and its texts."""
+"""Read bash without running it: which commands a script has, and which programs they start.
 
+This is labkit's only reader of bash. It never refuses a script, because `labkit check` must also
+make sense of a broken one. It does not know what a variable or another file holds.
+
+We measured tree-sitter-bash 0.25 as an alternative. It found syntax errors in 29 of 810 scripts
+that bash accepts, lost the commands after several kinds of here-document, and took 275 MB for a
+pipeline of 8 KiB. It is also missing from conda-forge, so labkit has this small reader instead.
+"""
+
+import functools
 import re
+import shlex
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import pairwise
 
-MOST_CHARACTERS_OF_COMMANDS = 2**19  # beyond this a script holds data, not commands
+MOST_CHARACTERS_OF_COMMANDS = 2**19  # a longer script holds data, not commands
+MOST_NESTING = 40  # of quotes and $(...) inside each other; reading stops at anything deeper
 
-_TOKEN = re.compile(
-    r"""(?P<comment>\#.*)
-      | (?<!<)<<-?[ \t]*['"\\]?(?P<here_document>[A-Za-z_]\w*)['"]?
-      | (?P<word>(?:'[^']*' | "[^"\\]*(?:\\[\s\S][^"\\]*)*" | \\.
-                   | [<>]& | &> | <<< | <(?!<) | > | [^\s;&|()<>'"\\]+)+)
-      | \\\n
-      | (?P<end>&&|\|\||\|&|[\n;&|()])""",
-    re.VERBOSE | re.ASCII,
-)
-_BEFORE_A_PROGRAM = re.compile(r"\w+=.*|if|then|else|elif|do|while|time|exec|env|nohup|[!{]", re.S)
+
+@dataclass(frozen=True)
+class Variable:
+    """One use of a variable, such as $NAME or ${NAME:-1}."""
+
+    name: str
+    is_checked: bool  # as in [ -z "$NAME" ] or ${NAME:-1}, which allow for an unset variable
+    is_fallback: bool  # as in ${OTHER:-$NAME}
+    in_single_quotes: bool  # so only a later shell can expand it, as with bash -c '...'
 
 
 @dataclass
 class Command:
+    """One command. For `if A=1 nice /bin/ls -l > out`, `program` is ls and `arguments` is [-l]."""
+
     line: int
-    words: list[str] = field(default_factory=list)  # as written, with their quotes
-    in_background: bool = False
-    in_brackets: bool = False  # as in ((n = 1)) or list=(a b), whose words may be no command
-    # The program's name and its arguments, without the VARIABLE=value or `if` before them.
-    program: str = ""
+    # All its words, with their quotes. What is inside $(...) is left out, as a Command of its own.
+    words: list[str] = field(default_factory=list)
+    program: str = ""  # empty for a plain assignment; for, case, done and the like also count
     arguments: list[str] = field(default_factory=list)
+    here_documents: list[str] = field(default_factory=list)
+    in_background: bool = False
+    is_substituted: bool = False  # whether it is inside $(...), <(...) or backticks
 
     @property
     def text(self) -> str:
@@ -36,38 +51,365 @@ class Command:
     def only_prints(self) -> bool:
         return self.program in ("echo", "printf")
 
+    @property
+    def assigned(self) -> set[str]:
+        """The names in every NAME=value, including those in an option such as --export=N=1."""
+        return set(re.findall(r"(?<![\w$])(\w++)\+?=", self.text))
+
+    @property
+    def variables(self) -> Iterator[Variable]:
+        """Every use of a variable in the command's words."""
+        for before, word in pairwise(["", *self.words]):
+            is_tested = self.program in ("[", "[[", "test") and before in ("-n", "-z", "-v")
+            if is_tested and before == "-v":  # this test takes a name with no $
+                word = f"${_unquoted(word)}"
+            for use in re.finditer(r"(:-)?\$(\{)?(\w+)(?=(:?[-=?+])?)", word):
+                has_default = bool(use[2] and use[4])
+                yield Variable(use[3], is_tested or has_default, bool(use[1]), word.startswith("'"))
+
 
 @dataclass(frozen=True)
 class Shell:
-    commands: list[Command]
-    comment_lines: set[int]
+    """A script's commands in the order in which bash reaches them, and its lines with comments."""
+
+    commands: list[Command] = field(default_factory=list)
+    comment_lines: set[int] = field(default_factory=set)
 
 
 def read_shell(text: str) -> Shell:
-    commands, comment_lines = [Command(1)], set()
-    line, position, here_document, depth = 1, 0, None, 0
-    while token := _TOKEN.search(text, position):
-        line += text.count("\n", position, token.start())
-        position = token.end()
-        if token["comment"]:
-            comment_lines.add(line)
-        elif token["word"]:
-            commands[-1].line = commands[-1].line if commands[-1].words else line
-            commands[-1].words.append(token["word"])
-            commands[-1].in_brackets = depth > 0
-        elif token["end"] and commands[-1].words:
-            commands[-1].in_background = token["end"] == "&"
-            commands.append(Command(line))
-        depth = max(0, depth + (token["end"] == "(") - (token["end"] == ")"))
-        here_document = token["here_document"] or here_document
-        if here_document and token["end"] == "\n":  # text, not commands, up to the closing word
-            closing = re.compile(rf"(?m)^\t*{here_document}$").search(text, position)
-            position, here_document = closing.end() if closing else len(text), None
-        line += text.count("\n", token.start(), position)
-    return Shell([_with_program(c) for c in commands if c.words], comment_lines)
+    """Find the commands in some bash, including those in loops, functions and $(...)."""
+    shell = Shell()
+    _Reader(text, shell).read_commands()
+    return shell
 
 
-def _with_program(command: Command) -> Command:
-    path, *command.arguments = list(dropwhile(_BEFORE_A_PROGRAM.fullmatch, command.words)) or [""]
-    command.program = path.strip("'\"").rpartition("/")[2]
-    return command
+# Questions about a script
+
+LAUNCHER = re.compile(r"(s|ib|ap|orte|prte)run|mpi(run|exec)([.-](?!py\b|sh\b)[\w-]+)?")
+_SHELLS = ("bash", "sh", "dash", "ksh", "zsh")
+
+
+def programs_in(text: str, depth: int = 3) -> set[str]:
+    """The programs that some bash can start, also through eval, bash -c and xargs."""
+    programs = set()
+    for command in read_shell(text).commands if depth else []:
+        programs.add(command.program)
+        for script in _scripts_run_by(command):
+            programs |= programs_in(script, depth - 1)
+    return programs - {""}
+
+
+def _scripts_run_by(command: Command) -> Iterator[str]:
+    words = [command.program, *map(_unquoted, command.arguments)]
+    if command.program == "eval":
+        yield " ".join(words[1:])
+    elif command.program == "xargs":
+        yield " ".join(command.arguments[_past_options(words, 1, "adEILnPs") - 1 :])
+    elif shells := [n for n, word in enumerate(words) if word.rpartition("/")[2] in _SHELLS]:
+        script = _past_options(words, shells[0] + 1, "oO")
+        has_c = any(re.fullmatch(r"-(?=\w*c)\w+", word) for word in words[shells[0] : script])
+        if not command.only_prints:
+            yield from words[script : script + 1] if has_c else command.here_documents
+
+
+def has_launcher(text: str) -> bool:
+    """Whether some bash starts its own tasks, with srun, mpirun or the like."""
+    return any(map(LAUNCHER.fullmatch, programs_in(text)))
+
+
+def may_need(program: str, text: str, depth: int = 4) -> bool:
+    """Whether some bash may run this program or look it up. When in doubt, the answer is yes.
+
+    Any quoted text or here-document may be a script for later, so those are read too.
+    """
+    if program not in text or not depth:
+        return program in text
+    for command in read_shell(text).commands:
+        looked_up = command.arguments if command.program in ("type", "command", "eval") else []
+        quoted = [_unquoted(word) for word in command.words if word.endswith(("'", '"'))]
+        if program in (command.program, *looked_up) or any(
+            may_need(program, script, depth - 1) for script in quoted + command.here_documents
+        ):
+            return True
+    return False
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines that are neither blank nor comments. A line that ends in \\ joins the next."""
+    lines = map(str.strip, text.replace("\\\n", "").split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def as_one_program(command: str) -> str:
+    """The command in a form that can follow a launcher.
+
+    A launcher starts one program, and knows nothing of pipes or variables. So a command that has
+    any of bash's special characters is wrapped in `bash -ec`.
+    """
+    is_plain = re.fullmatch(r"[\w./][\w./+-]*( [^\n;&|<>$`()#]*)?", command)
+    return command if is_plain else f"bash -ec {shlex.quote(command)}"
+
+
+# Finding a command's program
+
+_ASSIGNMENT = re.compile(r"\w+(\[.*\])?\+?=", re.DOTALL)
+# Programs that only start another one, each with the letters of its options that take a value.
+_WRAPPERS = {"env": "uC", "exec": "a", "nice": "n", "stdbuf": "ioe", "time": "fo", "timeout": "ks"}
+_WRAPPERS |= dict.fromkeys(["builtin", "command", "nohup", "setsid", "taskset"], "")
+_LONG_OPTIONS_WITH_A_VALUE = "--unset --chdir --adjustment --format --output --kill-after --signal"
+
+
+def _program_and_arguments(words: list[str]) -> tuple[str, list[str]]:
+    """Skip assignments, and wrappers such as `timeout 60`, to reach the program itself."""
+    place = 0
+    while place < len(words):
+        word, place = words[place], place + 1
+        if _ASSIGNMENT.match(word):
+            continue
+        name = _unquoted(word).rpartition("/")[2]
+        only_looks_up = name == "command" and words[place : place + 1] in (["-v"], ["-V"])
+        if name not in _WRAPPERS or only_looks_up:
+            return name, words[place:]
+        place = _past_options(words, place, _WRAPPERS[name])
+        if name in ("timeout", "taskset"):  # the time or the CPUs come before the program
+            place += 1
+    return "", []
+
+
+def _past_options(words: list[str], place: int, letters_with_a_value: str) -> int:
+    """The place of the first word, from `place` on, that is neither an option nor its value."""
+    while place < len(words) and (option := words[place]).startswith("-"):
+        if option.startswith("--"):
+            has_value = option in _LONG_OPTIONS_WITH_A_VALUE.split()
+        else:  # in -n5 or -oL, the value is part of the same word
+            letters = [letter in letters_with_a_value for letter in option]
+            has_value = letters[-1] and not any(letters[:-1])
+        place += 2 if has_value else 1
+    return place
+
+
+def _unquoted(word: str) -> str:
+    """A word without its quotes and backslashes. Its variables stay as they are."""
+
+    def inside(found: re.Match[str]) -> str:
+        return found[1] or found[2] or re.sub(r'\\([$`"\\])', r"\1", found[3] or "")
+
+    return re.sub(r"""(?s)\\(.)|\$?'([^']*)'|\$?"((?:\\.|[^"\\])*+)["]""", inside, word)
+
+
+# Splitting a script into words and commands
+
+_KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "function"}
+_KEYWORDS |= {"coproc"}
+_TOKEN = re.compile(
+    r"""(?: [ \t\r\f\v] | \\\n )*+ (?P<comment> \#.* )?
+        (?: (?P<redirection> (?: [0-9]++ | \{\w++\} )? (?: <<[<-]? | [<>][&>] | >\| | [<>](?!\() )
+                           | &>>? )
+          | (?P<operator> ;;&? | ;& | && | \|[|&]? | \([ ]*\) | [\n;&()] | \Z )
+          | (?P<word>) )""",
+    re.VERBOSE | re.ASCII,
+)
+_EXPANSION = r"\\. | `(?:\\.|[^`\\])*+` | \$[$({\[]"
+_QUOTE = r"""\$'(?:\\.|[^'\\])*+' | '[^']*' | ["]"""
+_SUBSCRIPT = r"""\[ [^][\n`'"(]*+ \] (?=\+?=)"""  # as in list[1 << n]=5
+# For each kind of text: a pattern for its end, and one for whatever else is special inside it.
+_TEXTS = {
+    "word": (r"(?=[\s;&|()<>])", rf"{_EXPANSION} | {_QUOTE} | [<>?*+@!]\( | {_SUBSCRIPT}"),
+    "here-document": (r"\Z", _EXPANSION),
+    '"': ('"', _EXPANSION),
+    "{": (r"\}", rf"{_EXPANSION} | {_QUOTE}"),
+    "(": (r"\)", rf"{_EXPANSION} | {_QUOTE} | \("),
+    "[": (r"\]", rf"{_EXPANSION} | {_QUOTE} | \["),
+}
+_CLOSERS = {'"': '"', "{": "}", "(": ")", "[": "]"}
+
+
+@functools.cache
+def _special_in(kind: str) -> re.Pattern[str]:
+    end, special = _TEXTS[kind]
+    return re.compile(rf"{special} | (?P<end> {end} | \Z)", re.VERBOSE | re.ASCII | re.DOTALL)
+
+
+class _Reader:
+    """Goes through a text once, from left to right, and adds what it finds to `shell`."""
+
+    def __init__(self, text: str, shell: Shell, first_line: int = 1, depth: int = 0) -> None:
+        self.text, self.shell, self.first_line, self.depth = text, shell, first_line, depth
+        self.position = 0
+        self.line_ends = [found.start() for found in re.finditer("\n", text)]
+        self.last_closer = {opener: text.rfind(closer) for opener, closer in _CLOSERS.items()}
+        # Here-documents whose text starts on the next line: the command, operator and delimiter.
+        self.awaited: list[tuple[Command, str, str]] = []
+
+    @property
+    def line(self) -> int:
+        return self.first_line + bisect_left(self.line_ends, self.position)
+
+    def read_commands(self) -> None:
+        """Read up to the end of the text, or to the ) that closes the current $(."""
+        open_brackets = open_cases = 0
+        while self.position < len(self.text):
+            command, ending = self._command()
+            if command.words and ending != "()":  # NAME() only defines a function
+                self.shell.commands.append(command)
+            open_cases += (ending == "case") - (command.program == "esac")
+            if ending == "&" and self.shell.commands:
+                self.shell.commands[-1].in_background = True
+            elif ending == "\n":
+                self._here_documents()
+            elif ending in ("case", ";;", ";&", ";;&") and open_cases > 0:
+                self._skip_case_pattern()
+            elif ending == ")" and not open_brackets and self.depth:
+                return
+            open_brackets += (ending == "(") - (ending == ")")
+
+    def _command(self) -> tuple[Command, str]:
+        """Read one command. Also return what ended it, such as ; or &."""
+        self._peek()
+        command = Command(self.line, is_substituted=self.depth > 0)
+        proper: list[str] = []  # its words without keywords, redirections and an array's items
+        while True:
+            kind, token = self._token(may_be_arithmetic=proper in ([], ["for"]))
+            in_test = proper[:1] == ["[["] and proper[-1] != "]]" and token not in (";", "")
+            if kind == "operator" and not in_test:
+                break
+            command.words.append(token)
+            if kind == "redirection" and not in_test:
+                self._redirection(command, token)
+                continue
+            if token in ("then", "do") and _needs_no_semicolon(proper):
+                proper.clear()
+            if proper or not _is_keyword(command.words):
+                proper.append(token)
+            if token.endswith("=") and self.text.startswith("(", self.position):
+                command.words += self._array_items()
+            if len(proper) == 2 and proper[0] == "case":
+                token = "case"
+                break
+        command.program, command.arguments = _program_and_arguments(proper)
+        return command, token
+
+    def _peek(self) -> tuple[str, str]:
+        """Go past blanks and a comment. Return the next token's kind and, unless a word, itself."""
+        found = _TOKEN.match(self.text, self.position)
+        assert found and found.lastgroup  # its last choice matches anywhere
+        self.position = found.start(found.lastgroup)
+        if found["comment"]:
+            self.shell.comment_lines.add(self.line)
+        return found.lastgroup, found[found.lastgroup]
+
+    def _token(self, may_be_arithmetic: bool = False) -> tuple[str, str]:
+        """Read the next word, redirection or operator, and return its kind and its text."""
+        kind, token = self._peek()
+        is_arithmetic = may_be_arithmetic and self._is_arithmetic(self.position)
+        self.position += len(token)
+        if is_arithmetic:
+            return "word", token + self._text("(")
+        if kind == "word":
+            return kind, self._text("word")
+        return kind, token.replace(" ", "")
+
+    def _redirection(self, command: Command, operator: str) -> None:
+        if self._peek()[0] == "word":
+            command.words.append(self._token()[1])
+            if operator.endswith(("<<", "<<-")) and not operator.endswith("<<<"):
+                self.awaited.append((command, operator, command.words[-1]))
+
+    def _array_items(self) -> list[str]:
+        """Read the (a b c) of NAME=(a b c)."""
+        items = []
+        while (token := self._token()[1]) not in (")", "()", ""):
+            items.append(token)
+        return [item for item in items if item not in ("(", "\n")]
+
+    def _skip_case_pattern(self) -> None:
+        """Go past the next `a | b)` of a case, or else up to its esac."""
+        while (token := self._token()[1]) not in (")", "", "esac"):
+            if token == "\n":
+                self._here_documents()
+        if token == "esac":
+            self.position -= len(token)
+
+    def _here_documents(self) -> None:
+        """Read the texts of all the << on the line that has just ended."""
+        awaited, self.awaited = self.awaited, []
+        for command, operator, delimiter in awaited:
+            first_line, closing = self.line, _unquoted(delimiter)
+            text = self._lines_up_to(closing, indent="\t" if operator.endswith("-") else "")
+            command.here_documents.append(text)
+            if closing == delimiter:  # unless the delimiter is quoted, bash runs any $(...)
+                _Reader(text, self.shell, first_line, self.depth + 1)._text("here-document")
+
+    def _lines_up_to(self, closing: str, indent: str) -> str:
+        lines = []
+        while self.position < len(self.text):
+            end = self.text.find("\n", self.position) + 1 or len(self.text)
+            line = self.text[self.position : end].lstrip(indent)
+            if self.depth and line.startswith(f"{closing})"):  # the ) closes a $(
+                self.position = end - len(line) + len(closing)
+                break
+            self.position = end
+            if line.removesuffix("\n") == closing:
+                break
+            lines.append(line)
+        return "".join(lines)
+
+    def _text(self, kind: str) -> str:
+        """Read to the end of a word, or of what a quote or a bracket has opened."""
+        if self.depth > MOST_NESTING:
+            self.position = len(self.text)
+        pieces = []
+        while True:
+            found = _special_in(kind).search(self.text, self.position)
+            assert found  # at the end of the text, if not before
+            pieces.append(self.text[self.position : found.start()])
+            self.position = found.end()
+            if found.lastgroup == "end":
+                return "".join(pieces) + found[0]
+            self.depth += 1
+            pieces.append(self._special(found[0]))
+            self.depth -= 1
+
+    def _special(self, start: str) -> str:
+        """Read the rest of what begins with `start`, and return it as it goes into the word."""
+        if start[0] == "`":
+            script = re.sub(r"\\([$`\\])", r"\1", start[1:-1])
+            _Reader(script, self.shell, self.line - start.count("\n"), self.depth).read_commands()
+            return "$(...)"
+        if start in ("$(", "<(", ">(") and not self._is_arithmetic(self.position - 1):
+            outer, self.awaited = self.awaited, []
+            self.read_commands()
+            self.awaited = outer + self.awaited
+            return f"{start}...)"
+        # A quote or bracket that is never closed is taken as a plain character. Otherwise one
+        # typing mistake would hide the rest of the script.
+        if start[0] != "\\" and self.last_closer.get(start[-1], -1) >= self.position:
+            return start + self._text(start[-1])
+        return "" if start == "\\\n" else start
+
+    def _is_arithmetic(self, place: int) -> bool:
+        """Whether (( starts here and is closed by )), unlike the two subshells of ((a); b)."""
+        return self.text.startswith("((", place) and place + 1 in self._closed_by_two_brackets
+
+    @functools.cached_property
+    def _closed_by_two_brackets(self) -> set[int]:
+        places, still_open = set(), []
+        for found in re.finditer("[()]", self.text):
+            if found[0] == "(":
+                still_open.append(found.start())
+            elif still_open:
+                place = still_open.pop()
+                if self.text.startswith(")", found.end()):
+                    places.add(place)
+        return places
+
+
+def _is_keyword(words: list[str]) -> bool:
+    """Whether the last of a command's first words is part of bash's grammar, and no program."""
+    return words[-1] in _KEYWORDS or words[-2:-1] == ["function"] or words[-2:] == ["time", "-p"]
+
+
+def _needs_no_semicolon(words: list[str]) -> bool:
+    """Whether `then` or `do` may directly follow these words, as in `if [[ -e x ]] then`."""
+    first = words[0] if words else ""
+    return first.startswith(("[[", "((", "}")) or (first == "for" and len(words) == 2)

@@ -57,6 +57,22 @@ def test_steps_run_side_by_side_and_one_failure_fails_the_job(local):
     assert "it's 0" in run.output() and "it's 1" in run.output()
 
 
+@pytest.mark.parametrize(
+    ("template", "command"),
+    [
+        (None, "OMP_NUM_THREADS=1 srun printenv SLURM_PROCID"),
+        (None, "cat > notes <<EOF\nsrun is only text here\nEOF\nprintenv SLURM_PROCID"),
+        ("checkpoint", "for n in 1; do srun printenv SLURM_PROCID; done"),
+        ("steps", "timeout 60 srun printenv SLURM_PROCID"),
+        ("torch", '"$(dirname "$(command -v srun)")/srun" printenv SLURM_PROCID'),
+    ],
+)
+def test_each_task_runs_once_whoever_writes_the_launcher(local, template, command):
+    job = Job(command, template=template, tasks=2, memory="200M")
+    run = local.submit(job).wait(timeout=120, explain=False)
+    assert (run.state, sorted(run.output().split())) == ("COMPLETED", ["0", "1"])
+
+
 def test_the_checkpoint_signal_reaches_a_program_in_a_pipe(local):
     Path("saves.py").write_text(
         "import signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])\n"

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from labkit.bash import may_need
 from labkit.errors import SiteUnreachable
 from labkit.model.site import Site, in_bash
 
@@ -71,8 +72,7 @@ class Connection(Protocol):
 
 
 def uses_modules(commands: str) -> bool:
-    before = r"^|[;&|({]|\b(?:if|then|else|do|type|command -v) "
-    return bool(re.search(rf"(?m)(?:{before})[ \t!]{{0,80}}(?:module|ml)(?![\w=.-])", commands))
+    return may_need("module", commands) or may_need("ml", commands)
 
 
 def preamble(site: Site, folder: str, commands: str = "") -> str:

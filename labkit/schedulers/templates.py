@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from labkit.bash import as_one_program, has_launcher, lines_of
 from labkit.errors import BadInput, InvalidJob
 from labkit.files.folders import course_folder
 from labkit.model import units
@@ -22,7 +23,6 @@ MOST_LISTED_INDICES = 10_000
 
 def render(job: Job, site: Site, launch: bool = True) -> str:
     """Without `launch`, the command runs once, however many tasks the job has room for."""
-    job_launches_itself = re.search(r"(?m)(^|[;&|(])\s*(srun|mpirun|mpiexec)\b", job.command)
     try:
         after = [scheduler_named(site.scheduler).check_id(job_id) for job_id in job.after]
     except BadInput as error:
@@ -34,7 +34,7 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
         "memory_per_cpu": None if job.memory else job.memory_per_cpu or site.memory_per_cpu,
         "mail": job.mail or site.mail,
         "after": after,
-        "needs_launcher": launch and job.tasks > 1 and not job_launches_itself,
+        "needs_launcher": launch and job.tasks > 1 and not has_launcher(job.command),
     }
     name = f"{job.template or job.kind}.sh.j2"
     if site.scheduler == "pbs":
@@ -62,12 +62,6 @@ def pbs_directive(flag: str, value: object, comment: str) -> str:
     """qsub refuses a comment after a directive, so it goes above."""
     text = str(value)
     return f"# {comment}\n#PBS -{flag} " + (f'"{text}"' if re.search("[ ']", text) else text)
-
-
-def as_one_program(command: str) -> str:
-    """A launcher starts a program and knows no pipes or variables, so a shell line gets a shell."""
-    is_plain = re.fullmatch(r"[\w./][\w./+-]*( [^\n;&|<>$`()#]*)?", command)
-    return command if is_plain else f"bash -ec {shlex.quote(command)}"
 
 
 def _for_pbs(job: Job, site: Site) -> dict[str, Any]:
@@ -124,4 +118,5 @@ def _templates(own_folder: str | None) -> jinja2.Environment:
     )
     templates.globals.update(directive=directive, pbs_directive=pbs_directive)
     templates.filters.update(as_one_program=as_one_program, quote=shlex.quote)
+    templates.filters.update(has_launcher=has_launcher, lines_of=lines_of)
     return templates

@@ -1,12 +1,15 @@
-"""A PBS script's mistakes. PBS has no dry run, so the site's limits are read, not tried."""
+"""Find the mistakes in a PBS script.
+
+PBS has nothing like `sbatch --test-only`, so labkit itself compares the request with the limits
+of the site's queues and nodes.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from labkit.advice.check.bash_mistakes import shell_slips
+from labkit.advice.check.bash_mistakes import bash_mistakes
 from labkit.advice.check.findings import Finding, errors_in, in_order, note, warning
-from labkit.advice.check.for_slurm.command_mistakes import traps_anywhere
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
 from labkit.model.limits import limit_problems
 from labkit.model.records import Hardware
@@ -20,13 +23,14 @@ _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
 def pbs_findings(
     script: Script, text: str, hardware: Hardware | None = None
 ) -> tuple[Finding, ...]:
+    """All the findings for a script, the most serious first. `hardware` adds the site's limits."""
     findings = errors_in(script)
     if "\0" not in text:
         text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
         findings += _ignored(script, text.split("\n"), shell.comment_lines)
-        findings += [*_directive_traps(script), *_command_traps(script, shell.commands)]
-        findings += [*traps_anywhere(shell.commands), *shell_slips(shell.commands)]
+        findings += [*_directive_mistakes(script), *_command_mistakes(script, shell.commands)]
+        findings += bash_mistakes(shell.commands)
     if hardware and not script.problems:
         findings += _past_limits(script, hardware)
     return in_order(findings)
@@ -45,7 +49,7 @@ def _ignored(script: Script, lines: list[str], comments: set[int]) -> Iterator[F
             yield warning(number, "ignored-directive", "PBS does not read #SBATCH lines.", fix)
 
 
-def _directive_traps(script: Script) -> Iterator[Finding]:
+def _directive_mistakes(script: Script) -> Iterator[Finding]:
     options, request = script.options, script.request
     selects = [option.line for option in script.directives if option.name == "select"]
     for line in sorted(selects)[1:]:
@@ -75,9 +79,9 @@ def _directive_traps(script: Script) -> Iterator[Finding]:
             yield warning(line, "array-one-log", message, "Put ^array_index^ in its name.")
 
 
-def _command_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    has_moved = "wd" in script.options  # some sites' own way to ask for the cd
-    own = set(re.findall(r"(SLURM_\w+)=", "\n".join(script.commands)))
+def _command_mistakes(script: Script, commands: list[Command]) -> Iterator[Finding]:
+    has_moved = "wd" in script.options  # at some sites, -l wd starts the job in the right folder
+    assigned = {name for command in commands for name in command.assigned}
     for command in commands:
         has_moved = has_moved or command.program in ("cd", "pushd")
         is_relative = any(re.fullmatch(r"\./.+|[\w-]+\.(py|sh|R)", word) for word in command.words)
@@ -87,16 +91,22 @@ def _command_traps(script: Script, commands: list[Command]) -> Iterator[Finding]
             yield warning(command.line, "no-cd", message, 'Before this, add: cd "$PBS_O_WORKDIR"')
         if command.program == "srun":
             yield warning(command.line, "slurm-on-pbs", "PBS has no srun.", "Use mpirun.")
-        elif used := set(re.findall(r"(?<!:-)\$\{?(SLURM_\w+)\b(?!:?-)", command.text)) - own:
+        elif used := _slurm_variables_needed(command) - assigned:
             fix = "It has $PBS_JOBID, $PBS_ARRAY_INDEX, $NCPUS and $PBS_O_WORKDIR."
             yield warning(command.line, "slurm-on-pbs", f"PBS does not set ${min(used)}.", fix)
+
+
+def _slurm_variables_needed(command: Command) -> set[str]:
+    """Slurm's variables that a command relies on. A script for both schedulers checks them."""
+    needed = (use.name for use in command.variables if not (use.is_checked or use.is_fallback))
+    return {name for name in needed if name.startswith("SLURM_")}
 
 
 def _past_limits(script: Script, hardware: Hardware) -> Iterator[Finding]:
     if script.heterogeneous or "@" in script.options.get("partition", ""):
         return
     request = script.request
-    if "scatter" not in script.options.get("place", ""):  # chunks may then share a node
+    if "scatter" not in script.options.get("place", ""):  # without it, chunks may share a node
         request = replace(request, nodes=1, tasks=(request.tasks or 1) // (request.nodes or 1))
     partition = hardware.partition(request.partition)
     most_gpus = partition.max_gpus if partition else None

@@ -1,4 +1,4 @@
-"""Commands that will not do, inside a batch job, what their writer meant."""
+"""Find the commands that will not do what their writer meant inside a Slurm job."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from labkit.advice.check.findings import Finding, note, warning
 from labkit.bash import Command
 from labkit.model.script import Script
-from labkit.text import DASHES, QUOTES, SPACES, quoted
 
+# Programs that only prepare for the work. The empty name stands for a plain assignment.
 _SET_UP = {"", "set", "export", "unset", "ulimit", "cd", "module", "ml", "exit"}
 
-# A variable, the options of which one must be given for Slurm to set it, and the fix.
+# For each variable: the options that make Slurm set it, and the fix for when it is unset.
 _VARIABLES = {
     "SLURM_CPUS_PER_TASK": ({"cpus-per-task"}, "Add #SBATCH --cpus-per-task=N."),
     "SLURM_ARRAY_TASK_ID": ({"array"}, "Add a line such as #SBATCH --array=0-9."),
@@ -21,18 +21,13 @@ _VARIABLES = {
 }
 
 
-def command_traps(script: Script, commands: list[Command], shebang: str) -> Iterator[Finding]:
-    for trap in (_nothing_to_do, _unset_variables, _gpus):
-        yield from trap(script, commands)
-    yield from traps_anywhere(commands)
-    if not re.search(r"\s(-\w*[li]\w*|--login)\b", shebang):  # those read the start-up files
+def command_mistakes(script: Script, commands: list[Command], shebang: str) -> Iterator[Finding]:
+    """Find a script with no work, unset variables, misused GPUs, and conda that is not set up."""
+    for rule in (_nothing_to_do, _unset_variables, _gpus):
+        yield from rule(script, commands)
+    # A login or interactive shell reads the user's start-up files, which may set conda up.
+    if not re.search(r"\s(-\w*[li]\w*|--login)\b", shebang):
         yield from _conda(commands)
-
-
-def traps_anywhere(commands: list[Command]) -> Iterator[Finding]:
-    """Those that are the same under every scheduler."""
-    yield from _single_commands(commands)
-    yield from _unwaited(commands)
 
 
 def _activates(command: Command) -> bool:
@@ -44,8 +39,7 @@ def _nothing_to_do(script: Script, commands: list[Command]) -> Iterator[Finding]
         sources = command.program in ("source", ".") and re.search(
             "activate|rc$|conda.sh", command.text
         )
-        plain = command.program in _SET_UP or sources or _activates(command)
-        return bool(plain) and not re.search(r"\$\(|`", command.text)
+        return command.program in _SET_UP or bool(sources) or _activates(command)
 
     if all(map(only_sets_up, commands)):
         message = "The script runs no program, so the job ends at once with nothing done."
@@ -54,24 +48,24 @@ def _nothing_to_do(script: Script, commands: list[Command]) -> Iterator[Finding]
 
 
 def _unset_variables(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    text = "\n".join(word for command in commands for word in command.words)
+    uses = [(command, variable) for command in commands for variable in command.variables]
+    # A script that sets a variable, tests it or gives it a default knows that it may be unset.
+    handled = {variable.name for _, variable in uses if variable.is_checked}
+    handled |= {name for command in commands for name in command.assigned}
     for name, (options, fix) in _VARIABLES.items():
-        # A script that sets or tests the variable, or gives it a default, knows it may be unset.
-        careful = re.search(rf'{name}:?[-=?+]|-[nzv]\n"?\$?\{{?{name}', text)
-        if name in text and not careful and not options & script.options.keys():
-            use = re.compile(rf"\$\{{?{name}\b")
-            users = (c for c in commands if any(use.search(w) for w in c.words if w[0] != "'"))
+        if name not in handled and not options & script.options.keys():
+            users = (c for c, use in uses if use.name == name and not use.in_single_quotes)
             if command := next(users, None):
                 kind = note if command.only_prints else warning
                 yield kind(command.line, "unset-variable", f"${name} is empty in this job.", fix)
-    if script.request.array and "SLURM_ARRAY_TASK_ID" not in text:
+    if script.request.array and not any("SLURM_ARRAY_TASK_ID" in c.text for c in commands):
         message = "The script never uses its index, so each task may do the same work."
         fix = "Pass $SLURM_ARRAY_TASK_ID to the program, unless the program reads it."
         yield note(script.line_of("array"), "array-index-unused", message, fix)
 
 
 def wants_gpu(script: Script) -> bool:
-    """--exclusive brings a node's GPUs with it."""
+    """Whether the script asks for a GPU in any way. --exclusive includes the node's GPUs."""
     other_ways = script.options.keys() & {"exclusive", "gpus-per-socket", "tres-per-task"}
     named = re.search("mps|mig", script.options.get("gres", ""))
     return bool(script.request.gpus or script.request.shards or other_ways or named)
@@ -88,37 +82,6 @@ def _gpus(script: Script, commands: list[Command]) -> Iterator[Finding]:
         if (command.program == "nvidia-smi" or needs_one) and not wants_gpu(script):
             message = "This command will find no GPU: the job asks for none."
             yield warning(command.line, "no-gpu-requested", message, "Add #SBATCH --gres=gpu:1.")
-
-
-def _single_commands(commands: list[Command]) -> Iterator[Finding]:
-    for command in commands:
-        if re.fullmatch(r"\$?SBATCH", command.program):
-            message = "Without its #, this is a command, and ends the directives."
-            yield warning(command.line, "ignored-directive", message, "Start it with #SBATCH.")
-        elif command.program == "sudo":
-            message = "Nobody has root on a shared cluster, and a job cannot ask for a password."
-            yield warning(command.line, "needs-root", message, "Install into your own folders.")
-        elif command.program == "srun" and "--pty" in command.arguments:
-            message = "--pty needs a terminal, and a batch job has none."
-            yield warning(command.line, "needs-terminal", message, "Remove --pty.")
-        elif not command.only_prints and (word := _pasted_word(command)):
-            message = f"{quoted(word)} has a pasted dash, quote or space, which bash does not know."
-            yield warning(command.line, "pasted-character", message, "Type it again by hand.")
-
-
-def _pasted_word(command: Command) -> str | None:
-    pasted = re.compile(rf"""[{DASHES}]|[^'"]*[{QUOTES}{SPACES}]""")
-    return next((w for w in command.words if not w.isascii() and pasted.match(w)), None)
-
-
-def _unwaited(commands: list[Command]) -> Iterator[Finding]:
-    """A helper that runs beside the main program is fine. Work that ends the script is not."""
-    for command in reversed(commands):
-        if command.in_background:
-            message = "The job ends with its script, and kills what & left running."
-            yield warning(command.line, "no-wait", message, "Add a last line: wait")
-        if command.in_background or command.program not in ("done", "fi", "}", "echo", "date"):
-            return
 
 
 def _conda(commands: list[Command]) -> Iterator[Finding]:

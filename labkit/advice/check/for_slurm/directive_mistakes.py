@@ -1,4 +1,4 @@
-"""Directives that sbatch accepts, and that will not do what their writer meant."""
+"""Find the directives that sbatch accepts, but that will not do what their writer meant."""
 
 import re
 from collections.abc import Iterator
@@ -14,13 +14,15 @@ _PATHS = ("output", "error", "input", "chdir")
 _FREE_TEXT = ("wrap", "comment", "extra", "constraint")
 
 
-def directive_traps(script: Script, lines: list[str]) -> Iterator[Finding]:
-    for trap in (_odd_values, _logs, _mail, _sizes, _never_runs, _habits):
-        yield from trap(script)
+def directive_mistakes(script: Script, lines: list[str]) -> Iterator[Finding]:
+    """Find odd values, lost logs and mail, wasteful sizes, and options that are set twice."""
+    for rule in (_odd_values, _logs, _mail, _sizes, _never_runs, _habits):
+        yield from rule(script)
     yield from _repeats(script, lines)
 
 
 def ignored_directive(number: int, line: str) -> Finding:
+    """The warning for a line that looks like a directive, but that sbatch does not read."""
     if line.startswith("#SBATCH"):
         why, fix = "it comes after the first command", "Move it up, to just below the first line."
     else:
@@ -130,7 +132,8 @@ def _repeats(script: Script, lines: list[str]) -> Iterator[Finding]:
     for option in script.directives:
         winner = last[option.name]
         if winner.value != option.value:
-            # Within #SBATCH the last one wins, as people expect. That #PBS wins is a surprise.
-            foreign = lines[winner.line - 1].startswith(("#PBS", "#BSUB"))
+            # People expect the last #SBATCH line to win, so that is only a note. They do not
+            # expect a #PBS or #BSUB line to win, so that is a warning.
+            unexpected = lines[winner.line - 1].startswith(("#PBS", "#BSUB"))
             message = f"Line {winner.line} sets --{option.name} too, and sbatch takes that one."
-            yield (warning if foreign else note)(option.line, "set-twice", message, "Keep one.")
+            yield (warning if unexpected else note)(option.line, "set-twice", message, "Keep one.")

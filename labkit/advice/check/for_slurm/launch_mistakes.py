@@ -1,34 +1,36 @@
-"""Whether the commands use the tasks and CPUs that the directives ask for."""
+"""Check that the commands use the tasks and CPUs that the directives ask for."""
 
 import re
 from collections.abc import Iterator
 
 from labkit.advice.check.findings import Finding, note, warning
-from labkit.bash import Command
+from labkit.bash import LAUNCHER, Command
 from labkit.model.script import Script
 from labkit.text import counted
 
-_LAUNCHER = re.compile(r"\b(srun|mpirun|mpiexec|mpiexec\.hydra|ibrun|aprun|orterun|prterun)\b")
-# Ways to keep several tasks' CPUs busy, on one node at least, with no launcher.
+# A launcher may be named in a variable or an argument and be run later, so any mention counts.
+_NAMES_A_LAUNCHER = re.compile(rf"\b({LAUNCHER.pattern})\b")
+# Signs that a script keeps several tasks' CPUs busy without a launcher, at least on one node.
 _SHARES_WORK = re.compile(
     r"SLURM_(NTASKS|NPROCS|CPUS_ON_NODE|JOB_CPUS|JOB_NODELIST|NODELIST)|\b(parallel|xargs|ssh)\b"
 )
-# Another script may hold the launcher, and some programs call it themselves.
+# Programs that may call a launcher out of our sight: other scripts, and some applications.
 _MAY_LAUNCH = re.compile(r"(ba)?sh|make|.*\.sh|\$.*|orca|molpro|abaqus|comsol|fluent|starccm\+")
 _THREADS = re.compile(
     r"""(?:^| )(\w{1,30}_NUM_THREADS|--threads|--workers)[= ]['"]?([0-9]{1,9})(?=['" ]|$)"""
 )
-# With these, a job has more CPUs than its tasks show.
+# With these options, a job can have more CPUs than its tasks times its CPUs for each task.
 _MORE_CPUS = {"exclusive", "cpus-per-gpu", "mincpus", "overcommit", "ntasks-per-gpu"}
 
 
-def launch_traps(script: Script, commands: list[Command]) -> Iterator[Finding]:
+def launch_mistakes(script: Script, commands: list[Command]) -> Iterator[Finding]:
+    """Find tasks that stay idle, and more threads or ranks than the job has room for."""
     texts = [c.text for c in commands if not c.only_prints]
-    launched = any(map(_LAUNCHER.search, texts))
+    launched = any(map(_NAMES_A_LAUNCHER.search, texts))
     if not launched and not any(map(_SHARES_WORK.search, texts)):
         yield from _idle_tasks(script, commands)
     if not script.options.keys() & _MORE_CPUS:
-        launches = [command for command in commands if _LAUNCHER.fullmatch(command.program)]
+        launches = [command for command in commands if LAUNCHER.fullmatch(command.program)]
         yield from _threads(script, commands, launches)
         yield from _launchers(script, commands, launches)
     if script.request.gpus and "gpus-per-task" not in script.options:
@@ -68,7 +70,7 @@ def _threads(script: Script, commands: list[Command], launches: list[Command]) -
 
 
 def _copies(command: Command) -> int | None:
-    """The number after a launcher's -n. One after the program's name is the program's own."""
+    """The number given to a launcher's -n. A -n after the program's name is not the launcher's."""
     words = iter(command.arguments)
     for word in words:
         if found := re.fullmatch(r"(?:--?np|-n|--ntasks)=?([0-9]*)", word):
@@ -84,15 +86,16 @@ def _launchers(
 ) -> Iterator[Finding]:
     tasks = _tasks(script)
     alone = len(launches) == 1 and not any(command.in_background for command in commands)
+    sets_threads = any(_THREADS.search(command.text) for command in commands)
     for command in launches:
         copies = _copies(command) or tasks
         fix = "Leave the number to #SBATCH --ntasks: the launcher reads it from Slurm."
         message = f"{command.program} starts {copies}, but the job has {counted(tasks, 'task')}."
         if copies > tasks * script.request.cpus_per_task:
             yield warning(command.line, "more-tasks-than-requested", message, fix)
-        elif copies < tasks and alone and not _THREADS.search("\n".join(script.commands)):
+        elif copies < tasks and alone and not sets_threads:
             yield warning(command.line, "idle-tasks", message, fix)
-        inner = [word for word in command.arguments if _LAUNCHER.fullmatch(word)]
+        inner = [word for word in command.arguments if LAUNCHER.fullmatch(word)]
         if inner and copies > 1:
             message = (
                 f"{command.program} starts {copies} copies of {inner[0]}, and each starts all "

@@ -5,16 +5,16 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 
-from labkit.advice.check.bash_mistakes import shell_slips
+from labkit.advice.check.bash_mistakes import bash_mistakes
 from labkit.advice.check.findings import Check, Finding, errors_in, in_order, note, warning
 from labkit.advice.check.for_pbs import pbs_findings
-from labkit.advice.check.for_slurm.command_mistakes import command_traps, wants_gpu
+from labkit.advice.check.for_slurm.command_mistakes import command_mistakes, wants_gpu
 from labkit.advice.check.for_slurm.directive_mistakes import (
-    directive_traps,
+    directive_mistakes,
     ignored_directive,
     log_folders,
 )
-from labkit.advice.check.for_slurm.launch_mistakes import launch_traps
+from labkit.advice.check.for_slurm.launch_mistakes import launch_mistakes
 from labkit.advice.check.for_slurm.repair import repaired
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, read_shell
 from labkit.model.script import Script
@@ -71,16 +71,16 @@ def _traps(script: Script, text: str) -> Iterator[Finding]:
     lines = text.split("\n")
     shebang = lines[0] if text.startswith("#!") else "#!/bin/bash"
     yield from _interpreter(shebang)
-    yield from directive_traps(script, lines)
+    yield from directive_mistakes(script, lines)
     shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
     is_shell = re.search(r"\b(ba|z|k|da)?sh\b", shebang)
     for number in script.ignored_lines:
         if number in shell.comment_lines or not is_shell:  # not those in a script that it writes
             yield ignored_directive(number, lines[number - 1])
     if is_shell and not script.heterogeneous and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
-        yield from command_traps(script, shell.commands, shebang)
-        yield from launch_traps(script, shell.commands)
-        yield from shell_slips(shell.commands)
+        yield from command_mistakes(script, shell.commands, shebang)
+        yield from launch_mistakes(script, shell.commands)
+        yield from bash_mistakes(shell.commands)
 
 
 def _interpreter(shebang: str) -> Iterator[Finding]:
