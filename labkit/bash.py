@@ -194,7 +194,7 @@ def _unquoted(word: str) -> str:
     def inside(found: re.Match[str]) -> str:
         return found[1] or found[2] or re.sub(r'\\([$`"\\])', r"\1", found[3] or "")
 
-    return re.sub(r"""(?s)\\(.)|\$?'([^']*)'|\$?"((?:\\.|[^"\\])*+)["]""", inside, word)
+    return re.sub(r"""(?s)\\(.)|\$?'([^']*)'|\$?"((?:\\.|[^"\\])*)["]""", inside, word)
 
 
 # Splitting a script into words and commands
@@ -202,15 +202,15 @@ def _unquoted(word: str) -> str:
 _KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "function"}
 _KEYWORDS |= {"coproc"}
 _TOKEN = re.compile(
-    r"""(?: [ \t\r\f\v] | \\\n )*+ (?P<comment> \#.* )?
+    r"""(?: [ \t\r\f\v] | \\\n )* (?P<comment> \#.* )?
         (?: (?P<redirection> (?: [0-9]++ | \{\w++\} )? (?: <<[<-]? | [<>][&>] | >\| | [<>](?!\() )
                            | &>>? )
           | (?P<operator> ;;&? | ;& | && | \|[|&]? | \([ ]*\) | [\n;&()] | \Z )
           | (?P<word>) )""",
     re.VERBOSE | re.ASCII,
 )
-_EXPANSION = r"\\. | `(?:\\.|[^`\\])*+` | \$[$({\[]"
-_QUOTE = r"""\$'(?:\\.|[^'\\])*+' | '[^']*' | ["]"""
+_EXPANSION = r"\\. | `(?:\\.|[^`\\])*` | \$[$({\[]"
+_QUOTE = r"""\$'(?:\\.|[^'\\])*' | '[^']*' | ["]"""
 _SUBSCRIPT = r"""\[ [^][\n`'"(]*+ \] (?=\+?=)"""  # as in list[1 << n]=5
 # For each kind of text: a pattern for its end, and one for whatever else is special inside it.
 _TEXTS = {
