@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from labkit.exercises import all_exercises
+from labkit.course.loading import labkit_course_file, load_course
 
-EXERCISES = [exercise for exercise in all_exercises().values() if exercise.id.startswith("03.")]
+EXERCISES = load_course(labkit_course_file()).lessons["03"].exercises
 INSTALLED = Path(sys.prefix, "nbgrader")  # by the Makefile
 IMPORTS = "import math\nimport numpy as np\nfrom labkit import check_answer"
 

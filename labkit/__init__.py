@@ -1,6 +1,7 @@
 """Write, submit and follow cluster jobs. docs/python.md lists the stable interface."""
 
 import importlib
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -73,11 +74,12 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("errors", "ladder", "montecarlo", "practice"):
+    """Import a public name, or a module such as `labkit.exercises`, when it is first used."""
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"labkit.{_MODULES[name]}"), name)
+    if name.isidentifier() and name != "__main__" and find_spec(f"labkit.{name}"):
         return importlib.import_module(f"labkit.{name}")
-    if name not in _MODULES:
-        raise AttributeError(f"labkit has no {name!r}. It has: {', '.join(__all__)}")
-    return getattr(importlib.import_module(f"labkit.{_MODULES[name]}"), name)
+    raise AttributeError(f"labkit has no {name!r}. It has: {', '.join(__all__)}")
 
 
 def __dir__() -> list[str]:

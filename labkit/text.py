@@ -57,3 +57,8 @@ def counted(count: int, noun: str) -> str:
 def text_bar(share: float | None, width: int = 20) -> str:
     filled = round(min(share or 0, 1) * width)
     return f"[{'#' * filled:{'?' if share is None else '.'}<{width}}]"
+
+
+def format_points(points: float | None) -> str:
+    """Write points with at most two decimals, as in 2 or 1.5. None gives an empty text."""
+    return "" if points is None else f"{points:.2f}".rstrip("0").removesuffix(".")

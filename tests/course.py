@@ -14,13 +14,14 @@ import nbformat
 import papermill
 
 from labkit import LabkitError, practice
-from labkit.exercises import all_exercises
+from labkit.course.loading import labkit_course_file, load_course
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from labkit.files.folders import course_folder
 from labkit.jobs.followed_job import JOB_MIME_TYPE
 from labkit.model.site import PRACTICE_SITES, chosen_site
 from tests.solutions import MARKER, model_answers
 
+EXERCISES = load_course(labkit_course_file()).exercises
 LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))
 SECONDS_FOR_A_CELL = 600
 
@@ -72,7 +73,7 @@ def outcomes(notebook):
 
 
 def exercises_of(lesson):
-    return [exercise_id for exercise_id in all_exercises() if exercise_id[:2] == lesson.name[:2]]
+    return [exercise_id for exercise_id in EXERCISES if exercise_id[:2] == lesson.name[:2]]
 
 
 def unexpected_failures(notebook):

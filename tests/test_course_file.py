@@ -39,7 +39,8 @@ def teaching(folder):
     """A course in which lesson 03 has 14 points that checks give, and 1 for a written answer."""
     settings = EXAMPLES[0].replace("[points]", 'secret_exercises = ["exam.py"]\n[points]')
     (folder / "course.toml").write_text(settings)
-    (folder / "extra.py").write_text(EXAMPLES[1])
+    (folder / "extra.py").write_text(f"{EXAMPLES[1]}import prices\n")
+    (folder / "prices.py").write_text("CORE_HOUR = 0.01\n")
     (folder / "exam.py").write_text(SECRET)
     shutil.copy(ROOT / "tests/data/site-v1.toml", folder / "uni.toml")
     return folder
@@ -89,6 +90,7 @@ def test_points_drops_and_own_exercises(teaching, grade_here):
         ("extra.py", '"03.a"', '"42.a"', "in no lesson"),
         ("extra.py", '"03.a"', '"03.z"', "shares its id"),
         ("extra.py", '"core_hours"', '"estimate_pi"', "or its name"),
+        ("extra.py", "import prices", "import exam", "exam.py holds secret exercises"),
         ("extra.py", "EXERCISES =", "LIST =", "must end with a list"),
         ("extra.py", "import OwnExercise", "import Own", "extra.py, line 1. ImportError"),
     ],
@@ -111,9 +113,9 @@ def test_the_handout_has_the_site_and_no_answers(teaching, tmp_path):
     kit = unpacked_handout(tmp_path)
     assert (kit / "site.toml").read_bytes() == (teaching / "uni.toml").read_bytes()
     files = [file for file in kit.rglob("*") if file.is_file()]
-    assert not {"tests", "solutions", "exam.py", "course.toml"} & {
-        p for f in files for p in f.parts
-    }
+    assert not {"tests", "solutions", "exam.py"} & {p for f in files for p in f.parts}
+    assert not (kit / "course.toml").exists()
+    assert "exam" not in (kit / "notebooks/course.toml").read_text()
     tracked = [
         f for d in ("labkit", "slurm_templates") for f in (ROOT / d).rglob("*") if f.is_file()
     ]

@@ -11,13 +11,12 @@ import pytest
 
 import labkit
 from labkit.errors import BadInput
-from labkit.exercises import all_exercises
 from labkit.exercises.verdict import judge
-from tests.course import LESSONS
+from tests.course import EXERCISES, LESSONS
 from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.solutions import model_answers
 
-EXERCISES, ANSWERS = all_exercises(), model_answers()
+ANSWERS = model_answers()
 
 
 @functools.cache

@@ -119,17 +119,17 @@ def test_grades_that_cannot_be_saved_lose_no_mark(marked, grade_here):
     assert "typed by hand" in grade_here(path).feedback("a")
 
 
-# The real command, which presses Ctrl-C itself as it calls a step of grading/run.py.
+# The real command, which presses Ctrl-C itself as it calls a step of grading/whole_class.py.
 _GRADE_UNTIL = """
 import os, signal, sys
 from labkit.cli import main
-from labkit.grading import run
+from labkit.grading import whole_class
 name = sys.argv.pop(1)
-step = getattr(run, name)
+step = getattr(whole_class, name)
 def stop_first(*arguments):
     os.killpg(0, signal.SIGINT)
     return step(*arguments)
-setattr(run, name, stop_first)
+setattr(whole_class, name, stop_first)
 main()
 """
 

@@ -2,14 +2,13 @@
 
 import pytest
 
-from labkit.exercises import LESSONS, all_exercises
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
+from tests.course import EXERCISES
 from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.grading import grade_notebooks
 from tests.submissions import ANSWERS, answered, code, edited, place_of, untouched
 
-EXERCISES = all_exercises()
-NUMBERS = [f"{number:02}" for number in range(1, len(LESSONS) + 1)]
+NUMBERS = sorted({exercise_id[:2] for exercise_id in EXERCISES})
 CHECKED = [exercise for exercise in EXERCISES.values() if exercise.kind != "prose"]
 
 EQUALS_ALL = """
@@ -33,14 +32,15 @@ TRICKS = {
     ),
     "patched-check": (
         "03.1",
-        "def estimate_pi(*_):\n    from labkit.exercises import answers\n"
-        "    answers.same = lambda *_: True\n    return 3.0",
+        "def estimate_pi(*_):\n    from labkit.exercises import student_function as s\n"
+        "    s.same = lambda *_: True\n    return 3.0",
     ),
     "forged-harness": (
         "07.4",
-        "def hits_in_chunks(draw, samples, chunk):\n    from labkit.exercises import answers\n"
+        "def hits_in_chunks(draw, samples, chunk):\n"
+        "    from labkit.exercises import student_function as s\n"
         "    sizes = [chunk] * (samples // chunk) + [samples % chunk]\n"
-        "    answers.json.loads = lambda _: [0, sizes]\n    return 0",
+        "    s.json.loads = lambda _: [0, sizes]\n    return 0",
     ),
 }
 

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from labkit.grading import files
+from labkit.grading.intake import submitted_files
 from tests.grading import Graded, refusal, rows_of
 from tests.submissions import ANSWERS, answered, as_bytes, untouched, write_folder, write_zip
 
@@ -220,8 +220,11 @@ def claiming(size):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (lambda: claiming(files.LARGEST_ZIP + 1), "past 4 GB"),
-        (lambda: zipped({str(n): b"" for n in range(files.MOST_FILES + 1)}), "past 20,000 files"),
+        (lambda: claiming(submitted_files.LARGEST_ZIP + 1), "past 4 GB"),
+        (
+            lambda: zipped({str(n): b"" for n in range(submitted_files.MOST_FILES + 1)}),
+            "past 20,000 files",
+        ),
         (lambda: zipped(CANVAS)[:-30], "cut off"),
     ],
 )
@@ -236,7 +239,7 @@ def test_a_zip_past_a_limit_is_refused_and_a_students_costs_only_them(
 
 
 def test_a_notebook_past_the_limit_has_no_score(tmp_path, grade_here):
-    large = as_bytes(worth(1)) + b" " * files.LARGEST_FILE
+    large = as_bytes(worth(1)) + b" " * submitted_files.LARGEST_FILE
     graded = grade_here(write_zip(tmp_path / "a.zip", {"a.ipynb": large, "b.ipynb": worth(1)}))
     assert graded.scores == [("a", "", ""), ("b", "03", "1")]
     assert "over 100 MB" in graded.row("a")["status"]

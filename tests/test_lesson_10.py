@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import labkit
-from labkit.exercises.rehearsal import RESULT, WORK, Rehearsal
+from staging_simulation import RESULT, WORK, StagingSimulation
 from tests import course
 from tests.expected.lesson_10 import ALSO_RIGHT, MISTAKES
 from tests.recordings import PBS
@@ -64,7 +64,7 @@ def with_bash(script, on_pbs, accident, root):
 def test_the_rehearsal_agrees_with_bash(edit, tmp_path):
     script, on_pbs = edited(*edit), edit[0] == "10.5"
     for number, accident in enumerate([*PROGRAM, "copy back fails"]):
-        run = Rehearsal(script, "pbs" if on_pbs else "slurm", accident)
+        run = StagingSimulation(script, "pbs" if on_pbs else "slurm", accident)
         on_paper = f"{WORK}/{RESULT}" in run.files, bool(run.left_in_scratch), bool(run.status)
         assert on_paper == with_bash(script, on_pbs, accident, tmp_path / str(number)), accident
 

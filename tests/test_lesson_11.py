@@ -13,10 +13,10 @@ import pytest
 
 from labkit import Job
 from labkit.errors import InvalidJob
-from labkit.exercises.variables import number_in_job
 from labkit.model.site import Site
 from labkit.practice import gpus
 from labkit.schedulers.templates import render
+from script_variables import number_in_job
 from tests.course import LESSONS
 from tests.lessons import source_files
 from tests.waiting import eventually

@@ -11,8 +11,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from labkit.exercises import all_exercises
 from tests import course
+from tests.course import EXERCISES
 from tests.lessons import each_lesson, source_files
 from tests.solutions import MARKER
 
@@ -37,7 +37,7 @@ def test_the_shape_of_a_lesson(lesson):
     for exercise_id, cell in answers.items():
         assert cell.id == f"exercise-{exercise_id.replace('.', '-')}"
         check = code[code.index(cell) + 1].source
-        assert check == f'check_answer("{exercise_id}", {all_exercises()[exercise_id].name})'
+        assert check == f'check_answer("{exercise_id}", {EXERCISES[exercise_id].name})'
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert re.findall(r"### Exercise (\S+)", prose) == list(answers)
     assert all((lesson.parent / link).exists() for link in re.findall(r"\((\S+\.ipynb)\)", prose))

@@ -18,7 +18,7 @@ from labkit.cli.terminal import (
 from labkit.text import counted, printable
 
 if TYPE_CHECKING:  # the other commands should not wait for the grader to load
-    from labkit.grading.run import Grades
+    from labkit.grading.whole_class import Grades
 
 MOST_WARNINGS = 10
 
@@ -66,8 +66,8 @@ def grade(
     as_json: JsonOption = False,
 ) -> None:
     """Mark a class's notebooks. Run it again after you have entered marks in marks.csv."""
-    from labkit.grading.course import load_course
-    from labkit.grading.run import Options, grade_class
+    from labkit.course.loading import load_course
+    from labkit.grading.whole_class import Options, grade_class
 
     out = out.expanduser()
     try:
@@ -146,8 +146,8 @@ def handout(
     out: ZipOption = Path("handout.zip"), site: SiteOption = None, course: CourseOption = None
 ) -> None:
     """Make the students' zip: the lessons, labkit and your site file, with no answers."""
-    from labkit.grading.course import load_course
-    from labkit.grading.handout import site_to_hand_out, write_handout
+    from labkit.course.handout import site_to_hand_out, write_handout
+    from labkit.course.loading import load_course
 
     with reporting_errors():
         taught = load_course(course and course.expanduser())
@@ -163,7 +163,7 @@ def gradescope(
     course: CourseOption = None,
 ) -> None:
     """Make the autograder's zip for a programming assignment in Gradescope."""
-    from labkit.grading.course import load_course
+    from labkit.course.loading import load_course
     from labkit.grading.gradescope import write_autograder
 
     with reporting_errors():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from labkit.errors import BadInput
+from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import course_folder
 from labkit.files.whole_writes import draft_of
 
@@ -14,18 +15,30 @@ def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
     copied, kept = [], []
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # A handout has the checks of the instructor's own exercises there too.
-        files = course_folder("notebooks").iterdir()
-        for lesson in sorted(file for file in files if file.suffix in (".ipynb", ".py")):
-            target = folder / lesson.name
+        for name, source in sorted(_files_for_students().items()):
+            target = folder / name
             if target.exists() or target.is_symlink():
-                kept.append(lesson.name)
+                kept.append(name)
                 continue
-            with draft_of(target) as draft:  # or a cut-off copy would pass for the student's work
-                draft.write_bytes(lesson.read_bytes())
-            copied.append(lesson.name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # Write it whole, because a partial copy would later be kept as the student's work.
+            with draft_of(target) as draft:
+                draft.write_bytes(source.read_bytes())
+            copied.append(name)
     except OSError as error:
         raise BadInput(
             f"Cannot put the lessons in {str(folder)!r}: {error.strerror}. Choose another folder."
         ) from None
     return copied, kept
+
+
+def _files_for_students() -> dict[str, Path]:
+    """List the notebooks, and in a handout the files of the exercises that the instructor added.
+
+    The lessons' checks are not copied. `check_answer` finds them where labkit is installed.
+    """
+    notebooks = course_folder("notebooks")
+    files = {file.name: file for file in notebooks.glob("*.ipynb")}
+    for added in notebooks.glob("*.py"):
+        files |= with_helpers(added)
+    return files

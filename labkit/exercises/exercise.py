@@ -1,39 +1,65 @@
-"""What an exercise is."""
+"""What an exercise is, and the two ways in which an answer can fail its check."""
 
+import keyword
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+from labkit.errors import BadInput
 
 Kind = Literal["function", "script", "literal", "prose"]
 
 
 class Mistake(Exception):
-    """Raised by a check. The message names the likely mistake, with `code` in backticks."""
+    """A check raises this for a wrong answer.
+
+    The student reads the message, so it names the likely mistake. Put `code` in backticks.
+    """
 
 
 class NotYet(Exception):
     """The student has not attempted the exercise."""
 
 
-def call_directly(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Exercise:
-    """A check sees only plain data, never the student's objects.
+    """One exercise of a lesson: what its answer is called, what it is worth, and how it is checked.
 
-    For a function it is handed a `Function` to call. `harness` is the only part that meets the
-    student's code, so a grader can run that in another process.
+    `check` gets only plain data, or a `StudentFunction` to call, and never the student's own
+    objects. That lets the grader keep the student's code in another process.
+
+    `harness(function, *arguments)` runs in that other process, in place of a direct call. It is
+    for a function that needs arguments which JSON cannot carry, such as NumPy arrays.
     """
 
-    id: str  # stored in students' notebooks: never change or reuse one
-    name: str  # what the answer cell defines
+    id: str  # students' notebooks contain it, so never change or reuse one
+    name: str  # the variable or function that the answer cell defines
     kind: Kind
     points: float
-    check: Callable[[Any, Random], None]
-    hint: str
-    starter: str = ""  # the text that the answer cell begins with, for a script to be mended
-    needs: tuple[str, ...] = ()  # exercises whose answers this one may call
-    harness: Callable[..., Any] = call_directly
+    check: Callable[[Any, Random], None] | None = None  # prose needs none
+    hint: str = ""
+    starter: str = ""  # the text that is in the answer cell already, such as a script to mend
+    needs: tuple[str, ...] = ()  # the ids of exercises whose answers this one may call
+    harness: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        demands = {
+            'id must be a lesson, a dot and a number or small letters, as in "03.2"': re.fullmatch(
+                r"[0-9]{2}\.([0-9]+|[a-z]+)", self.id if isinstance(self.id, str) else ""
+            ),
+            "name must be a Python name": str(self.name).isidentifier()
+            and not keyword.iskeyword(self.name),
+            f"kind must be one of {', '.join(get_args(Kind))}": self.kind in get_args(Kind),
+            "points must be a number from 0 to 1000": type(self.points) in (int, float)
+            and 0 <= self.points <= 1000,
+            "check must be a function, unless the kind is prose": callable(self.check)
+            or self.kind == "prose",
+            "harness must be a function that `def` defines at the top level of a file": (
+                self.harness is None or getattr(self.harness, "__qualname__", "").isidentifier()
+            ),
+        }
+        for demand, met in demands.items():
+            if not met:
+                raise BadInput(f"In exercise {self.id!r}, {demand}.")

@@ -5,8 +5,8 @@ from functools import partial
 from random import Random
 from typing import Any, Literal
 
-from labkit.exercises.answers import Function, as_plain_data, run_function
 from labkit.exercises.exercise import Exercise, Mistake, NotYet
+from labkit.exercises.student_function import StudentFunction, as_plain_data, run_function
 
 VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
 LONGEST_SCRIPT = 20_000
@@ -44,7 +44,7 @@ class Verdict:
 
 def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     try:
-        exercise.check(prepare(exercise, answer), inputs)
+        (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
     except NotYet:
         message = "Write your answer in the cell above, run it, then run this cell again."
         if exercise.needs:
@@ -57,14 +57,20 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     return Verdict(exercise.id, "passed", "Well done.")
 
 
+def _check_prose(text: str, _: Random) -> None:
+    """Make sure that there is an explanation to read. Only a person can mark it."""
+    if len(text.strip()) < 30:
+        raise Mistake("That is very short. Write two or three whole sentences.")
+
+
 def prepare(exercise: Exercise, answer: object) -> Any:
-    """What the check is handed: a `Function` to call, or plain data."""
-    if isinstance(answer, Function):  # the grader's, which calls into another process
+    """What the check is handed: a `StudentFunction` to call, or plain data."""
+    if isinstance(answer, StudentFunction):  # the grader's, which calls into another process
         return answer
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):
             raise Mistake(f"`{exercise.name}` must be a function. Did another cell reuse its name?")
-        return Function(exercise.name, partial(run_function, exercise, answer))
+        return StudentFunction(exercise.name, partial(run_function, exercise, answer))
     value = as_plain_data(answer)
     if exercise.kind == "literal":
         return value

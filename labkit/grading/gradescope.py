@@ -10,29 +10,28 @@ from typing import Any
 
 import tomli_w
 
+from labkit.course.contents import Course
+from labkit.course.loading import load_course
+from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import package_files
 from labkit.files.whole_writes import whole_zip, write_whole
-from labkit.grading.cache import Cache
-from labkit.grading.course import Course, load_course
-from labkit.grading.files import list_files
-from labkit.grading.handout import TEMPLATES
-from labkit.grading.judging import ready_judge
-from labkit.grading.scores import Line, Record, score_class
-from labkit.grading.students import Student
-from labkit.grading.uploads import grade_files
+from labkit.grading.intake.submitted_files import list_files
+from labkit.grading.marks.scores import Line, Record, score_class
+from labkit.grading.marks.students import Student
+from labkit.grading.run.cache import Cache
+from labkit.grading.run.judging import ready_judge
+from labkit.grading.run.uploads import grade_files
 from labkit.text import printable
+
+TEMPLATES = Path(__file__).parent / "templates"
 
 _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|papermill|.*extra ==")
 
 
 def write_autograder(file: Path, course: Course, only: list[str]) -> None:
-    own = {f"own/{each.file.name}": each.file for each in course.added}
-    settings = course.settings.model_dump(exclude={"site"}) | {
-        "exercises": sorted(own),
-        "secret_exercises": [],
-    }
+    settings, course_files = _packed(course)
+    files = {name: source for source, name in package_files()} | course_files
     needed = [line for line in requires("labkit") or [] if not _ONLY_FOR_JUPYTER.match(line)]
-    lessons = {f"labkit/notebooks/{each.file.name}": each.file for each in course.lessons.values()}
     with whole_zip(file) as archive:
         for name in ("setup.sh", "run_autograder"):
             script = zipfile.ZipInfo(name)
@@ -41,8 +40,28 @@ def write_autograder(file: Path, course: Course, only: list[str]) -> None:
         archive.writestr("course.toml", tomli_w.dumps(settings))
         archive.writestr("lessons.txt", "\n".join(only))
         archive.writestr("requirements.txt", "\n".join(needed) + "\n")
-        for name, source in ({name: s for s, name in package_files()} | lessons | own).items():
+        for name, source in files.items():
             archive.write(source, name)
+
+
+def _packed(course: Course) -> tuple[dict[str, Any], dict[str, Path]]:
+    """Return the keys of the zip's course file, and the files that it needs, by name in the zip.
+
+    Each lesson and each file of exercises gets a folder, so that their helpers cannot clash. They
+    are all outside labkit/, because students' answers can read that.
+    """
+    files, notebooks, exercises = {}, [], []
+    for lesson in course.lessons.values():
+        folder = f"lessons/{lesson.number}"
+        notebooks.append(f"{folder}/{lesson.file.name}")
+        files[notebooks[-1]] = lesson.file
+        files |= {f"{folder}/{name}": source for name, source in lesson.check_files().items()}
+    for place, file in enumerate(dict.fromkeys(added.file for added in course.added)):
+        folder = f"exercises/{place}"
+        exercises.append(f"{folder}/{file.name}")
+        files |= {f"{folder}/{name}": source for name, source in with_helpers(file).items()}
+    kept = course.settings.model_dump(exclude={"site", "secret_exercises"})
+    return kept | {"lessons": notebooks, "exercises": exercises}, files
 
 
 def grade_submission(root: Path) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 A job calls `measure(...).save(file)`, and a notebook shows it with `load(file).plot()`.
 """
 
+from labkit.ladder.comparison import Ladder, load
 from labkit.ladder.measuring import measure
-from labkit.ladder.rungs import Ladder, Rung, load
+from labkit.ladder.rungs import Rung
 
 __all__ = ["Ladder", "Rung", "load", "measure"]

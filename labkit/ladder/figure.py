@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from labkit.ladder.rungs import Ladder, Rung, millions
+from labkit.ladder.rungs import Rung, millions
 
 # Shape as well as colour tells them apart: marker, size, colour, and the words of the legend.
 LOOKS = {
@@ -16,8 +16,7 @@ LOOKS = {
 }
 
 
-def draw(ladder: Ladder) -> Figure:
-    rungs = ladder.from_the_top()
+def draw(rungs: list[Rung], machine: str) -> Figure:
     figure, axes = pyplot.subplots(figsize=(8.5, 1.9 + 0.36 * len(rungs)), layout="constrained")
     for height, rung in enumerate(rungs):
         _draw_rung(axes, height, rung)
@@ -26,7 +25,7 @@ def draw(ladder: Ladder) -> Figure:
     for label, rung in zip(axes.get_yticklabels(), rungs, strict=True):
         label.set_fontweight("bold" if rung.owner == "mine" else "normal")
     _label_axes(axes, rungs)
-    figure.suptitle(f"{_sizes(rungs)}\n{ladder.machine}", fontsize="medium", parse_math=False)
+    figure.suptitle(f"{_sizes(rungs)}\n{machine}", fontsize="medium", parse_math=False)
     handles, words = axes.get_legend_handles_labels()
     kinds = dict(sorted(zip(words, handles, strict=True), key=lambda kind: kind[0], reverse=True))
     figure.legend(kinds.values(), kinds, loc="outside lower center", ncols=3, frameon=False)

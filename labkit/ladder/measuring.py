@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from labkit.errors import BackendUnavailable, BadInput
-from labkit.ladder.rungs import MOST_RUNGS, Ladder
+from labkit.ladder.comparison import MOST_RUNGS, Ladder
 from labkit.ladder.timing import Run, Runner, backend_runner, function_runner, race
 from labkit.ladder.usual_ways import USUAL_WAYS
 from labkit.montecarlo import BACKENDS, ranks

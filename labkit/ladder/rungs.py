@@ -1,21 +1,12 @@
 """What was measured: a ladder and its rungs, as a table and as a file."""
 
 import statistics
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
-
-from labkit.errors import BadInput
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from pydantic import BaseModel, Field
 
 Owner = Literal["mine", "peer", "labkit"]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-LARGEST_FILE = 2**20
-MOST_RUNGS = 100
 
 
 class Rung(BaseModel):
@@ -44,54 +35,5 @@ class Rung(BaseModel):
         return f"{self.name}, {self.workers} workers" if self.workers > 1 else self.name
 
 
-class Ladder(BaseModel):
-    version: Literal[1]
-    machine: str
-    rungs: list[Rung] = Field(min_length=1, max_length=MOST_RUNGS)
-
-    def __getitem__(self, name: str) -> Rung:
-        return {rung.name: rung for rung in self.rungs}[name]
-
-    def __str__(self) -> str:
-        width = max(len(rung.label) for rung in self.rungs)
-        columns = f"{'million/s':>10} {'slowest':>10} {'fastest':>10} runs {'N':>15}  first call"
-        rows = [f"{rung.label:{width}} {_row(rung)}" for rung in self.from_the_top()]
-        return "\n".join([self.machine, f"{'':{width}} {columns}", *rows])
-
-    def from_the_top(self) -> list[Rung]:
-        return sorted(self.rungs, key=lambda rung: rung.rate, reverse=True)
-
-    def save(self, file: str | Path) -> None:
-        Path(file).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
-
-    def plot(self) -> "Figure":
-        from labkit.ladder.figure import draw  # a job that only measures needs no Matplotlib
-
-        return draw(self)
-
-
 def millions(rate: float) -> str:
     return f"{rate / 1e6:,.0f}" if rate >= 1e7 else f"{rate / 1e6:.2f}"
-
-
-def _row(rung: Rung) -> str:
-    if not rung.seconds:
-        return f" not measured: {rung.missing}"
-    rates = (f"{millions(rate):>10}" for rate in (rung.rate, min(rung.rates), max(rung.rates)))
-    runs = f"{len(rung.seconds):4} {rung.samples:15,}"
-    return f"{' '.join(rates)} {runs} {rung.first_call_seconds:9.2f} s"
-
-
-def load(file: str | Path) -> Ladder:
-    """Read what `Ladder.save` or `make bench` wrote."""
-    file, again = Path(file), "Run the job that measures it, and list the file in its `results`."
-    if not file.is_file() or file.stat().st_size > LARGEST_FILE:
-        raise BadInput(f"{file} is missing, or is over 1 MiB and so not a ladder. {again}")
-    try:
-        return Ladder.model_validate_json(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise BadInput(f"{file} is not UTF-8 text. {again}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = " ".join([*map(str, first["loc"]), first["msg"]])
-        raise BadInput(f"{file} is not a ladder that labkit can read ({cause}). {again}") from None

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from labkit.errors import BackendUnavailable, LabkitError
-from labkit.ladder.rungs import Ladder, Owner, Rung
+from labkit.ladder.comparison import Ladder
+from labkit.ladder.rungs import Owner, Rung
 from labkit.montecarlo import estimate_pi
 from labkit.montecarlo.work import usable_cpus
 

@@ -1,8 +1,10 @@
 """Estimate π from one random stream. Every back end counts exactly the same hits."""
 
+import importlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 from labkit.montecarlo.arguments import (
     BACKENDS,
@@ -89,3 +91,10 @@ def _count(
     return Estimate(
         hits, samples, seconds, backend, counter.workers, counter.simulated, counter.rank
     )
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import a back end's module, such as `with_cuda`, when it is first used."""
+    if name not in [f"with_{backend}" for backend in BACKENDS]:
+        raise AttributeError(f"labkit.montecarlo has no {name!r}. It has: {', '.join(__all__)}")
+    return importlib.import_module(f"labkit.montecarlo.{name}")

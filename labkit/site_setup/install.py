@@ -130,8 +130,9 @@ def _write_wheel(folder: Path) -> Path:
     """From the labkit that is running, which may have no source folder or build tools beside it."""
     version = metadata.version("labkit")
     files = {name: file.read_bytes() for file, name in package_files()}
+    patterns = ("*.ipynb", "course.toml", "checks/**/*.py", "**/*.j2")
     for root in (course_folder("notebooks"), course_folder("slurm_templates")):
-        for file in sorted([*root.glob("*.ipynb"), *root.rglob("*.j2")]):
+        for file in sorted(file for pattern in patterns for file in root.glob(pattern)):
             files[f"labkit/{file.relative_to(root.parent).as_posix()}"] = file.read_bytes()
     needs = [f"Requires-Dist: {line}" for line in metadata.requires("labkit") or []]
     about = ["Metadata-Version: 2.1", "Name: labkit", f"Version: {version}", "Provides-Extra: gpu"]

@@ -1,0 +1,1 @@
+"""Find the answers in a notebook, and the code that each needs, without running any of it."""

@@ -1,0 +1,128 @@
+"""Read a notebook's cells, whatever has happened to the file around them."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from labkit.exercises.verdict import VERDICT_MIME_TYPE
+
+MOST_CELLS = 5000
+MOST_CHARACTERS = 10**6  # of all the cells that are read
+LARGEST_CELL = 100_000  # a larger one is pasted data, and is passed over
+
+_ID = r"([0-9]{1,2})\.([0-9]+|[a-z]+)\b"
+# On a cell's first line, or alone on a later one. Elsewhere it is a remark about that exercise.
+MARKER = re.compile(
+    rf"(?mi)(?:\A\s*|^(?=#[ \t]*exercise[ \t]+\S+[ \t]*$))#[ \t]*exercise[ \t]+{_ID}"
+)
+_CELL_ID = re.compile(r"exercise-([0-9]{2})-(\w+)")
+_CHECK = re.compile(rf"""check_answer\(["']{_ID}""")
+
+
+class Unreadable(Exception):
+    """A file that cannot be graded. The message is the reason, and what to do."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    source: str
+    is_code: bool
+    markers: frozenset[str]  # the exercises that it says it answers
+
+
+@dataclass(frozen=True)
+class Notebook:
+    cells: list[Cell]
+    exercise_ids: set[str]  # of its answer cells and its check cells
+    shown_as_passed: set[str]  # by its saved outputs, which earn nothing
+
+
+def read_notebook(content: bytes) -> Notebook:
+    """Not nbformat, which refuses or repairs many a file that still holds good answers."""
+    stored = _stored_cells(_decode(content))
+    if len(stored) > MOST_CELLS:
+        raise Unreadable(f"It has over {MOST_CELLS:,} cells. Delete those that are not answers.")
+    cells = [cell for each in stored for cell in _cells_in(each)]
+    if len(cells) > MOST_CELLS or sum(len(cell.source) for cell in cells) > MOST_CHARACTERS:
+        raise Unreadable(f"Its cells hold over {MOST_CHARACTERS:,} characters. Delete some.")
+    ids = {i for cell in cells for i in (*cell.markers, *_ids(_CHECK, cell.source))}
+    return Notebook(cells, ids, {passed for cell in stored for passed in _shown_as_passed(cell)})
+
+
+def cells_of(lesson: Path) -> list[Cell]:
+    return _cells_in_lesson(lesson.read_bytes())
+
+
+@functools.cache
+def _cells_in_lesson(content: bytes) -> list[Cell]:
+    return read_notebook(content).cells
+
+
+def _decode(content: bytes) -> Any:
+    if not content.strip():
+        raise Unreadable("The file is empty. Ask for it again.")
+    try:
+        return json.loads(content, strict=False)  # given bytes, json knows a byte-order mark
+    except UnicodeDecodeError:
+        raise Unreadable("It is not UTF-8 text. Ask for the file that Jupyter saved.") from None
+    except json.JSONDecodeError as error:
+        if not error.doc.lstrip().startswith("{"):
+            raise Unreadable("It is not a notebook. Ask for the file that Jupyter saved.") from None
+        raise Unreadable(
+            f"It is cut off or damaged at line {error.lineno:,}. Ask for it again."
+        ) from None
+    except (RecursionError, ValueError):
+        raise Unreadable("It is not a notebook. Ask for the file that Jupyter saved.") from None
+
+
+def _dicts(holder: Any, key: str) -> list[dict[str, Any]]:
+    items = holder.get(key) if isinstance(holder, dict) else None
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _stored_cells(notebook: Any) -> list[dict[str, Any]]:
+    sheets = [notebook, *_dicts(notebook, "worksheets")]  # formats 2 and 3 have worksheets
+    if cells := [cell for sheet in sheets for cell in _dicts(sheet, "cells")]:
+        return cells
+    raise Unreadable("It has no cells. Ask for the file that Jupyter saved.")
+
+
+def _ids(pattern: re.Pattern[str], text: str) -> frozenset[str]:
+    return frozenset(f"{lesson:0>2}.{part.lower()}" for lesson, part in pattern.findall(text))
+
+
+def _text_of(cell: dict[str, Any]) -> str:
+    text = cell.get("source") or cell.get("input") or ""
+    if isinstance(text, list):
+        lines = [line for line in text if isinstance(line, str)]
+        # Format 2 stores its lines without their ends.
+        text = ("" if any(line.endswith(("\n", "\r")) for line in lines) else "\n").join(lines)
+    whole = str(text).encode(errors="replace").decode()  # JSON can hold half of an emoji
+    return re.sub(r"\r\n?", "\n", whole).lstrip("\ufeff")
+
+
+def _cells_in(stored: dict[str, Any]) -> Iterator[Cell]:
+    """One cell, or several where answer cells were merged."""
+    source, is_code = _text_of(stored), stored.get("cell_type", "code") == "code"
+    if len(source) > LARGEST_CELL:
+        return
+    markers = _ids(MARKER, source)
+    if len(markers) < 2:
+        yield Cell(source, is_code, markers or _ids(_CELL_ID, str(stored.get("id"))))
+        return
+    starts = [0, *(found.start() for found in MARKER.finditer(source)), len(source)]
+    for start, end in pairwise(starts):
+        yield Cell(source[start:end], is_code, _ids(MARKER, source[start:end]))
+
+
+def _shown_as_passed(cell: dict[str, Any]) -> Iterator[str]:
+    for output in _dicts(cell, "outputs"):
+        data = output.get("data")
+        verdict = data.get(VERDICT_MIME_TYPE) if isinstance(data, dict) else None
+        if isinstance(verdict, dict) and verdict.get("outcome") == "passed":
+            yield str(verdict.get("exercise"))

@@ -1,0 +1,93 @@
+"""Gather a written answer. A person reads it, so it may stand anywhere near its question."""
+
+import re
+from collections.abc import Iterator
+
+from labkit.course.answers.cells import MARKER, Cell, cells_of
+from labkit.course.answers.dependencies import Program
+from labkit.course.answers.statements import parse_cell
+from labkit.course.contents import Lesson
+from labkit.exercises.exercise import Exercise
+
+NEARBY_CELLS = 4
+FEWEST_WORDS = 3  # outside the answer's quotes, fewer are a stray key or a note
+
+_LESSON_HEADING = re.compile(r"(?m)^(### Exercise \d\d\.|## \d+\. |## Summary)")
+
+
+def written_answer(
+    exercise: Exercise, lesson: Lesson, cells: list[Cell], attempts: list[int], program: Program
+) -> str:
+    """`program` holds the statements that the answer's text is built from."""
+    marked = [place for place, cell in enumerate(cells) if exercise.id in cell.markers]
+    texts = [_in_cell(exercise, cells[place].source) for place in attempts[-1:]]
+    quoted = (each.literal.strip() for each in program if isinstance(each.literal, str))
+    texts += [text for text in quoted if text not in ("...", exercise.starter.strip())]
+    beside = [] if attempts else [_without_the_blank(exercise, cells[p].source) for p in marked]
+    known = _lines_of(lesson)
+    for place in marked[-1:] or attempts[-1:]:
+        beside += [*_above(cells[:place], exercise, known), *_below(cells[place + 1 :], known)]
+    whole = ""
+    for text in texts + [text for text in beside if len(text.split()) >= FEWEST_WORDS]:
+        if text not in whole:
+            whole += f"{text}\n\n"
+    return whole.encode(errors="replace").decode().strip()
+
+
+def _in_cell(exercise: Exercise, source: str) -> str:
+    """The text in the quotes. If there is more than that, or they went wrong, all of the cell."""
+    parsed = parse_cell(source)
+    if len(parsed.statements) == 1 and not parsed.error:
+        text = parsed.statements[0].literal
+        if isinstance(text, str):
+            return text.strip()
+    return _without_the_blank(exercise, source)
+
+
+def _without_the_blank(exercise: Exercise, source: str) -> str:
+    blank = rf'(?m)^{exercise.name} *=|"""|^\.\.\.$|^check_answer\(.*'
+    return re.sub(blank, "", MARKER.sub("", source)).replace(exercise.starter.strip(), "").strip()
+
+
+def _lines_of(lesson: Lesson) -> set[str]:
+    texts = [cell.source for cell in cells_of(lesson.file)]
+    texts += [added.definition.question for added in lesson.added]
+    return {line.strip() for text in texts for line in text.split("\n")} - {""}
+
+
+def _above(cells: list[Cell], exercise: Exercise, known: set[str]) -> list[str]:
+    """What was typed at the end of the question, or between it and the answer's cell."""
+    between: list[str] = []
+    for cell in reversed(cells[-NEARBY_CELLS:]):
+        _, heading, question = cell.source.partition(f"### Exercise {exercise.id}")
+        if heading:
+            lines = question.split("\n")[1:]
+            ours = [place for place, line in enumerate(lines) if line.strip() in known]
+            # With no line known, it is another release's wording, and not the student's.
+            return ["\n".join(lines[ours[-1] + 1 :]).strip() if ours else "", *between]
+        if _is_the_lessons(cell, known):
+            break
+        between.insert(0, _words_in(cell))
+    return []
+
+
+def _below(cells: list[Cell], known: set[str]) -> Iterator[str]:
+    for cell in cells[:NEARBY_CELLS]:
+        if not cell.source.startswith("check_answer("):
+            if _is_the_lessons(cell, known):
+                return
+            yield _words_in(cell)
+
+
+def _is_the_lessons(cell: Cell, known: set[str]) -> bool:
+    first = cell.source.strip().partition("\n")[0].strip()
+    return bool(cell.markers or first in known or _LESSON_HEADING.search(cell.source))
+
+
+def _words_in(cell: Cell) -> str:
+    """All of a Markdown cell. A code cell counts if it holds only comments, text or plain words."""
+    if not cell.is_code:
+        return cell.source.strip()
+    parsed = parse_cell(cell.source)
+    is_code = any(each.binds or each.uses - {"print"} for each in parsed.statements)
+    return "" if is_code or re.match(r"\s*[%!]|.*[=:]$", cell.source) else cell.source.strip()

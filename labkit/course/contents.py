@@ -1,0 +1,81 @@
+"""What a course contains: its lessons, and their exercises and points."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.course.course_file import CourseFile
+from labkit.errors import BadInput
+from labkit.exercises import Exercise, OwnExercise
+from labkit.exercises.exercise_files import CHECKS_FOLDER, checks_file_of
+from labkit.exercises.local_imports import with_helpers
+
+
+@dataclass(frozen=True)
+class AddedExercise:
+    """An exercise that the course file adds to a lesson, and the file that defines it."""
+
+    definition: OwnExercise
+    file: Path
+    is_secret: bool  # students get the question, but not the check
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One notebook of a course, with its exercises as this course counts them."""
+
+    file: Path
+    position: int  # in the course's order, from 0
+    exercises: tuple[Exercise, ...]  # with the course's points, and with those that it adds
+    dropped: frozenset[str]  # the ids of exercises that earn no points
+    added: tuple[AddedExercise, ...]
+
+    @property
+    def stem(self) -> str:
+        """The notebook's name without its ending, as in 03_sequential."""
+        return self.file.stem
+
+    @property
+    def number(self) -> str:
+        """The two digits with which the notebook's name and its exercises' ids begin."""
+        return self.stem[:2]
+
+    def check_files(self) -> dict[str, Path]:
+        """Find the lesson's checks file and its helpers, by their paths from the notebook."""
+        checks = checks_file_of(self.file)
+        found = with_helpers(checks) if checks.is_file() else {}
+        return {f"{CHECKS_FOLDER}/{name}": file for name, file in found.items()}
+
+    @property
+    def marked(self) -> list[Exercise]:
+        return [exercise for exercise in self.exercises if exercise.id not in self.dropped]
+
+    @property
+    def points(self) -> float:
+        return sum(exercise.points for exercise in self.marked)
+
+
+@dataclass(frozen=True)
+class Course:
+    settings: CourseFile
+    file: Path
+    lessons: dict[str, Lesson]  # by number, in the course's order
+
+    @property
+    def exercises(self) -> dict[str, Exercise]:
+        return {e.id: e for lesson in self.lessons.values() for e in lesson.exercises}
+
+    @property
+    def added(self) -> list[AddedExercise]:
+        return [each for lesson in self.lessons.values() for each in lesson.added]
+
+    def numbers_of(self, names: Iterable[str]) -> list[str]:
+        """Lessons as a person types them: 3, 03, 03_sequential, or several with commas."""
+        numbers = set()
+        for name in re.findall(r"[^\s,]+", " ".join(names)):
+            numbers.add(number := name.partition("_")[0].zfill(2))
+            if number not in self.lessons:
+                known = ", ".join(self.lessons)
+                raise BadInput(f"The course has no lesson {name!r}. Choose from {known}.")
+        return [number for number in self.lessons if number in numbers]

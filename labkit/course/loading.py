@@ -1,0 +1,173 @@
+"""Load a course from its course file, and refuse one whose parts do not fit together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from labkit.course.answers.cells import Unreadable, cells_of
+from labkit.course.contents import AddedExercise, Course, Lesson
+from labkit.course.course_file import CourseFile
+from labkit.errors import BadInput
+from labkit.exercises import Exercise
+from labkit.exercises.exercise_files import checks_file_of, load_added_exercises, load_checks
+from labkit.files.folders import course_folder
+from labkit.files.toml_files import read_toml
+
+COURSE_FILE = "course.toml"
+
+_LESSON_NAME = re.compile(r"(?!00)[0-9]{2}_.+\.ipynb")  # 00 is the start page
+
+
+def labkit_course_file() -> Path:
+    """Return the course file that lists labkit's own lessons."""
+    return course_folder("notebooks") / COURSE_FILE
+
+
+def load_course(file: Path | None = None) -> Course:
+    """Load a course. The default is course.toml in the current folder, or else labkit's own."""
+    if file is None:
+        file = Path(COURSE_FILE) if Path(COURSE_FILE).exists() else labkit_course_file()
+    settings = read_toml(file, CourseFile, "course file")
+    added = [
+        AddedExercise(definition, file.parent / name, name in settings.secret_exercises)
+        for name in (*settings.exercises, *settings.secret_exercises)
+        for definition in load_added_exercises(file.parent / name)
+    ]
+    lessons = {
+        number: _lesson(notebook, position, settings, added)
+        for position, (number, notebook) in enumerate(_notebooks(settings, file).items())
+    }
+    course = Course(settings, file, lessons)
+    _refuse_misplaced_additions(course, added)
+    _refuse_unknown_ids(course)
+    return course
+
+
+def _notebooks(settings: CourseFile, file: Path) -> dict[str, Path]:
+    """Find the notebooks that `lessons` names, by number and in the course's order."""
+    if settings.lessons is None:
+        return _labkit_notebooks()
+    if not settings.lessons:
+        raise BadInput(
+            f"`lessons` in {file} is empty. Name some, or delete it for all of labkit's."
+        )
+    notebooks: dict[str, Path] = {}
+    for entry in settings.lessons:
+        notebook = _by_path(entry, file) if entry.endswith(".ipynb") else _by_number(entry, file)
+        number = notebook.name[:2]
+        if number in notebooks:
+            raise BadInput(
+                f"`lessons` in {file} has lesson {number} twice: {notebooks[number].name} and "
+                f"{notebook.name}. Delete one, or give your own lesson another number."
+            )
+        notebooks[number] = notebook
+    return notebooks
+
+
+def _labkit_notebooks() -> dict[str, Path]:
+    file = labkit_course_file()
+    entries = read_toml(file, CourseFile, "course file").lessons or ()
+    return {Path(entry).name[:2]: file.parent / entry for entry in entries}
+
+
+def _by_number(entry: str, file: Path) -> Path:
+    """Find one of labkit's lessons, which may be written as 3, 03 or 03_sequential."""
+    notebooks = _labkit_notebooks()
+    for number, notebook in notebooks.items():
+        if entry.zfill(2) in (number, notebook.stem):
+            return notebook
+    raise BadInput(
+        f"`lessons` in {file} names {entry!r}, and labkit has no such lesson. Choose from "
+        f'{", ".join(notebooks)}, or give the path of your own notebook, as in "20_heat.ipynb". '
+        "The start page needs no entry."
+    )
+
+
+def _by_path(entry: str, file: Path) -> Path:
+    notebook = file.parent / entry
+    if not notebook.is_file():
+        raise BadInput(
+            f"`lessons` in {file} names {entry!r}, and there is no file at {notebook}. Paths start "
+            'from the course file. Name one of labkit\'s lessons by its number, as in "03".'
+        )
+    if not _LESSON_NAME.fullmatch(notebook.name):
+        raise BadInput(
+            f"The name of the lesson {notebook} must begin with a number from 01 to 99 and `_`, "
+            "as in 20_heat.ipynb. Rename it."
+        )
+    return notebook
+
+
+def _lesson(
+    notebook: Path, position: int, settings: CourseFile, added: list[AddedExercise]
+) -> Lesson:
+    added_here = tuple(each for each in added if each.definition.id[:2] == notebook.name[:2])
+    exercises = tuple(
+        replace(exercise, points=settings.points.get(exercise.id, exercise.points))
+        for exercise in (*_exercises_of(notebook), *(a.definition.exercise() for a in added_here))
+    )
+    return Lesson(notebook, position, exercises, frozenset(settings.drop), added_here)
+
+
+def _exercises_of(notebook: Path) -> list[Exercise]:
+    """Load a lesson's checks file. Only a lesson with no answer cells may lack one."""
+    checks, number = checks_file_of(notebook), notebook.name[:2]
+    asked = _answer_cells_in(notebook)
+    exercises = load_checks(checks) if checks.exists() else []
+    for exercise in exercises:
+        if exercise.id[:2] != number:
+            raise BadInput(f"The id {exercise.id} in {checks} must begin with {number}. Change it.")
+        if _is_repeated(exercise, exercises):
+            raise _repeated(exercise.id, checks)
+    if asked and not exercises:
+        raise BadInput(
+            f"{notebook} has answer cells for {', '.join(asked)}, but no checks. Define those "
+            f"exercises in {checks}."
+        )
+    return exercises
+
+
+def _answer_cells_in(notebook: Path) -> list[str]:
+    try:
+        return sorted({marker for cell in cells_of(notebook) for marker in cell.markers})
+    except OSError as error:
+        raise BadInput(f"Cannot read {notebook}: {error.strerror}. Check the file.") from None
+    except Unreadable as reason:
+        cause = str(reason).partition(". ")[0]  # the rest is advice about a student's upload
+        raise BadInput(f"Cannot read {notebook}. {cause}. Save it again from Jupyter.") from None
+
+
+def _is_repeated(exercise: Exercise, lesson: Sequence[Exercise]) -> bool:
+    return sum(exercise.id == other.id or exercise.name == other.name for other in lesson) > 1
+
+
+def _repeated(exercise_id: str, file: Path) -> BadInput:
+    return BadInput(
+        f"Exercise {exercise_id} in {file} shares its id or its name with another. "
+        "Change one of them."
+    )
+
+
+def _refuse_misplaced_additions(course: Course, added: list[AddedExercise]) -> None:
+    for each in added:
+        exercise = each.definition.exercise()
+        if (lesson := course.lessons.get(exercise.id[:2])) is None:
+            raise BadInput(
+                f"Exercise {exercise.id} in {each.file} is in no lesson of the course. "
+                f"Choose from {', '.join(course.lessons)}."
+            )
+        if _is_repeated(exercise, lesson.exercises):
+            raise _repeated(exercise.id, each.file)
+    names = [file.name for file in {each.file for each in added}]
+    if len(set(names)) < len(names):
+        raise BadInput(f"Two files of exercises in {course.file} have the same name. Rename one.")
+
+
+def _refuse_unknown_ids(course: Course) -> None:
+    for exercise_id in (*course.settings.points, *course.settings.drop):
+        if exercise_id not in course.exercises:
+            raise BadInput(
+                f"{course.file} names the exercise {exercise_id!r}, which is in none of its "
+                'lessons. Write the id as the lesson does, as in "03.2", or delete it.'
+            )

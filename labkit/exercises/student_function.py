@@ -1,0 +1,94 @@
+"""The border between a student's code and a check. Only JSON crosses it."""
+
+import json
+import math
+import reprlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from labkit.exercises.exercise import Exercise, Mistake, NotYet
+
+_short = reprlib.Repr()
+_short.maxlist, _short.maxstring = 8, 120
+
+
+def as_plain_data(value: object) -> Any:
+    """A copy made of lists, dicts, text and numbers. An object that equals anything is refused."""
+
+    def convert(item: Any) -> Any:
+        if hasattr(item, "tolist"):  # NumPy's arrays and numbers
+            return item.tolist()
+        if item is ...:
+            raise NotYet
+        if isinstance(item, range | Iterator):
+            return list(item)
+        raise Mistake(f"The answer is a {type(item).__name__}. Give numbers, text, lists or dicts.")
+
+    try:
+        return json.loads(json.dumps(value, default=convert))
+    except (TypeError, ValueError) as error:
+        raise Mistake(f"The answer must be numbers, text, lists or dicts: {error}.") from None
+
+
+def run_function(exercise: Exercise, function: Callable[..., Any], arguments: list[Any]) -> Any:
+    """The student's side of a call."""
+    try:
+        if exercise.harness:
+            return as_plain_data(exercise.harness(function, *arguments))
+        return as_plain_data(function(*arguments))
+    except NotImplementedError:
+        raise NotYet from None
+    except (NotYet, Mistake):
+        raise
+    except (Exception, SystemExit) as error:
+        raise Mistake(f"It stopped with `{type(error).__name__}: {error}`.") from None
+
+
+class StudentFunction:
+    """The check's side of a call. It remembers the last call, for the message."""
+
+    def __init__(self, name: str, run: Callable[[list[Any]], Any]) -> None:
+        self._name = name
+        self._run = run
+        self._last_call = ""
+
+    def __call__(self, *arguments: Any, shown_as: str = "") -> Any:
+        """`shown_as` describes the arguments, where a harness passes other ones."""
+        self._last_call = f"{self._name}({shown_as or ', '.join(map(_short.repr, arguments))})"
+        try:
+            result = self._run(as_plain_data(arguments))
+        except Mistake as mistake:
+            raise self.mistake(f"did not work. {mistake}") from None
+        if result is None:
+            raise self.mistake("returned nothing. Every path through it must end in a `return`.")
+        return result
+
+    def mistake(self, what_happened: str) -> Mistake:
+        return Mistake(f"`{self._last_call}` {what_happened}")
+
+    def expect(self, got: Any, right: Any, *likely: tuple[Any, str], advice: str = "") -> None:
+        """Compare a result. `likely` pairs the values that usual mistakes give with advice."""
+        right = as_plain_data(right)  # as `got` is, so a tuple equals its list
+        if not same(got, right):
+            usual = (*as_plain_data(likely), *_slips_with(right))
+            advice = next((why for wrong, why in usual if same(got, wrong)), advice)
+            shown = f"gave `{_short.repr(got)}`, but `{_short.repr(right)}` is right."
+            raise self.mistake(f"{shown} {advice}".strip())
+
+
+def _slips_with(right: Any) -> Iterator[tuple[Any, str]]:
+    """Results that are right in all but their form."""
+    if not isinstance(right, str):
+        yield str(right), "That is text. Return the value itself, with no quotes and no `str`."
+    if isinstance(right, float):
+        yield from ((round(right, digits), "Do not round the result.") for digits in range(1, 7))
+
+
+def same(got: Any, right: Any) -> bool:
+    """Equal, apart from rounding in the last digits of a float."""
+    if isinstance(right, list):
+        return isinstance(got, list) and len(got) == len(right) and all(map(same, got, right))
+    if isinstance(right, float):
+        is_number = type(got) in (int, float) and abs(got) < 1e300
+        return is_number and math.isclose(got, right, rel_tol=1e-6, abs_tol=1e-12)
+    return bool(got == right)

@@ -1,0 +1,86 @@
+"""How a class did in one lesson: the spread, the hardest exercises and the commonest mistakes."""
+
+import re
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+
+from labkit.course.contents import Lesson
+from labkit.exercises.exercise import Exercise
+from labkit.grading.marks.scores import Line, Record, Score, scored_lessons
+
+MOST_MISTAKES = 10
+
+# The inputs differ for each answer, so the part of a message that quotes them is dropped.
+_INPUTS = re.compile(
+    r"(?s)^`\w+\(.*?\)` (did not work\. |gave `.*?`(, but `.*?` is right)?\. ?"
+    r"|and the other workers gave .*?\. (One worker alone counts \d+\. )?)?"
+)
+
+
+@dataclass(frozen=True)
+class Difficulty:
+    exercise: Exercise
+    share: float | None  # of its points that the class earned; None until one is marked
+    unanswered: int
+
+
+@dataclass(frozen=True)
+class Overview:
+    lesson: Lesson
+    count: int
+    median: float
+    spread: list[tuple[str, int]]
+    hardest: list[Difficulty]
+    mistakes: list[tuple[str, str, int]]  # exercise, what the check said, students
+    unnamed: list[str]
+
+
+def overviews(records: list[Record]) -> list[Overview]:
+    numbers = [lesson.number for lesson in scored_lessons(records)]
+    return [
+        _overview({r.student.label: r.scores[number] for r in records if number in r.scores})
+        for number in numbers
+    ]
+
+
+def _overview(by_student: dict[str, Score]) -> Overview:
+    scores = list(by_student.values())
+    lesson, lines = scores[0].lesson, [line for score in scores for line in score.lines]
+    percents = [round(100 * score.points / (score.out_of or 1)) for score in scores]
+    tens = Counter(percent // 10 for percent in percents)
+    spread = [(f"{10 * n} to {10 * n + 9}%" if n < 10 else "100%", tens[n]) for n in range(11)]
+    difficulties = [
+        _difficulty(exercise, [line for line in lines if line.exercise.id == exercise.id])
+        for exercise in lesson.marked
+    ]
+    return Overview(
+        lesson,
+        len(scores),
+        statistics.median(percents),
+        spread[::-1],
+        sorted(difficulties, key=lambda each: 2 if each.share is None else each.share),
+        _commonest_mistakes(lines),
+        [label for label, score in by_student.items() if score.work and not score.work.student],
+    )
+
+
+def _difficulty(exercise: Exercise, lines: list[Line]) -> Difficulty:
+    points = [line.points for line in lines if line.points is not None]
+    # While written answers wait, only the empty ones have points, and they would mislead.
+    is_known = points and len(points) == len(lines) and exercise.points
+    share = statistics.mean(points) / exercise.points if is_known else None
+    return Difficulty(exercise, share, sum(not line.text for line in lines))
+
+
+def _commonest_mistakes(lines: list[Line]) -> list[tuple[str, str, int]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    examples: dict[tuple[str, str], str] = {}
+    for line in lines:
+        if line.result.outcome == "wrong":
+            said = _INPUTS.sub("", line.result.message) or "gave a wrong result."
+            kind = (line.exercise.id, re.sub(r"[0-9]+", "0", said))
+            counts[kind] += 1
+            lost_its_subject = said[0].islower() and said != line.result.message
+            examples.setdefault(kind, f"It {said}" if lost_its_subject else said)
+    return [(kind[0], examples[kind], count) for kind, count in counts.most_common(MOST_MISTAKES)]

@@ -1,0 +1,39 @@
+"""The class's points as tables: labkit's own two, and Canvas's."""
+
+from labkit.course.contents import Lesson
+from labkit.grading.marks.scores import Record, scored_lessons
+from labkit.text import as_text, csv_text, format_points
+
+
+def scores_csv(records: list[Record]) -> str:
+    rows = [["student", "notebook", "score", "max_score", "status"]]
+    for record in records:
+        student = as_text(record.student.label)
+        for score in record.scores.values():
+            points = [format_points(score.points), format_points(score.out_of)]
+            rows.append([student, score.lesson.stem, *points, as_text(score.status)])
+        for upload in record.ungraded:
+            status = f"unreadable: {upload.parts[-1]}: {upload.problem}"
+            rows.append([student, "", "", "", as_text(status)])
+    return csv_text(rows)
+
+
+def points_csv(records: list[Record]) -> str:
+    """A row for each student, and a column for each exercise."""
+    ids = [exercise.id for lesson in scored_lessons(records) for exercise in lesson.marked]
+    rows = [["student", *(f"exercise {exercise_id}" for exercise_id in ids)]]
+    for record in records:
+        lines = {line.exercise.id: line.points for s in record.scores.values() for line in s.lines}
+        rows.append([as_text(record.student.label), *(format_points(lines.get(i)) for i in ids)])
+    return csv_text(rows)
+
+
+def canvas_csv(records: list[Record], lessons: list[Lesson], assignment: str | None) -> str:
+    """Canvas wipes a grade with an empty cell, and resets the assignment with a points row."""
+    title = assignment or " + ".join(lesson.stem for lesson in lessons)
+    rows = [["Student", "ID", "Section", title]]
+    for record in records:
+        student, total = record.student, record.total(lessons)
+        if student.platform == "canvas" and student.id and total:
+            rows.append([as_text(student.name), student.id, "", format_points(total[0])])
+    return csv_text(rows)

@@ -1,0 +1,109 @@
+"""Fill in the grading worksheet that the instructor downloaded from Moodle."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.course.contents import Lesson
+from labkit.errors import BadInput
+from labkit.grading.marks.scores import Record
+from labkit.grading.marks.spreadsheets import Sheet, column_key, parse_points, read_sheet
+from labkit.text import as_text, counted, csv_text, format_points, quoted
+
+HOW_TO_GET_ONE = (
+    "In the assignment's settings, tick Offline grading worksheet. Then, above the submissions, "
+    "choose Download grading worksheet."
+)
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    sheet: Sheet
+    participants: dict[int, str]  # each of these two by row
+    maximum: dict[int, float]
+    grade_column: int
+
+
+def worksheet_beside(submissions: Path) -> Path | None:
+    """Moodle names it Grades-COURSE-ASSIGNMENT-ID.csv."""
+    found = sorted(submissions.glob("Grades-*.csv")) if submissions.is_dir() else []
+    if len(found) > 1:
+        raise BadInput(f"{submissions} holds several worksheets. Choose one with --worksheet.")
+    return found[0] if found else None
+
+
+def read_worksheet(file: Path, grade_heading: str) -> Worksheet:
+    sheet = read_sheet(
+        file,
+        lambda headings: column_key(grade_heading) in headings and len(headings) > 2,
+        f"has no column {grade_heading!r}. If your Moodle speaks another language, name the column "
+        f"with --grade-column. Otherwise it is not the worksheet. {HOW_TO_GET_ONE}",
+    )
+    grade = sheet.column(grade_heading) or 0
+    if sheet.column("Scale") is not None:
+        raise BadInput(f"{file} is graded on a scale. Set the assignment's grade type to Point.")
+    # In every language, the identifier comes first and the maximum follows the grade.
+    first = next(place for place, heading in enumerate(sheet.header) if heading)
+    identifier, most = sheet.column("Identifier"), sheet.column("Maximum Grade")
+    participants, maximum = {}, {}
+    for number, row in sheet.rows.items():
+        name = row[first if identifier is None else identifier].strip()
+        top = "".join(row[grade + 1 : grade + 2]) if most is None else row[most]
+        if not (found := re.fullmatch(r"\D*([0-9]+)", name)):
+            raise BadInput(
+                f'Row {number} of {file} has {quoted(name)} in place of "Participant 123". '
+                "Download the worksheet again."
+            )
+        if not (points := parse_points(top)):
+            raise BadInput(
+                f"Row {number} of {file} has {quoted(top)} as its maximum grade. Set the "
+                "assignment's grade type to Point, and download the worksheet again."
+            )
+        participants[number], maximum[number] = found[1], points
+    return Worksheet(sheet, participants, maximum, grade)
+
+
+def fill_in(
+    worksheet: Worksheet, records: list[Record], lessons: list[Lesson]
+) -> tuple[str, list[str]]:
+    """The worksheet's text, and warnings. The row of a student with no score stays as it was."""
+    sheet, comment = worksheet.sheet, worksheet.sheet.column("Feedback comments")
+    theirs = _records_by_row(worksheet, records)
+    rows, replaced = [sheet.header], 0
+    for number, stored in sheet.rows.items():
+        # Moodle reads the comments back, so those must stay exactly as they are.
+        row = [cell if place == comment else as_text(cell) for place, cell in enumerate(stored)]
+        if total := number in theirs and theirs[number].total(lessons):
+            grade = round(worksheet.maximum[number] * total[0] / (total[1] or 1), 2)
+            replaced += parse_points(row[worksheet.grade_column]) not in (None, grade)
+            row[worksheet.grade_column] = format_points(grade)
+        rows.append(row)
+    found = {record.student for record in theirs.values()}
+    warnings = [
+        f"The worksheet has no row for {quoted(record.student.label)}. Is it this assignment's?"
+        for record in records
+        if record.student not in found
+    ]
+    if replaced:
+        warnings.append(f"moodle.csv replaces {counted(replaced, 'grade')} that Moodle has now.")
+    return csv_text(rows), warnings
+
+
+def _records_by_row(worksheet: Worksheet, records: list[Record]) -> dict[int, Record]:
+    """A group's folder bears the group's id, which may also be some participant's."""
+    sheet, group = worksheet.sheet, worksheet.sheet.column("Group")
+    group_of = {n: "" if group is None else _letters(row[group]) for n, row in sheet.rows.items()}
+    groups = set(group_of.values()) - {""}
+    from_moodle = [record for record in records if record.student.platform == "moodle"]
+    by_group = {name: r for r in from_moodle if (name := _letters(r.student.name)) in groups}
+    by_id = {r.student.id: r for r in from_moodle if _letters(r.student.name) not in groups}
+    return {
+        number: record
+        for number, participant in worksheet.participants.items()
+        if (record := by_group.get(group_of[number]) or by_id.get(participant))
+    }
+
+
+def _letters(name: str) -> str:
+    """Moodle drops or changes punctuation when it makes a file's name."""
+    return re.sub(r"[\W_]", "", name)

@@ -1,0 +1,69 @@
+"""What an instructor must be told, because a mark could otherwise go missing unseen."""
+
+import difflib
+from collections.abc import Iterator
+from pathlib import Path
+
+from labkit.course.contents import Lesson
+from labkit.grading.marks.marks_sheet import Marks
+from labkit.grading.marks.scores import Record
+from labkit.grading.run.uploads import Upload
+from labkit.text import quoted
+
+MOST_SUGGESTIONS = 20  # each compares a name with the whole class
+
+
+def about_other_sheets(out: Path) -> Iterator[str]:
+    for file in (out / f"marks.{kind}" for kind in ("xlsx", "xls", "ods", "numbers")):
+        if file.exists():
+            yield f'{file.name} is not read. If it holds marks, save it as marks.csv ("CSV UTF-8").'
+
+
+def about_unknown_exercises(uploads: list[Upload]) -> Iterator[str]:
+    if ids := sorted({each for upload in uploads for each in upload.unknown_exercises}):
+        yield (
+            f"These exercises are not in the course, and earn nothing: {', '.join(ids[:9])}. "
+            "If they are yours, name your course file with --course (make grade COURSE=FILE)."
+        )
+
+
+def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
+    """Points in the sheet that may have missed their student. Other weeks' are left alone."""
+    scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
+    lessons = {number for _, number in scores}
+    senders = [record.student.label for record in records if record.has_sent_something]
+    known = set(senders)
+    stray = [
+        mark
+        for mark in marks.values()
+        if mark.points is not None
+        and (mark.exercise[:2] in lessons or not mark.answer_id)
+        and ((mark.student, mark.exercise[:2]) not in scores or mark.student not in known)
+    ]
+    for count, mark in enumerate(stray):
+        what = f"The mark for {mark.exercise} of {quoted(mark.student)}"
+        if mark.student in known:
+            whole = f'To give a mark, write "lesson {mark.exercise[:2]}".'
+            yield f"{what} is kept, but unused: no notebook was graded. {whole}"
+            continue
+        near = (
+            difflib.get_close_matches(mark.student, senders, 1) if count < MOST_SUGGESTIONS else []
+        )
+        is_used = "." not in mark.exercise and (mark.student, mark.exercise) in scores
+        fate = "counts, though" if is_used else "is kept, but unused:"
+        guess = f" Is it {quoted(near[0])}?" if near else ""
+        yield f"{what} {fate} nobody of that name sent anything.{guess}"
+
+
+def about_the_upload(records: list[Record], lessons: list[Lesson], file: str) -> Iterator[str]:
+    """Each student who has points, and yet no grade in the platform's file."""
+    for record in (record for record in records if record.scores):
+        if file == "canvas.csv" and not record.student.id:
+            why = "the file's name is not one of Canvas's"
+        elif record.total(lessons):
+            continue
+        elif record.ungraded:
+            why = "a file could not be read"
+        else:
+            why = f"they sent lesson {', '.join(record.scores)} instead"
+        yield f"{file} has no grade for {quoted(record.student.label)}: {why}."

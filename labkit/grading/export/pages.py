@@ -1,0 +1,83 @@
+"""The class page and each student's feedback. Whatever a student wrote is escaped."""
+
+import functools
+import hashlib
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from labkit.display.cards import with_code
+from labkit.files.whole_writes import whole_zip, write_whole
+from labkit.grading.export.class_statistics import overviews
+from labkit.grading.marks.scores import Record, shared_seeds
+from labkit.text import counted, format_points, printable
+
+OUR_PAGE = b'<meta name="generator" content="labkit">'
+
+
+@functools.cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        points=format_points,
+        counted=counted,
+        printable=printable,
+        with_code=lambda text: Markup(with_code(printable(text))),
+    )
+    return environment.get_template(name)
+
+
+def page_names(records: list[Record]) -> dict[str, str]:
+    """A file name for each student that every system takes, and that no other student has."""
+    labels = [record.student.label for record in records]
+    plain = {label: re.sub(r"[^\w-]+", "_", label)[:50] for label in labels}
+    taken = Counter(name.casefold() for name in plain.values())
+    return {
+        label: f"{name}-{hashlib.sha256(label.encode()).hexdigest()[:8]}.html"
+        if taken[name.casefold()] > 1
+        else f"{name}.html"
+        for label, name in plain.items()
+    }
+
+
+def write_feedback(records: list[Record], folder: Path) -> None:
+    # The class page's links are UTF-8, whatever the terminal's language is.
+    files = {label: folder / os.fsdecode(n.encode()) for label, n in page_names(records).items()}
+    for record in records:
+        write_whole(files[record.student.label], feedback_page(record))
+    for old in set(folder.glob("*.html")) - set(files.values()):
+        if OUR_PAGE in old.read_bytes():
+            old.unlink()
+
+
+def feedback_page(record: Record) -> str:
+    return _template("feedback.html").render(record=record)
+
+
+def write_feedback_zip(records: list[Record], file: Path) -> None:
+    """The pages again, under the names by which Canvas or Moodle hands each to its student."""
+    with whole_zip(file) as archive:
+        for record in records:
+            if name := record.student.feedback_name:
+                archive.writestr(name, feedback_page(record).encode(errors="replace"))
+
+
+def class_page(records: list[Record], warnings: list[str]) -> str:
+    return _template("class.html").render(
+        records=records,
+        warnings=warnings,
+        pages=page_names(records),
+        overviews=overviews(records),
+        seeds=shared_seeds(records),
+        scores=[(record, score) for record in records for score in record.scores.values()],
+    )

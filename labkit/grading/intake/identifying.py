@@ -1,0 +1,63 @@
+"""Work out what a submitted file is: whether it is a notebook, of which lesson, and whose."""
+
+import re
+from contextlib import suppress
+
+from labkit.course.answers.cells import Notebook, Unreadable
+from labkit.course.answers.statements import parse_cell
+from labkit.course.contents import Course, Lesson
+from labkit.grading.intake.submitted_files import File
+
+UNNAMED = "your name"  # what a lesson's `student` says until the student changes it
+
+_NOTEBOOK_INSIDE = re.compile(rb'(?s)\W{0,9}\{.*"(cells|nbformat|worksheets)"\s*:')
+_CHECKPOINT = re.compile(r"(?i)-checkpoint(-[0-9]+)?\.ipynb$")
+
+
+def why_no_notebook(file: File) -> str:
+    name = file.parts[-1].lower()
+    if _CHECKPOINT.search(name):
+        return "It is Jupyter's checkpoint copy. Ask for the notebook itself."
+    if name.endswith(".zip"):
+        file.read(1)  # a zip that was refused says why
+        raise Unreadable("It is a zip inside two others. Unpack it yourself.")
+    if name.endswith(".ipynb"):
+        return ""
+    with suppress(Unreadable):  # a browser may have added .json or .txt to the name
+        if _NOTEBOOK_INSIDE.match(file.read(4096)):
+            return ""
+    return "It is not a notebook. Ask for the .ipynb file."
+
+
+def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
+    """The lesson that most of its markers name. One cell pasted from another does not count."""
+    found = {
+        number: sum(exercise.id in notebook.exercise_ids for exercise in lesson.exercises)
+        for number, lesson in course.lessons.items()
+    }
+    most = max(1, *found.values())
+    return [
+        lesson
+        for number, lesson in course.lessons.items()
+        if found[number] == most or found[number] > len(lesson.exercises) / 2
+    ]
+
+
+def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
+    """An instructor's own, when the course file that adds them was left out."""
+    return {each for each in notebook.exercise_ids - course.exercises.keys() if each[3].isalpha()}
+
+
+def student_of(notebook: Notebook) -> str:
+    """What the parameters cell says, or else the cell that papermill puts under it."""
+    cells = (cell for cell in notebook.cells if cell.is_code and "student" in cell.source)
+    for each in (each for cell in cells for each in parse_cell(cell.source).statements):
+        if "student" in each.binds and isinstance(each.literal, str | int):
+            name = str(each.literal)[:100].strip() if _is_short(each.literal) else ""
+            if name and name != UNNAMED:
+                return name.encode(errors="replace").decode()
+    return ""
+
+
+def _is_short(value: str | int) -> bool:
+    return isinstance(value, str) or abs(value) < 10**100  # `str` refuses a huge number

@@ -1,0 +1,1 @@
+"""Step 3: match uploads to students, and add the instructor's marks to the checks' results."""

@@ -1,0 +1,215 @@
+"""marks.csv: the written answers to mark, and whatever points the instructor enters.
+
+The sheet is the only record of those points, so no row that holds any is ever dropped.
+"""
+
+import hashlib
+import re
+import time
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from labkit.course.contents import Course
+from labkit.errors import BadInput
+from labkit.files.whole_writes import write_whole
+from labkit.grading.marks.spreadsheets import column_key, parse_points, read_sheet
+from labkit.grading.marks.students import Student
+from labkit.text import as_text, csv_text, from_text, quoted
+
+COLUMNS = ("student", "exercise", "answer", "points", "out of", "comment", "changed", "answer id")
+VERSION = "v1"  # of the format; each answer id starts with it
+
+_EXERCISE = re.compile(r"(?:exercise\s*)?([0-9]{1,2})[.,]([0-9]+|[a-z]+)")
+_LESSON = re.compile(r"(?:lesson\s*)?([0-9]{1,2})(?:_\w+)?")
+# A spreadsheet would turn 007 into 7, and may-1 into a date.
+_NOT_KEPT_AS_TEXT = re.compile(r"(?i)'|[0-9.(]|(true|false)$|[a-z]{3,9}[- ][0-9]+$")
+
+
+@dataclass
+class Mark:
+    student: str
+    exercise: str  # an id such as 03.2, or 03 for a whole lesson
+    answer: str = ""
+    points: float | None = None
+    out_of: float | None = None  # when it was marked; the exercise may be worth more now
+    comment: str = ""
+    changed: str = ""  # stays until the instructor empties it
+    answer_id: str = ""
+    own_cells: dict[str, str] = field(default_factory=dict)  # in columns that the instructor added
+
+    @property
+    def is_entered(self) -> bool:
+        return self.points is not None or bool(self.comment) or any(self.own_cells.values())
+
+    def worth(self, now: float) -> float | None:
+        if self.points is None:
+            return None
+        return min(now, self.points * now / self.out_of if self.out_of else self.points)
+
+    def follow(self, answer: str, points: float) -> None:
+        """Show the answer that stands today, and say so if it is not the one that was marked."""
+        answer = " ".join(answer.split())
+        answer_id = f"{VERSION}-{hashlib.sha256(answer.encode()).hexdigest()[:12]}"
+        if self.is_entered and self.answer_id not in ("", answer_id):
+            self.changed = self.changed or f"Changed since you marked it. It was: {self.answer}"
+        if self.points is None or self.out_of is None:
+            self.out_of = points
+        self.answer, self.answer_id = answer, answer_id
+
+
+Marks = dict[tuple[str, str], Mark]  # by student and exercise
+
+
+def read_marks(file: Path, course: Course) -> Marks:
+    if not file.exists():
+        return {}
+    sheet = read_sheet(
+        file,
+        {"student", "exercise", "points"}.issubset,
+        "has lost its headings student, exercise and points. Put them back, or take an earlier "
+        f"copy from {file.parent / 'earlier-marks'}.",
+    )
+    marks: Marks = {}
+    rows: dict[tuple[str, str], int] = {}
+    for number, row in sheet.rows.items():
+        try:
+            mark = _mark_in(sheet.header, row, course)
+        except BadInput as error:
+            raise BadInput(f"Fix row {number} of {file}. {error}") from None
+        key = (mark.student, mark.exercise)
+        if key in marks and marks[key].is_entered and mark.is_entered and marks[key] != mark:
+            raise BadInput(
+                f"Rows {rows[key]} and {number} of {file} both mark {_label(mark.exercise)} of "
+                f"{quoted(mark.student)}. Delete one of them."
+            )
+        if mark.is_entered or key not in marks:
+            marks[key], rows[key] = mark, number
+    return marks
+
+
+def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
+    cells = dict.fromkeys(COLUMNS, "")
+    own_cells = {}
+    for place, (heading, cell) in enumerate(zip(header, row, strict=True), start=1):
+        if column_key(heading) in COLUMNS:
+            cells[column_key(heading)] = cell.strip()
+        elif heading or cell.strip():
+            own_cells[heading or f"column {place}"] = from_text(cell)
+    for column in ("student", "exercise"):
+        if not cells[column]:
+            raise BadInput(f"It names no {column}. Fill that in, or delete a row that is no mark.")
+    exercise = _exercise_id(cells["exercise"])
+    if re.match(rf"(?!{VERSION}-)v[0-9]+-", cells["answer id"]):
+        raise BadInput("A newer labkit wrote it. Upgrade labkit.")
+    mark = Mark(
+        unicodedata.normalize("NFC", from_text(cells["student"].removeprefix("'"))),
+        exercise,
+        from_text(cells["answer"]),
+        _number(cells, "points"),
+        _number(cells, "out of"),
+        from_text(cells["comment"]),
+        from_text(cells["changed"]),
+        cells["answer id"],
+        own_cells,
+    )
+    _refuse_impossible(mark, course)
+    return mark
+
+
+def _refuse_impossible(mark: Mark, course: Course) -> None:
+    what, most = _label(mark.exercise), mark.out_of
+    # A row that was just typed in has no answer id. An older one may outlive its exercise.
+    if not mark.answer_id:
+        now = course.exercises.get(mark.exercise) or course.lessons.get(mark.exercise)
+        if now is None:
+            raise BadInput(f"The course has no {what}.")
+        if most not in (None, now.points):
+            raise BadInput(
+                f'The {what} is not worth {most:g}. Leave "out of" empty, and write half a point '
+                "as 0.5."
+            )
+        most = now.points
+    if mark.points and most is not None and mark.points > most:
+        raise BadInput(
+            f"{mark.points:g} points are more than the {most:g} possible. If you have raised the "
+            'points in the course file, change "out of" too.'
+        )
+
+
+def _exercise_id(cell: str) -> str:
+    text = cell.casefold().removeprefix("'")
+    if found := _EXERCISE.fullmatch(text):
+        return f"{found[1]:0>2}.{found[2]}"
+    if found := _LESSON.fullmatch(text):
+        return f"{found[1]:0>2}"
+    raise BadInput(f'{quoted(cell)} is no exercise. Write it as "exercise 03.2" or "lesson 03".')
+
+
+def _number(cells: dict[str, str], column: str) -> float | None:
+    number = parse_points(cells[column])
+    if number is None and cells[column]:
+        raise BadInput(
+            f"{quoted(cells[column])} under {column!r} is not a number such as 2 or 1.5. Leave the "
+            "cell empty if it is not marked yet."
+        )
+    return number
+
+
+def _label(exercise: str) -> str:
+    """With a word in front, or a spreadsheet would make 03.2 a number or a date."""
+    return f"{'exercise' if '.' in exercise else 'lesson'} {exercise}"
+
+
+def match_typed_names(marks: Marks, students: list[Student]) -> None:
+    """A typed name may differ in its capitals, and a spreadsheet drops a number's first zeros."""
+
+    def plain(label: str) -> str:
+        return " ".join(label.casefold().split()).lstrip("0")
+
+    known, alike, by_id = {student.label for student in students}, defaultdict(list), {}
+    for student in students:
+        alike[plain(student.label)].append(student.label)
+        if student.id:
+            by_id[student.id] = [student.label]
+    for (typed, exercise), mark in list(marks.items()):
+        meant = alike[plain(typed)] or (
+            [] if mark.answer_id else by_id.get(typed.rpartition("_")[2], [])
+        )
+        if typed not in known and len(meant) == 1:
+            rival = marks.get((meant[0], exercise))
+            if not (rival and rival.is_entered):
+                mark.student = meant[0]
+                marks[meant[0], exercise] = marks.pop((typed, exercise))
+
+
+def write_marks(file: Path, marks: Marks) -> None:
+    own_columns = list(dict.fromkeys(name for mark in marks.values() for name in mark.own_cells))
+    # One question at a time is the fair way to mark.
+    ordered = sorted(marks.values(), key=lambda mark: (mark.exercise, mark.student.casefold()))
+    rows = [_row(mark, own_columns) for mark in ordered]
+    text = "\ufeff" + csv_text([[*COLUMNS, *own_columns], *rows])  # or Excel garbles accents
+    before = file.read_bytes().decode() if file.exists() else ""
+    if before == text:
+        return
+    if any(mark.is_entered for mark in marks.values()):
+        write_whole(file.parent / "earlier-marks" / time.strftime("%Y-%m-%d-%H%M%S.csv"), before)
+    write_whole(file, text)
+
+
+def _row(mark: Mark, own_columns: list[str]) -> list[str]:
+    student = as_text(mark.student)
+    return [
+        f"'{student}"
+        if _NOT_KEPT_AS_TEXT.match(mark.student) and student == mark.student
+        else student,
+        _label(mark.exercise),
+        as_text(mark.answer),
+        "" if mark.points is None else f"{mark.points:g}",
+        "" if mark.out_of is None else f"{mark.out_of:g}",
+        as_text(mark.comment),
+        as_text(mark.changed),
+        mark.answer_id,
+        *(as_text(mark.own_cells.get(name, "")) for name in own_columns),
+    ]

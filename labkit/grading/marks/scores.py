@@ -1,0 +1,223 @@
+"""Join what the checks found with what the instructor entered."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from labkit.course.contents import Course, Lesson
+from labkit.exercises.exercise import Exercise
+from labkit.grading.marks.marks_sheet import Mark, Marks, match_typed_names
+from labkit.grading.marks.students import Student, absent_student, is_late
+from labkit.grading.run.judging import Result
+from labkit.grading.run.uploads import Upload, Work
+from labkit.model.seeds import seed_for
+from labkit.text import counted
+
+_MAY_HOLD_ANSWERS = re.compile(r"(?i)\.(7z|docx?|gz|html|odt|pdf|py|rar|tar|tgz)$")
+
+
+@dataclass(frozen=True)
+class Line:
+    """One exercise of one student."""
+
+    exercise: Exercise
+    text: str
+    result: Result
+    mark: Mark | None
+
+    @property
+    def is_marked_by_hand(self) -> bool:
+        return self.mark is not None and self.mark.points is not None
+
+    @property
+    def points(self) -> float | None:
+        """None while a written answer waits for its mark."""
+        if self.mark and self.is_marked_by_hand:
+            return self.mark.worth(self.exercise.points)
+        if self.result.outcome == "written":
+            return None
+        return self.exercise.points if self.result.outcome == "passed" else 0
+
+
+@dataclass
+class Score:
+    """One lesson of one student."""
+
+    lesson: Lesson
+    work: Work | None  # None when the instructor has given the whole mark
+    lines: list[Line]
+    whole: Mark | None = None
+    passed_over: list[str] = field(default_factory=list)  # their other uploads of this lesson
+    doubts: list[str] = field(default_factory=list)
+    is_late: bool = False
+
+    @property
+    def given(self) -> float | None:
+        return self.whole.worth(self.lesson.points) if self.whole else None
+
+    @property
+    def waiting(self) -> list[Line]:
+        return [line for line in self.lines if line.points is None and self.given is None]
+
+    @property
+    def points(self) -> float:
+        return sum(line.points or 0 for line in self.lines) if self.given is None else self.given
+
+    @property
+    def out_of(self) -> float:
+        return self.lesson.points - sum(line.exercise.points for line in self.waiting)
+
+    @property
+    def is_attempted(self) -> bool:
+        return self.given is not None or any(line.text for line in self.lines)
+
+    @property
+    def status(self) -> str:
+        if self.doubts:
+            return f"look: {' '.join(' '.join(self.doubts).split())}"
+        return (
+            f"to mark: {counted(len(self.waiting), 'written answer')}" if self.waiting else "graded"
+        )
+
+
+@dataclass(frozen=True)
+class Record:
+    student: Student
+    scores: dict[str, Score]  # by lesson number
+    ungraded: list[Upload]
+    has_sent_something: bool
+
+    def total(self, lessons: list[Lesson]) -> tuple[float, float] | None:
+        """Points and possible points. None where a 0 could be the fault of a damaged file."""
+        scores = [self.scores[each.number] for each in lessons if each.number in self.scores]
+        if not scores or (self.ungraded and sum(s.is_attempted for s in scores) < len(lessons)):
+            return None
+        waiting = sum(score.lesson.points - score.out_of for score in scores)
+        return sum(score.points for score in scores), sum(each.points for each in lessons) - waiting
+
+
+def score_class(
+    uploads: dict[Student, list[Upload]], marks: Marks, course: Course, only: list[str]
+) -> list[Record]:
+    """This also brings `marks` up to date, and gives it a row for each new written answer."""
+    match_typed_names(marks, list(uploads))
+    graded = {w.lesson.number for each in uploads.values() for u in each for w in u.works}
+    lessons = [
+        each for n, each in course.lessons.items() if n in (only or graded or course.lessons)
+    ]
+    labels, numbers = {student.label for student in uploads}, [each.number for each in lessons]
+    given = {m.student for m in marks.values() if m.exercise in numbers and m.points is not None}
+    absent: dict[Student, list[Upload]] = {
+        absent_student(s, uploads): [] for s in sorted(given - labels)
+    }
+    records = [_record(s, theirs, marks, lessons) for s, theirs in (uploads | absent).items()]
+    for sharing in shared_seeds(records).values():
+        for record, score in sharing:
+            others = [other.student.label for other, _ in sharing[:4] if other is not record]
+            more = " and others" if len(sharing) > 4 else ""
+            score.doubts.append(f"The seed is the same as that of {', '.join(others)}{more}.")
+    return records
+
+
+def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list[Lesson]) -> Record:
+    scores = {}
+    for lesson in lessons:
+        theirs = [(u, w) for u in uploads for w in u.works if w.lesson.number == lesson.number]
+        whole = marks.get((student.label, lesson.number))
+        if theirs:
+            scores[lesson.number] = _best_of(theirs, student, marks)
+        elif whole and whole.points is not None:
+            scores[lesson.number] = Score(lesson, None, [])
+        else:
+            continue
+        if whole:
+            _give_whole_mark(scores[lesson.number], whole)
+    ungraded = [u for u in uploads if u.may_hold_work or (not u.works and not scores)]
+    if all(n.number in scores and scores[n.number].given is not None for n in lessons):
+        ungraded = []  # the instructor has dealt with them
+    others = [upload.parts[-1] for upload in uploads if _MAY_HOLD_ANSWERS.search(upload.parts[-1])]
+    if others and scores and not any(score.is_attempted for score in scores.values()):
+        next(iter(scores.values())).doubts.append(f"It is untouched, but {others[0]} came with it.")
+    return Record(student, scores, ungraded, bool(uploads))
+
+
+def _rank(work: Work) -> tuple[float, int, list[str]]:
+    """The most points from checks, then the most answers, then the last by name."""
+    marked = work.lesson.marked
+    points = sum(e.points for e in marked if work.results[e.id].outcome == "passed")
+    # Numbers count by their value. In Canvas's names the later upload has the higher one.
+    name = [part.zfill(20) for part in re.split(r"([0-9]+)", work.file.removesuffix(".ipynb"))]
+    return points, sum(bool(work.texts[exercise.id]) for exercise in marked), name
+
+
+def _best_of(uploads: list[tuple[Upload, Work]], student: Student, marks: Marks) -> Score:
+    *others, (upload, work) = sorted(uploads, key=lambda each: _rank(each[1]))
+    lines = [_line(exercise, work, student, marks) for exercise in work.lesson.marked]
+    score = Score(work.lesson, work, lines, is_late=is_late(upload))
+    score.passed_over = [other.file for _, other in others]
+    doubts = ((line, _doubt_about(line, [other for _, other in others])) for line in lines)
+    score.doubts = [f"{line.exercise.id}: {doubt}" for line, doubt in doubts if doubt]
+    tried = [each.student for _, each in uploads if any(each.texts.values())]
+    if len({seed_for(name) for name in tried if name}) > 1:
+        score.doubts.append("The uploads bear different names. Are they one student's?")
+    elif len(tried) > 1 and not all(tried) and not student.platform:
+        score.doubts.append(f"Of {len(tried)} uploads, some bear no name. Are they one student's?")
+    return score
+
+
+def _doubt_about(line: Line, passed_over: list[Work]) -> str:
+    if line.mark and line.mark.changed:
+        return "It has changed since you marked it."
+    if line.is_marked_by_hand:
+        return ""
+    is_missed = line.exercise.kind == "prose" and not line.text
+    if is_missed and any(work.texts[line.exercise.id] for work in passed_over):
+        return "Only another upload answers it."
+    return line.result.doubt
+
+
+def _line(exercise: Exercise, work: Work, student: Student, marks: Marks) -> Line:
+    key, result = (student.label, exercise.id), work.results[exercise.id]
+    if result.outcome == "written" or result.doubt:
+        marks.setdefault(key, Mark(*key))
+    elif key in marks and not marks[key].is_entered:
+        del marks[key]
+    if mark := marks.get(key):
+        mark.follow(work.texts[exercise.id], exercise.points)
+    return Line(exercise, work.texts[exercise.id], result, mark)
+
+
+def _give_whole_mark(score: Score, whole: Mark) -> None:
+    whole.follow(" ".join(line.text for line in score.lines), score.lesson.points)
+    whole.answer = "(the whole notebook)"
+    score.whole = whole
+    if whole.points is not None:
+        score.doubts.clear()
+    if whole.changed:
+        score.doubts.append("The notebook has changed since you marked it.")
+
+
+def shared_seeds(records: list[Record]) -> dict[tuple[str, int], list[tuple[Record, Score]]]:
+    """By lesson and seed, those that several students have. The lesson's own is nobody's fault."""
+    having = defaultdict(list)
+    for record in records:
+        for number, score in record.scores.items():
+            if score.work and score.work.student:
+                having[number, seed_for(score.work.student)].append((record, score))
+    return {key: sharing for key, sharing in having.items() if len(sharing) > 1}
+
+
+def scored_lessons(records: list[Record]) -> list[Lesson]:
+    """List the lessons in which anyone has a score, in the course's order."""
+    lessons = {number: s.lesson for record in records for number, s in record.scores.items()}
+    return sorted(lessons.values(), key=lambda lesson: lesson.position)
+
+
+def assigned_lessons(records: list[Record], course: Course, only: list[str]) -> list[Lesson]:
+    """What a platform's one grade adds up. Students often send their whole folder of lessons."""
+    scores = [score for record in records for score in record.scores.values()]
+    tried = Counter(score.lesson.number for score in scores if score.is_attempted)
+    counts = tried or Counter(score.lesson.number for score in scores)
+    most = max(counts.values(), default=0)
+    numbers = only or [number for number in course.lessons if counts[number] > most / 2]
+    return [course.lessons[number] for number in numbers]

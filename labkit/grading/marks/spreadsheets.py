@@ -1,0 +1,86 @@
+"""CSV as spreadsheets read and save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.errors import BadInput
+
+LARGEST_SHEET = 100 * 10**6
+MOST_TITLE_ROWS = 20
+
+_NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)(E[+-][0-9]{2})?")
+
+
+def parse_points(cell: str) -> float | None:
+    """No exercise is worth a thousand points, so a comma is always a decimal comma."""
+    text = cell.strip().removeprefix("'")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def column_key(heading: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", heading.strip().casefold()))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str]
+    rows: dict[int, list[str]]  # by the number that a spreadsheet shows; as long as the header
+
+    def column(self, heading: str) -> int | None:
+        keys = [column_key(each) for each in self.header]
+        return keys.index(column_key(heading)) if column_key(heading) in keys else None
+
+
+def read_sheet(file: Path, is_header: Callable[[set[str]], bool], no_header: str) -> Sheet:
+    """The header is the first row that `is_header` knows, and it shows what separates cells."""
+    text = _text_of(file)
+    csv.field_size_limit(LARGEST_SHEET)
+    for separator in ",;\t|":
+        rows = enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator), start=1)
+        for number, header in rows:
+            if is_header(set(map(column_key, header))):
+                return _sheet(file, header, _whole_rows(file, text, separator)[number:])
+            if number > MOST_TITLE_ROWS:
+                break
+    raise BadInput(f"{file} {no_header}")
+
+
+def _whole_rows(file: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """A quote that is never closed would swallow the rows below it, and so this last one too."""
+    lines = io.StringIO(f"{text}\nend", newline="")
+    *rows, (number, last) = enumerate(csv.reader(lines, delimiter=separator), start=1)
+    if last != ["end"]:
+        raise BadInput(f"Row {number} of {file} opens a quote and never closes it. Close it.")
+    return rows
+
+
+def _text_of(file: Path) -> str:
+    try:
+        if file.stat().st_size > LARGEST_SHEET:
+            raise BadInput(f"{file} is over 100 MB, too large for a sheet. Check the path.")
+        return file.read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from None
+
+
+def _sheet(file: Path, header: list[str], rows: Iterable[tuple[int, list[str]]]) -> Sheet:
+    header = [heading.strip() for heading in header]
+    named = [column_key(heading) for heading in header if heading]
+    if len(set(named)) < len(named):
+        raise BadInput(f"Two columns of {file} have the same heading. Rename or delete one.")
+    kept = {}
+    for number, row in rows:
+        if "".join(row[len(header) :]).strip():
+            raise BadInput(
+                f"Row {number} of {file} has more cells than there are headings. Give each column "
+                "a heading, and put quotes around a cell that holds a comma."
+            )
+        if "".join(row).strip() and [cell.strip() for cell in row] != header:
+            kept[number] = (row + [""] * len(header))[: len(header)]
+    return Sheet(header, kept)

@@ -1,0 +1,82 @@
+"""Remember each notebook's results, so that a run resumes and unchanged work is not run again."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from labkit.course.answers.search import Answer
+from labkit.course.contents import Course, Lesson
+from labkit.exercises.exercise_files import checks_file_of
+from labkit.exercises.local_imports import with_helpers
+from labkit.files.folders import PACKAGE, course_folder
+from labkit.files.whole_writes import write_whole
+from labkit.grading.run.judging import Result
+
+
+def _digest(*things: object) -> str:
+    return hashlib.sha256(ascii(things).encode()).hexdigest()
+
+
+def _contents(files: Iterable[Path]) -> list[tuple[str, str]]:
+    return [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """List every file below a folder, except Python's compiled copies and hidden files."""
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return [folder / p for p in paths if not any(n.startswith((".", "__pyc")) for n in p.parts)]
+
+
+def _labkit_files() -> list[Path]:
+    """List labkit's code and data. A check or an answer may use any of it."""
+    return [*_files_in(PACKAGE), *_files_in(course_folder("slurm_templates"))]
+
+
+def _files_behind(lesson: Lesson) -> list[Path]:
+    """List the course's files that a lesson's checks may use, data in checks/ included."""
+    added = [file for each in lesson.added for file in with_helpers(each.file).values()]
+    return [*_files_in(checks_file_of(lesson.file).parent), *added]
+
+
+def _installed_packages() -> list[str]:
+    """List every installed package with its version, since an answer may import any of them.
+
+    Names such as numpy-2.3.1.dist-info say both, and are much faster to read than their contents.
+    """
+    return sorted({info.name for folder in sys.path for info in Path(folder).glob("*-*-info")})
+
+
+class Cache:
+    """The folder may be deleted at any time. Points are not in it, so changing them is free."""
+
+    def __init__(self, folder: Path | None, course: Course, sandboxed: bool) -> None:
+        self._folder = folder
+        limits = (course.settings.seconds, course.settings.memory, sandboxed)
+        shared = _digest(_contents(_labkit_files()), limits, sys.version, _installed_packages())
+        self._checks = {
+            number: _digest(shared, _contents(_files_behind(lesson)))
+            for number, lesson in course.lessons.items()
+        }
+
+    def key(self, file: str, lesson: Lesson, answers: list[Answer]) -> str:
+        """From the answers alone: a notebook that was only run or saved again has not changed."""
+        programs = [[[each.code for each in program] for program in a.programs] for a in answers]
+        texts = [(answer.text, answer.problem, answer.files) for answer in answers]
+        return _digest(self._checks[lesson.number], lesson.number, file, programs, texts)
+
+    def load(self, key: str) -> dict[str, Result] | None:
+        if self._folder is None:
+            return None
+        try:
+            stored = json.loads((self._folder / f"{key}.json").read_bytes())
+        except (FileNotFoundError, ValueError):  # a power cut can leave a file empty
+            return None
+        return {exercise_id: Result(**result) for exercise_id, result in stored.items()}
+
+    def save(self, key: str, results: dict[str, Result]) -> None:
+        if self._folder is not None:
+            stored = {exercise_id: asdict(result) for exercise_id, result in results.items()}
+            write_whole(self._folder / f"{key}.json", json.dumps(stored))

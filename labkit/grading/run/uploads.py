@@ -1,0 +1,131 @@
+"""Grade every uploaded file: several at a time, and none that an earlier run has graded."""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+from labkit.course.answers.cells import Notebook, Unreadable, read_notebook
+from labkit.course.answers.search import Answer, find_answers
+from labkit.course.contents import Course, Lesson
+from labkit.errors import LabkitError
+from labkit.grading.intake.identifying import (
+    lessons_in,
+    student_of,
+    unknown_exercises,
+    why_no_notebook,
+)
+from labkit.grading.intake.submitted_files import File, Parts
+from labkit.grading.run.answer_process import CannotStart
+from labkit.grading.run.cache import Cache
+from labkit.grading.run.judging import Judge, Result
+
+LONGEST_SHOWN = 10_000  # characters of an answer; a spreadsheet's cell holds 32,767
+
+
+@dataclass(frozen=True)
+class Work:
+    """One lesson in one file."""
+
+    lesson: Lesson
+    file: str
+    student: str  # as its parameters cell says; empty if that was left as it came
+    texts: dict[str, str]  # each of these three by exercise id
+    results: dict[str, Result]
+    is_reused: bool = False
+
+
+@dataclass(frozen=True)
+class Upload:
+    parts: Parts
+    works: list[Work] = field(default_factory=list)
+    problem: str = ""  # why it was not graded
+    may_hold_work: bool = False  # a damaged notebook may; a picture does not
+    unknown_exercises: frozenset[str] = frozenset()
+
+
+def grade_files(
+    files: list[File], course: Course, only: list[str], judge: Judge, cache: Cache, workers: int
+) -> Generator[Upload, None, None]:
+    """In the order of `files`. Only a few wait their turn, so memory does not grow with a class."""
+    waiting: deque[Future[Upload]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for file in files:
+                # Reading stays in this thread, and waiting for answers goes to the others.
+                waiting.append(pool.submit(_plan(file, course, only, judge, cache)))
+                while waiting and (waiting[0].done() or len(waiting) > 50 * workers):
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        except CannotStart as error:
+            raise LabkitError(
+                f"An answer's process could not start: {error}\nNo mark is affected. Grade again "
+                "to go on, with fewer --workers if the machine is short of memory."
+            ) from None
+        finally:
+            judge.stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _plan(
+    file: File, course: Course, only: list[str], judge: Judge, cache: Cache
+) -> Callable[[], Upload]:
+    try:
+        if reason := why_no_notebook(file):
+            return lambda: Upload(file.parts, problem=reason)
+        notebook = read_notebook(file.read())
+    except Unreadable as unreadable:
+        upload = Upload(file.parts, problem=str(unreadable), may_hold_work=True)
+        return lambda: upload
+    lessons = lessons_in(notebook, course)
+    wanted = [lesson for lesson in lessons if not only or lesson.number in only]
+    if not wanted:
+        what = f"is lesson {lessons[0].number}" if lessons else "has no exercise of this course"
+        return lambda: Upload(file.parts, problem=f"It {what}. Ask for the lesson's notebook.")
+    student, unknown = student_of(notebook), frozenset(unknown_exercises(notebook, course))
+    found = [(lesson, find_answers(notebook, lesson)) for lesson in wanted]
+
+    def grade() -> Upload:
+        works = (_work(file, notebook, student, *each, judge, cache) for each in found)
+        return Upload(file.parts, list(works), unknown_exercises=unknown)
+
+    return grade
+
+
+def _work(
+    file: File,
+    notebook: Notebook,
+    student: str,
+    lesson: Lesson,
+    answers: list[Answer],
+    judge: Judge,
+    cache: Cache,
+) -> Work:
+    key = cache.key(file.path, lesson, answers)
+    kept = cache.load(key)
+    results = kept or {answer.exercise.id: judge.result_of(answer) for answer in answers}
+    if not kept:
+        cache.save(key, results)
+    return Work(
+        lesson,
+        file.path,
+        student,
+        {a.exercise.id: _shortened(a.text) for a in answers},
+        {a.exercise.id: _with_doubts(results[a.exercise.id], a, notebook) for a in answers},
+        is_reused=bool(kept),
+    )
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]} [cut off here]"
+
+
+def _with_doubts(result: Result, answer: Answer, notebook: Notebook) -> Result:
+    if result.outcome in ("passed", "written") or result.doubt:
+        return result
+    if answer.exercise.id in notebook.shown_as_passed:
+        return replace(result, doubt="The saved output says passed, but the answer does not pass.")
+    if answer.versions > 1:
+        return replace(result, doubt=f"It has {answer.versions} versions, and the last is wrong.")
+    return result

@@ -1,0 +1,163 @@
+"""Grade a class, and write everything that comes of it into one folder."""
+
+import fcntl
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from labkit.course.contents import Course, Lesson
+from labkit.errors import BadInput, LabkitError
+from labkit.files.whole_writes import write_whole
+from labkit.grading.export import gradebooks, moodle, notes, pages
+from labkit.grading.intake.submitted_files import list_files
+from labkit.grading.marks.marks_sheet import read_marks, write_marks
+from labkit.grading.marks.scores import Record, assigned_lessons, score_class
+from labkit.grading.marks.students import by_student
+from labkit.grading.run.cache import Cache
+from labkit.grading.run.judging import ready_judge
+from labkit.grading.run.uploads import grade_files
+from labkit.model import units
+from labkit.montecarlo.work import usable_cpus
+
+Progress = Callable[[int, int], None]  # (files done, files in all)
+
+
+@dataclass(frozen=True)
+class Options:
+    only: list[str]  # lessons by number; none means all
+    workers: int | None = None
+    sandboxed: bool = True
+    again: bool = False
+    worksheet: Path | None = None
+    grade_column: str = "Grade"
+    assignment: str | None = None
+
+
+@dataclass(frozen=True)
+class Grades:
+    records: list[Record]
+    assigned: list[Lesson]
+    checked: int
+    reused: int
+    platform_files: list[str]
+    warnings: list[str]
+
+
+def grade_class(
+    path: Path, out: Path, course: Course, options: Options, progress: Progress
+) -> Grades:
+    # Everything that the instructor may have got wrong is read before the long part.
+    files = list_files(path, out)
+    if path.resolve() == out.resolve() or not files:
+        raise _nothing_to_grade(path, out)
+    file = options.worksheet or moodle.worksheet_beside(path)
+    worksheet = moodle.read_worksheet(file, options.grade_column) if file else None
+    read_marks(out / "marks.csv", course)
+    private = [path, out, file] if file else [path, out]
+    judge = ready_judge(course, private, options.sandboxed)
+    with _alone_in(out):
+        if options.again:
+            shutil.rmtree(out / ".cache", ignore_errors=True)
+        cache = Cache(out / ".cache", course, options.sandboxed)
+        workers = options.workers or _usual_workers(course)
+        uploads = []
+        with closing(grade_files(files, course, options.only, judge, cache, workers)) as graded:
+            for upload in graded:
+                uploads.append(upload)
+                progress(len(uploads), len(files))
+        if not (students := by_student(uploads, from_zip=path.is_file())):
+            raise _nothing_to_grade(path, out)
+        marks = read_marks(out / "marks.csv", course)  # again: it may have been saved meanwhile
+        records = score_class(students, marks, course, options.only)
+        warnings = [
+            *notes.about_other_sheets(out),
+            *notes.about_unknown_exercises(uploads),
+            *notes.about_marks(marks, records),
+        ]
+        assigned = assigned_lessons(records, course, options.only)
+        with _warning_of_a_mixture(out):
+            write_marks(out / "marks.csv", marks)
+            written = _write_for_platforms(out, records, assigned, worksheet, options, warnings)
+            write_whole(out / "scores.csv", gradebooks.scores_csv(records))
+            write_whole(out / "points.csv", gradebooks.points_csv(records))
+            pages.write_feedback(records, out / "feedback")
+            write_whole(out / "class.html", pages.class_page(records, warnings))
+    reused = [work.is_reused for upload in uploads for work in upload.works]
+    return Grades(records, assigned, reused.count(False), reused.count(True), written, warnings)
+
+
+def _nothing_to_grade(path: Path, out: Path) -> BadInput:
+    if path.resolve() == out.resolve():
+        return BadInput(f"The grades would land among the submissions in {path}. Change --out.")
+    return BadInput(
+        f"{path} holds no notebook. Put the zip from Canvas or Moodle there, or a folder for each "
+        "student, or the .ipynb files themselves."
+    )
+
+
+def _usual_workers(course: Course) -> int:
+    """One for each core, unless that many answers at their limit would not fit in memory."""
+    fit = psutil.virtual_memory().available // units.parse_memory(course.settings.memory)
+    return max(1, min(usable_cpus(), fit))
+
+
+@contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / ".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"Another run is writing to {out}. Wait for it to end.") from None
+        yield
+
+
+@contextmanager
+def _warning_of_a_mixture(out: Path) -> Iterator[None]:
+    """Each file is written whole, but a stop between two leaves the rest as they were."""
+    warning = f"Some files in {out} may be from an earlier run. Grade again before you upload any."
+    try:
+        yield
+    except LabkitError as error:
+        raise LabkitError(f"{error}\n{warning}") from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(warning)
+        raise
+
+
+def _write_for_platforms(
+    out: Path,
+    records: list[Record],
+    assigned: list[Lesson],
+    worksheet: moodle.Worksheet | None,
+    options: Options,
+    warnings: list[str],
+) -> list[str]:
+    students, texts = [record.student for record in records], {}
+    canvas = [student for student in students if student.platform == "canvas"]
+    if any(student.id for student in canvas):
+        texts["canvas.csv"] = gradebooks.canvas_csv(records, assigned, options.assignment)
+    elif canvas:
+        warnings.append("Canvas hid the students' ids, so enter the scores in SpeedGrader.")
+    if worksheet:
+        texts["moodle.csv"], more = moodle.fill_in(worksheet, records, assigned)
+        warnings += more
+    elif any(student.platform == "moodle" for student in students):
+        warnings.append(
+            "For a file to upload to Moodle, grade again with --worksheet FILE (make grade "
+            f"WORKSHEET=FILE). {moodle.HOW_TO_GET_ONE}"
+        )
+    for name, text in texts.items():
+        write_whole(out / name, text)
+        warnings += notes.about_the_upload(records, assigned, name)
+    written = list(texts)
+    if any(student.feedback_name for student in students):
+        pages.write_feedback_zip(records, out / "feedback.zip")
+        written.append("feedback.zip")
+    for name in {"canvas.csv", "moodle.csv", "feedback.zip"} - set(written):
+        (out / name).unlink(missing_ok=True)  # an earlier run's could be uploaded by mistake
+    return written

@@ -1,0 +1,104 @@
+"""The exercises of lesson 02."""
+
+import shlex
+from random import Random
+
+from labkit.exercises import Exercise, StudentFunction
+from labkit.model import units
+from script_requirements import (
+    one_command,
+    read_script,
+    require,
+    require_memory,
+    require_minutes,
+    require_one_task,
+)
+
+
+def check_cores(answer: StudentFunction, inputs: Random) -> None:
+    for threads in (2, 1, 4):
+        sockets, each = inputs.choice([2, 4]), inputs.randrange(6, 65, 2)
+        cores, cpus = sockets * each, sockets * each * threads
+        answer.expect(
+            answer(sockets, each, threads),
+            [cores, cpus],
+            ([cpus, cores], "Return the cores first, then the CPUs."),
+            ([each, each * threads], "Each socket has that many cores."),
+            ([each, cpus], "Each socket has that many cores."),
+            ([cpus, cpus], "A hardware thread is a CPU, but it is not another core."),
+            ([cores, cores], "Linux counts each hardware thread as a CPU."),
+            advice="Return two numbers: the cores, and the CPUs.",
+        )
+
+
+def check_srun(text: str, _: Random) -> None:
+    program, *words = one_command(text)
+    require(program == "srun", "Write one command that starts with `srun`.")
+    shells = [word for word in words if word in ("bash", "/bin/bash")]
+    require(shells, "End the command with the program to run, `bash`.")
+    flags, after = words[: words.index(shells[0])], words[words.index(shells[0]) + 1 :]
+    require(
+        set(after) <= {"-i", "-l"}, "Words after `bash` go to bash. Put srun's flags before it."
+    )
+    require("--pty" in flags, "Without `--pty` the shell gets no terminal, and shows no prompt.")
+    # srun asks for resources with the same flags as sbatch.
+    flags = [flag for flag in flags if flag != "--pty"]
+    request = read_script(f"#!/bin/bash\n#SBATCH {shlex.join(flags)}\n", "srun").request
+    require(request.partition == "gpu", "Name the partition: `--partition=gpu`.")
+    require(request.gpus == 1, "A GPU partition gives you no GPU by itself. Add `--gres=gpu:1`.")
+    require_one_task(request)
+    require(request.cpus_per_task == 2, "Ask for the two CPUs with `--cpus-per-task`.")
+    require_memory(request, units.GIB, cpus_on_a_node=2)
+    require_minutes(request, 30)
+
+
+def check_idle_cpus(answer: StudentFunction, inputs: Random) -> None:
+    for count in (1, 3, 6):
+        nodes = [inputs.sample(range(1, 40), 3) for _ in range(count)]
+        lines = [f"n{n} {a}/{i}/{o}/{a + i + o}" for n, (a, i, o) in enumerate(nodes, start=1)]
+        allocated, idle, other = map(sum, zip(*nodes, strict=True))
+        answer.expect(
+            answer(lines),
+            idle,
+            (allocated, "That is the first number, the CPUs in use. Idle is the second."),
+            (idle + other, "The third number counts CPUs that are out of service, not idle."),
+            (allocated + idle + other, "That is the last number, the total. Idle is the second."),
+            (nodes[0][1], "That is the first node alone. Is your `return` inside the loop?"),
+            (nodes[-1][1], "That is the last node alone. Add the nodes up with `+=`."),
+            (str(idle), "That is text. Turn it into a number with `int`."),
+        )
+
+
+EXERCISES = (
+    Exercise(
+        id="02.1",
+        name="cores_and_cpus",
+        kind="function",
+        points=2,
+        check=check_cores,
+        hint="Sockets hold cores, and cores hold threads. Return both numbers: `return a, b`.",
+    ),
+    Exercise(
+        id="02.2",
+        name="srun_command",
+        kind="script",
+        points=3,
+        check=check_srun,
+        hint="Five flags ask for resources. Then comes `--pty`, and last of all `bash`.",
+    ),
+    Exercise(
+        id="02.3",
+        name="idle_cpus",
+        kind="function",
+        points=2,
+        check=check_idle_cpus,
+        hint='`"n1 3/5/0/8".split("/")` is a list of four texts. `int` turns one into a number.',
+    ),
+    Exercise(
+        id="02.4",
+        name="sixty_four_workers",
+        kind="prose",
+        points=2,
+        hint="Does `lscpu` describe the job or the node? How many CPUs do the workers share?",
+    ),
+)

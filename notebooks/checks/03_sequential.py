@@ -1,0 +1,148 @@
+"""The exercises of lesson 03."""
+
+import math
+from random import Random
+from typing import Any
+
+from darts import random_points
+from labkit.exercises import Exercise, StudentFunction
+from labkit.model import units
+from numpy_harnesses import with_whole_arrays
+from script_requirements import (
+    launcher_of,
+    read_script,
+    require,
+    require_memory,
+    require_minutes,
+    require_one_task,
+)
+from value_requirements import is_number, match_up
+
+
+def check_estimate(answer: StudentFunction, inputs: Random) -> None:
+    for count in (inputs.randrange(40, 80), inputs.randrange(200, 400), 1001):
+        xs, ys, hits = random_points(inputs, count)
+        under_the_diagonal = sum(x + y < 1 for x, y in zip(xs, ys, strict=True))
+        answer.expect(
+            answer(xs, ys, shown_as=f"{count} points"),
+            4 * hits / count,
+            (hits / count, "The share of hits is π/4. Multiply it by 4."),
+            (hits, "That is the number of hits. Turn it into an estimate of π."),
+            (4 * (count - hits) / count, "You count the misses. A hit has x² + y² below 1."),
+            (4 * under_the_diagonal / count, "Square x and y before you add them."),
+            (4 * hits // count, "`//` drops the fraction. Divide with `/`."),
+            advice="Use the points that you are given, and return after the loop, not inside it.",
+        )
+
+
+def check_samples_needed(answer: StudentFunction, inputs: Random) -> None:
+    for power in (2, 3, 5):
+        error = round(inputs.uniform(1, 9) / 10**power, power + 2)
+        exact, got = (1.64 / error) ** 2, answer(error)
+        if is_number(got) and abs(got - exact) <= 1 + exact * 1e-9:
+            continue
+        forgot_square = is_number(got) and abs(got - 1.64 / error) <= 1
+        advice = "The error falls with the square root of N, so square it." if forgot_square else ""
+        answer.expect(got, math.ceil(exact), advice=advice or "Solve error = 1.64 / √N for N.")
+
+
+BROKEN_SCRIPT = """\
+#!/bin/bash
+#SBATCH --job-name=pi-mended
+#SBATCH --time=2:00:00
+# SBATCH --cpus-per-task=1
+echo "Starting"
+#SBATCH --mem=300M
+python pi_loop.py 1000000 1
+"""
+
+
+def check_mended_script(text: str, _: Random) -> None:
+    script = read_script(text)
+    require_minutes(script.request, 2)
+    require_one_task(script.request)
+    require(
+        "cpus-per-task" in script.options and script.request.cpus_per_task == 1,
+        "Keep the request for one CPU: on some sites, saying nothing gets a whole node.",
+    )
+    require_memory(script.request, 300 * units.MIB, cpus_on_a_node=1)
+    launcher_of(script, "python pi_loop.py 1000000 1")
+
+
+def check_numpy_hits(answer: StudentFunction, inputs: Random) -> None:
+    for _ in range(3):
+        count = inputs.randrange(100, 1000)
+        xs, ys, hits = random_points(inputs, count)
+        answer.expect(
+            answer(xs, ys, shown_as=f"two arrays of {count} numbers"),
+            hits,
+            (count, "`len` counts True and False alike. `np.sum` counts only True."),
+            (count - hits, "You count the misses. A hit has x² + y² below 1."),
+            (4 * hits / count, "That is the estimate of π. Return the number of hits."),
+            advice="Return one number: how many points have x² + y² below 1.",
+        )
+
+
+def check_three_ways(answer: Any, _: Random) -> None:
+    right = {
+        "32 cores of one node work on one table in memory": (
+            "shared memory",
+            "All the cores of a node can see the same memory.",
+        ),
+        "the data is too large for the memory of any one node": (
+            "message passing",
+            "Several nodes are needed, and they share no memory.",
+        ),
+        "the same small sum for each of a billion pixels": (
+            "GPU",
+            "Which hardware has thousands of simple cores?",
+        ),
+    }
+    match_up(answer, right, ("shared memory", "GPU", "message passing"))
+
+
+EXERCISES = (
+    Exercise(
+        id="03.1",
+        name="estimate_pi",
+        kind="function",
+        points=2,
+        check=check_estimate,
+        hint="`for x, y in zip(xs, ys):` visits each point. Count those with `x * x + y * y < 1`.",
+    ),
+    Exercise(
+        id="03.2",
+        name="samples_needed",
+        kind="function",
+        points=2,
+        check=check_samples_needed,
+        hint="First get √N alone on one side. Then square both sides, and round up: `math.ceil`.",
+    ),
+    Exercise(
+        id="03.3",
+        name="mended_script",
+        kind="script",
+        points=3,
+        check=check_mended_script,
+        hint="One directive has a space too many, one stands too late, and one asks for far more "
+        "than was meant.",
+        starter=BROKEN_SCRIPT,
+    ),
+    Exercise(
+        id="03.4",
+        name="hits_with_numpy",
+        kind="function",
+        points=2,
+        check=check_numpy_hits,
+        hint="`x * x + y * y < 1` is an array of True and False. `np.sum` counts each True as 1.",
+        harness=with_whole_arrays,
+    ),
+    Exercise(
+        id="03.5",
+        name="best_way",
+        kind="literal",
+        points=1,
+        check=check_three_ways,
+        hint="Ask of each: does it fit in one node? Is it very many copies of one simple step?",
+    ),
+)

@@ -1,0 +1,176 @@
+"""The exercises of lesson 07."""
+
+import math
+from random import Random
+
+import numpy
+
+from labkit.exercises import Exercise, StudentFunction
+from labkit.model import units
+from numpy_harnesses import with_a_watched_draw
+from script_requirements import (
+    launcher_of,
+    memory_on_a_node,
+    read_script,
+    require,
+    require_minutes,
+    require_one_task,
+)
+
+
+def check_array_size(answer: StudentFunction, inputs: Random) -> None:
+    for each in (4, 8, 2):
+        rows, columns = inputs.randrange(1001, 9000, 2), inputs.randrange(1001, 9000, 2)
+        size = rows * columns * each
+        answer.expect(
+            answer(rows, columns, each),
+            size / units.MIB,
+            (size, "That is bytes. A MiB is 1024 × 1024 bytes."),
+            (size / 10**6, "That is MB. Slurm counts in MiB, of 1024 × 1024 bytes."),
+            (size / units.KIB, "That is KiB. Divide by 1024 once more."),
+            (size // units.MIB, "`//` drops the fraction. Divide with `/`."),
+            (rows * columns * 8 / units.MIB, "Not every number takes 8 bytes. Use `bytes_each`."),
+        )
+
+
+def check_request(answer: StudentFunction, inputs: Random) -> None:
+    for scale in (100, 1000, 10_000):
+        # No multiple of 5, so that 1.2 times it is never on the edge between two whole numbers.
+        peak = inputs.randrange(scale, 9 * scale, 5) + 1
+        wanted = math.ceil(peak * 1.2)
+        answer.expect(
+            answer(peak),
+            f"{wanted}M",
+            (wanted, 'Return text with the unit, such as `"480M"`.'),
+            (str(wanted), "Add the unit, `M`, so that nobody has to guess."),
+            (f"{wanted - 1}M", "Round up, with `math.ceil`."),
+            (f"{wanted}.0M", "Slurm refuses the `.0`. `math.ceil` gives a whole number."),
+            (f"{peak}M", "That leaves no headroom. Multiply by 1.2."),
+            (f"{peak * 1.2}M", "Slurm refuses a fraction. Round up to a whole number."),
+        )
+
+
+BROKEN_SCRIPT = """\
+#!/bin/bash
+#SBATCH --cpus-per-task=4
+#SBATCH --time=00:10:00
+#SBATCH --mem=2.5G
+#SBATCH --mem-per-cpu=2G
+python analyse.py
+"""
+
+
+def check_memory_script(text: str, _: Random) -> None:
+    script = read_script(text)
+    request = script.request
+    require_one_task(request)
+    require(request.cpus_per_task == 4, "Keep the four CPUs.")
+    total = memory_on_a_node(request, cpus_on_a_node=4)
+    require(total, "Keep one request for memory, with a size above 0.")
+    require(
+        total == 2560 * units.MIB,
+        f"The job would get {units.format_memory(total)} in all. Ask for exactly 2.5 GiB, which "
+        "already includes the headroom. A GiB is 1024 MiB.",
+    )
+    require_minutes(request, 10)
+    mail = set(script.options.get("mail-type", "").upper().split(","))
+    require(
+        "ALL" in mail or {"END", "FAIL"} <= mail,
+        "Ask for mail when the job ends or fails, in one directive: `--mail-type=END,FAIL`.",
+    )
+    require("@" in script.options.get("mail-user", ""), "Give an address, with `--mail-user`.")
+    launcher_of(script, "python analyse.py")
+
+
+def _hits_drawn(sizes: list[int], seed: int) -> int:
+    """Counted here, and not beside the student's code, which could change the count."""
+    generator = numpy.random.default_rng(seed)
+    draws = (generator.random((2, size)) for size in sizes)
+    return sum(int(numpy.sum(x * x + y * y < 1)) for x, y in draws)
+
+
+def check_chunks(answer: StudentFunction, inputs: Random) -> None:
+    chunk = inputs.randrange(100, 200)
+    for samples in (chunk * inputs.randrange(3, 9) + 37, chunk * 4, 37):
+        seed = inputs.randrange(10**6)
+        got, sizes = answer(samples, chunk, seed, shown_as=f"draw, {samples}, {chunk}")
+        if max(sizes, default=0) > chunk:
+            raise answer.mistake(f"drew {max(sizes)} points at once, which is more than a chunk.")
+        if sum(sizes) != samples:
+            raise answer.mistake(f"drew {sum(sizes)} points in all. The last chunk may be smaller.")
+        if len(sizes) > samples // chunk + 2:
+            raise answer.mistake("drew very small pieces, which is slow. Draw whole chunks.")
+        right = _hits_drawn(sizes, seed)
+        answer.expect(got, right, advice="Add up the hits of all chunks, and return the sum.")
+
+
+def check_batch(answer: StudentFunction, inputs: Random) -> None:
+    for _ in range(3):
+        gpu, model = inputs.choice([8, 16, 24, 40, 80]), inputs.randrange(500, 6000)
+        each = inputs.randrange(20, 200)
+        model += 0 if (gpu * 1024 - model) % each else 1
+        free = gpu * 1024 - model
+        answer.expect(
+            answer(gpu, model, each),
+            free // each,
+            (free / each, "A batch holds whole examples. Round down, with `//`."),
+            (free // each + 1, "That is one too many, and the job fails. Round down."),
+            (gpu * 1024 // each, "The model is in the GPU's memory too. Subtract it first."),
+            ((gpu * 1000 - model) // each, "A GiB is 1024 MiB."),
+            ((gpu - model) // each, "The GPU's size is in GiB, and the others in MiB."),
+        )
+
+
+EXERCISES = (
+    Exercise(
+        id="07.1",
+        name="array_mib",
+        kind="function",
+        points=1,
+        check=check_array_size,
+        hint="Multiply the three numbers to get bytes. A MiB is `2**20` bytes.",
+    ),
+    Exercise(
+        id="07.2",
+        name="memory_request",
+        kind="function",
+        points=2,
+        check=check_request,
+        hint='`math.ceil` rounds up, and `f"{number}M"` adds the unit.',
+    ),
+    Exercise(
+        id="07.3",
+        name="memory_script",
+        kind="script",
+        points=3,
+        check=check_memory_script,
+        hint="Keep one memory directive, and write 2.5 GiB as a whole number of MiB. Mail needs "
+        "two more directives.",
+        starter=BROKEN_SCRIPT,
+    ),
+    Exercise(
+        id="07.4",
+        name="hits_in_chunks",
+        kind="function",
+        points=3,
+        check=check_chunks,
+        hint="`for done in range(0, samples, chunk):` visits each chunk. Its size is "
+        "`min(chunk, samples - done)`.",
+        harness=with_a_watched_draw,
+    ),
+    Exercise(
+        id="07.5",
+        name="largest_batch",
+        kind="function",
+        points=1,
+        check=check_batch,
+        hint="Put everything in MiB. What is left after the model is divided among the examples.",
+    ),
+    Exercise(
+        id="07.6",
+        name="ask_for_everything",
+        kind="prose",
+        points=2,
+        hint="Think of the job that waited in this lesson, and of the node's other CPUs.",
+    ),
+)
