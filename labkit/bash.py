@@ -100,6 +100,7 @@ def programs_in(text: str, depth: int = 3) -> set[str]:
 
 
 def _scripts_run_by(command: Command) -> Iterator[str]:
+    """The bash that a command is given to run, as an argument or as a here-document."""
     words = [command.program, *map(_unquoted, command.arguments)]
     if command.program == "eval":
         yield " ".join(words[1:])
@@ -200,7 +201,7 @@ def _unquoted(word: str) -> str:
 # Splitting a script into words and commands
 
 _KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "function"}
-_KEYWORDS |= {"coproc"}
+# Blanks, perhaps a comment, and then the next token. Of a word, it matches only the start.
 _TOKEN = re.compile(
     r"""(?: [ \t\r\f\v] | \\\n )* (?P<comment> \#.* )?
         (?: (?P<redirection> (?: [0-9]++ | \{\w++\} )? (?: <<[<-]? | [<>][&>] | >\| | [<>](?!\() )
@@ -265,11 +266,12 @@ class _Reader:
 
     def _command(self) -> tuple[Command, str]:
         """Read one command. Also return what ended it, such as ; or &."""
-        self._peek()
+        self._peek()  # so that `line` is that of the first word
         command = Command(self.line, is_substituted=self.depth > 0)
         proper: list[str] = []  # its words without keywords, redirections and an array's items
         while True:
             kind, token = self._token(may_be_arithmetic=proper in ([], ["for"]))
+            # Between [[ and ]], operators such as && and < are ordinary words.
             in_test = proper[:1] == ["[["] and proper[-1] != "]]" and token not in (";", "")
             if kind == "operator" and not in_test:
                 break
@@ -284,7 +286,7 @@ class _Reader:
             if token.endswith("=") and self.text.startswith("(", self.position):
                 command.words += self._array_items()
             if len(proper) == 2 and proper[0] == "case":
-                token = "case"
+                token = "case"  # `case WORD` is followed by patterns, not by arguments
                 break
         command.program, command.arguments = _program_and_arguments(proper)
         return command, token
@@ -310,6 +312,7 @@ class _Reader:
         return kind, token.replace(" ", "")
 
     def _redirection(self, command: Command, operator: str) -> None:
+        """Read the file name or the here-document's delimiter that follows > or <<."""
         if self._peek()[0] == "word":
             command.words.append(self._token()[1])
             if operator.endswith(("<<", "<<-")) and not operator.endswith("<<<"):
@@ -341,6 +344,7 @@ class _Reader:
                 _Reader(text, self.shell, first_line, self.depth + 1)._text("here-document")
 
     def _lines_up_to(self, closing: str, indent: str) -> str:
+        """Read a here-document's text. `indent` is what to strip from the start of each line."""
         lines = []
         while self.position < len(self.text):
             end = self.text.find("\n", self.position) + 1 or len(self.text)
@@ -393,6 +397,7 @@ class _Reader:
 
     @functools.cached_property
     def _closed_by_two_brackets(self) -> set[int]:
+        """The place of every ( whose matching ) is directly followed by another )."""
         places, still_open = set(), []
         for found in re.finditer("[()]", self.text):
             if found[0] == "(":

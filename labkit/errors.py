@@ -1,24 +1,24 @@
-"""Every failure that labkit reports. A message says what happened and what to do next."""
+"""The exceptions that labkit raises. Each message says what happened and what to do next."""
 
 
 class LabkitError(Exception):
-    """Something that labkit examined or ran has failed."""
+    """The base class of labkit's errors. The `labkit` command exits with `exit_status`."""
 
     exit_status = 1
 
     def _render_traceback_(self) -> list[str]:
-        # Jupyter shows this instead of a traceback: labkit's insides would only bury the message.
+        # Jupyter shows this instead of a traceback, which would only bury the message.
         return [f"{type(self).__name__}: {self}"]
 
 
 class BadInput(LabkitError, ValueError):
-    """A value or a file that cannot be used as it is."""
+    """A value or a file cannot be used as it is."""
 
     exit_status = 2
 
 
 class InvalidJob(BadInput):
-    """A job with wrong fields. `problems` maps each of them to the reason."""
+    """A job has invalid fields. `problems` maps the name of each one to the reason."""
 
     def __init__(self, problems: dict[str, str]) -> None:
         super().__init__(problems)
@@ -33,7 +33,7 @@ class SiteUnreachable(LabkitError):
 
 
 class LoginNeeded(SiteUnreachable):
-    """SSH wants a password, a second factor or a look at a host key, which needs a terminal."""
+    """SSH needs a terminal, to ask for a password or a second factor, or to confirm a host key."""
 
 
 class CommandFailed(LabkitError):
@@ -41,11 +41,11 @@ class CommandFailed(LabkitError):
 
 
 class JobRefused(LabkitError):
-    """sbatch or qsub would not take the script."""
+    """sbatch or qsub did not accept the script."""
 
 
 class WaitTimeout(LabkitError, TimeoutError):
-    """The job had not ended when the time to wait ran out. It is still on the cluster."""
+    """The wait timed out before the job ended. The job is still on the cluster."""
 
 
 class PracticeError(LabkitError):
@@ -53,4 +53,4 @@ class PracticeError(LabkitError):
 
 
 class BackendUnavailable(LabkitError):
-    """This machine lacks the hardware or the library that a way of counting needs."""
+    """This machine lacks the hardware or the library that a Monte Carlo back end needs."""

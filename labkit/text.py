@@ -1,4 +1,4 @@
-"""Text that a job or a user wrote, made safe to show."""
+"""Format text for messages, terminals and CSV files, and make a user's or a job's text safe."""
 
 import csv
 import io
@@ -11,8 +11,9 @@ SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
-# A spreadsheet runs a cell that starts like this. Where it splits rows at semicolons or tabs, a
-# cell can start in the middle of ours. A lone dash is Moodle's "never".
+# A spreadsheet runs a cell that starts with =, +, @ or - as a formula. Some spreadsheets split rows
+# at semicolons or tabs, so a formula can also start in the middle of one of our cells. A dash on
+# its own is left alone, because Moodle uses it to mean "never".
 _FORMULA_FOLLOWS = r"(?='*[ \"]{0,20}(?:[=+@]|-(?!$)))"
 _FORMULA = re.compile(rf"(^|[;\t\n]){_FORMULA_FOLLOWS}")
 _GUARDED = re.compile(rf"(^|[;\t\n])'{_FORMULA_FOLLOWS}")
@@ -21,21 +22,31 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def without_colours(text: str) -> str:
+    """Remove the escape codes that colour text in a terminal."""
     return _COLOUR.sub("", text)
 
 
 def printable(text: str) -> str:
-    """A terminal obeys control characters, so write them out, as in \\x1b."""
+    """Make text safe to print.
+
+    A terminal obeys control characters, so colours are removed and the others are written out, as
+    in \\x1b.
+    """
     lines = re.sub(r"\r\n?", "\n", without_colours(text))  # a progress bar redraws with \r
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", lines)
 
 
 def as_text(text: str) -> str:
-    """For a CSV file. `from_text` undoes it."""
+    """Make text safe for a cell of a CSV file.
+
+    Whatever a spreadsheet would run as a formula gets a ' before it. `from_text` removes that
+    again.
+    """
     return _FORMULA.sub(r"\1'", printable(text))
 
 
 def from_text(cell: str) -> str:
+    """Remove the ' that `as_text` put before a formula."""
     return _GUARDED.sub(r"\1", cell)
 
 
@@ -46,15 +57,17 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def quoted(word: str) -> str:
-    """A user's word inside a message: short, and with what cannot be seen written out."""
+    """Quote a user's word for a message: shorten it, and write out any invisible characters."""
     return repr(word if len(word) <= 60 else f"{word[:57]}...")
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a number with its noun, such as "1 task" or "1,000 tasks"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def text_bar(share: float | None, width: int = 20) -> str:
+    """Draw a bar such as [###.......], filled to `share`. None fills it with question marks."""
     filled = round(min(share or 0, 1) * width)
     return f"[{'#' * filled:{'?' if share is None else '.'}<{width}}]"
 

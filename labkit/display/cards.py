@@ -1,4 +1,7 @@
-"""Jobs and verdicts as HTML. Whatever a user or a job wrote is escaped, and so stays text."""
+"""Build the HTML cards that show jobs, advice and exercise results in a notebook.
+
+Text that a user or a job wrote is escaped, so that the browser never takes it for HTML.
+"""
 
 import re
 from collections.abc import Sequence
@@ -16,11 +19,12 @@ _PRE = (
 
 
 def preformatted(text: str) -> str:
+    """Show text in a fixed-width font, with its line breaks kept."""
     return f'<pre style="{_PRE}">{escape(printable(text.rstrip()))}</pre>'
 
 
 def script_html(script: str) -> str:
-    """A batch script, with its comments faded so that the directives stand out."""
+    """Show a batch script, with its comments faded so that the directives stand out."""
     lines = []
     for line in script.rstrip().split("\n"):
         comment = re.search(r"(^|\s)# ", line)
@@ -31,6 +35,7 @@ def script_html(script: str) -> str:
 
 
 def card(colour: str, *parts: str) -> str:
+    """Put parts in a box with a coloured left edge. The parts are HTML, and are not escaped."""
     # The two classes stop JupyterLab from reading text between dollar signs as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" '
@@ -46,6 +51,7 @@ def state_colour(state: str) -> str:
 
 
 def progress_card(sbatch_line: str, state: str, summary: str, output: str) -> str:
+    """Show the command that submitted a job, a summary of its state, and its output."""
     return card(
         state_colour(state),
         preformatted(f"$ {sbatch_line}"),
@@ -55,22 +61,25 @@ def progress_card(sbatch_line: str, state: str, summary: str, output: str) -> st
 
 
 def job_card(script: str, sbatch_line: str, state: str, summary: str, output: str) -> str:
+    """Show a job's script, which the reader can fold away, above its progress card."""
     folded = f"<details open><summary>The script</summary>{script_html(script)}</details>"
     return card(GREY, folded) + progress_card(sbatch_line, state, summary, output)
 
 
 def verdict_card(outcome: str, headline: str, message: str, hint: str) -> str:
+    """Show the result of checking an exercise, with its hint folded away."""
     colour = {"passed": GREEN, "written": BLUE, "wrong": RED}.get(outcome, GREY)
     folded = f"<details><summary>Hint</summary>{with_code(hint)}</details>" if hint else ""
     return card(colour, f"<b>{escape(headline)}</b> {with_code(message)}", folded)
 
 
 def with_code(text: str) -> str:
+    """Escape text for HTML, and show whatever is between backticks as code."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
 def advice_card(colour: str, heading: str, message: str, evidence: str, fix: str) -> str:
-    """What happened, the line that shows it, and what to type next."""
+    """Show what happened, the line that proves it, and what to type next."""
     return card(
         colour,
         f"<div><b>{escape(heading)}</b> {with_code(message)}</div>",
@@ -80,18 +89,22 @@ def advice_card(colour: str, heading: str, message: str, evidence: str, fix: str
 
 
 def spoken(words: str) -> str:
-    """Not for the eye. A screen reader says it as soon as it appears."""
+    """Make an invisible message that a screen reader announces as soon as it appears."""
     style = "position:absolute; width:1px; height:1px; overflow:hidden; clip-path:inset(50%)"
     return f'<div role="alert" style="{style}">{escape(words)}</div>'
 
 
 def commands_run(commands: Sequence[str]) -> str:
+    """Show the commands that labkit ran, in small faded type."""
     lines = "\n".join(f"$ {command}" for command in commands)
     return f'<div style="opacity:.7; font-size:90%">{preformatted(lines)}</div>' if lines else ""
 
 
 def bar(share: float | None, width: int) -> str:
-    """Only a picture: the words beside it must say the same."""
+    """Draw a bar that is `width` pixels wide and filled to `share`. None draws a dashed outline.
+
+    Screen readers skip the bar, so the words beside it must give the same information.
+    """
     filled = f"width:{min(share or 0, 1):.1%}; background:{RED if (share or 0) > 1 else BLUE}"
     return (
         f'<span aria-hidden="true" style="display:inline-block; flex:none; width:{width}px; '
@@ -101,6 +114,7 @@ def bar(share: float | None, width: int) -> str:
 
 
 def labelled_bar(label: str, share: float | None, words: str, width: int = 220) -> str:
+    """Draw a bar with a label on its left and words on its right."""
     return (
         '<div style="display:flex; align-items:center; gap:8px">'
         f'<span style="flex:none; width:56px">{escape(label)}</span>{bar(share, width)}'
@@ -109,7 +123,7 @@ def labelled_bar(label: str, share: float | None, words: str, width: int = 220) 
 
 
 class Shown:
-    """A result that a notebook shows as a card, and `print` as text."""
+    """The base class of results that a notebook shows as a card, and that `print` shows as text."""
 
     def html(self) -> str:
         raise NotImplementedError

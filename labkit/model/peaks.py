@@ -1,4 +1,7 @@
-"""From the peaks of a job's steps to the figure that --mem must cover: its fullest node's."""
+"""Work out a job's peak memory on its fullest node, from the peaks of its steps.
+
+That is the figure which --mem must cover, because --mem is a limit for each node.
+"""
 
 import math
 from collections import Counter
@@ -7,7 +10,10 @@ from labkit.model.records import Step, Usage
 
 
 def requested_on_a_node(job: Usage) -> int | None:
-    """With --mem-per-cpu nodes differ, and the first, where the script runs, has the most."""
+    """Return the most memory that the job was given on any one node, in bytes.
+
+    With --mem-per-cpu the nodes can differ. The first node, where the script runs, has the most.
+    """
     if job.requested_memory_bytes is None:
         return None
     first = [step.allowed_bytes or 0 for step in job.steps if step.name == "batch"]
@@ -15,26 +21,32 @@ def requested_on_a_node(job: Usage) -> int | None:
 
 
 def peaks_on_a_node(job: Usage) -> tuple[int, int]:
-    """The peak of the script itself, and that of the steps which srun started."""
+    """Return two peaks in bytes: the script's own, and that of the steps that srun started."""
     script = max((s.memory_bytes for s in job.steps if s.name == "batch"), default=0)
     started = [step for step in job.steps if step.name != "batch" and step.memory_bytes]
     alone = max((on_a_node(step, job) for step in started), default=0)
     together = _side_by_side([s for s in started if s.name != "extern" and s.start], job)
-    # Steps need not peak at the same moment, so their sum may pass what the job was given.
+    # Steps need not peak at the same moment, so their sum is capped at what the job was given.
     return script, max(alone, min(together, requested_on_a_node(job) or together))
 
 
 def on_a_node(step: Step, job: Usage) -> int:
+    """Estimate a step's peak memory on its fullest node, in bytes."""
     if step.nodes == 1:
         return step.memory_bytes
-    # Slurm fills the first node before the next, so that node's share of the CPUs counts.
+    # Slurm fills the first node first, so assume that its share of the tasks is as large as its
+    # share of the CPUs.
     first = [s.cpus / job.cpus for s in job.steps if s.name == "batch" and job.cpus]
     tasks = min(math.ceil(step.tasks * max([1 / step.nodes, *first])), step.tasks - step.nodes + 1)
     return min(step.memory_bytes, max(tasks, 1) * step.largest_task_bytes or step.memory_bytes)
 
 
 def _side_by_side(steps: list[Step], job: Usage) -> int:
-    """Walk through the starts and ends. A step on several nodes counts on every node."""
+    """Return the most memory that steps running at the same time held on one node.
+
+    This goes through the steps' starts and ends in order. A step on several nodes counts on all
+    nodes.
+    """
     events = []
     for step in (step for step in steps if step.start != step.end):
         place, size = step.node_list if step.nodes == 1 else "all", on_a_node(step, job)
@@ -55,7 +67,11 @@ def _side_by_side(steps: list[Step], job: Usage) -> int:
 
 
 def ran_out_of_memory(job: Usage) -> bool:
-    """A site that enforces the limit by sampling says only FAILED, with a peak past the request."""
+    """Whether the job, or one of its steps, was killed for using too much memory.
+
+    Not every site reports OUT_OF_MEMORY. One that enforces the limit by sampling reports only
+    FAILED, so a killed job whose peak reached its request counts too.
+    """
     if any(part.state == "OUT_OF_MEMORY" for part in job.steps) or job.state == "OUT_OF_MEMORY":
         return True
     request = requested_on_a_node(job) or float("inf")
@@ -68,6 +84,6 @@ def ran_out_of_memory(job: Usage) -> bool:
 
 
 def finished(job: Usage) -> bool:
-    """Whether all of its work was done, as far as the accounts show."""
+    """Whether the job did all of its work, as far as accounting shows."""
     failed = any(step.state == "FAILED" for step in job.steps) or ran_out_of_memory(job)
     return job.state == "COMPLETED" and not failed

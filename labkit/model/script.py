@@ -1,10 +1,12 @@
-"""A batch script as it has been read, whichever scheduler it is for."""
+"""What labkit knows about a batch script after reading it, for either scheduler."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Option:
+    """One option in a directive, such as --time=5, with the number of its line."""
+
     line: int
     name: str  # always the full, long name
     value: str
@@ -12,7 +14,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Problem:
-    """A reason for which sbatch would refuse a script."""
+    """A reason why the scheduler would refuse a script, and its fix."""
 
     line: int
     code: str
@@ -29,7 +31,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Request:
-    """The resources that Slurm would record. None means that the script does not say."""
+    """The resources that a script asks for. None means that the script does not say."""
 
     name: str | None
     partition: str | None
@@ -46,12 +48,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Script:
-    """Of a heterogeneous job, `request`, `options` and `directives` are the first component's."""
+    """A batch script that has been read: its request, options, commands and problems.
+
+    A heterogeneous job has several components, each with its own resources. For such a job,
+    `request`, `options` and `directives` describe only the first component.
+    """
 
     request: Request
     options: dict[str, str]  # by long name; the last value wins
     commands: tuple[str, ...]  # the lines that are neither blank nor comments
-    ignored_lines: tuple[int, ...]  # lines that look like directives, but that sbatch passes over
+    ignored_lines: tuple[int, ...]  # lines that look like directives, but that sbatch ignores
     problems: tuple[Problem, ...]
     directives: tuple[Option, ...]  # in the order in which sbatch applies them
     heterogeneous: bool

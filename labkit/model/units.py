@@ -1,4 +1,4 @@
-"""Memory sizes and time limits, read and written the way Slurm does."""
+"""Read and write memory sizes and time limits the way Slurm does."""
 
 import math
 import re
@@ -17,19 +17,23 @@ _TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
 
 
 def parse_memory(text: str) -> int:
-    """Bytes in a request such as 500M or 4G. Units are binary, and a bare number is MiB."""
+    """Read a size such as 500M or 4G, and return it in bytes.
+
+    The units are powers of 1024, and a number with no unit is MiB.
+    """
     if match := _SIZE.fullmatch(text):
         return _whole_mib(int(match[1]) * _UNITS[(match[2] or "M").upper()])
     raise BadInput(f"{text!r} is not a memory size. {memory_advice(text)}")
 
 
 def memory_meant(text: str) -> str | None:
-    """What sbatch would take in place of 4.2G or 4GiB."""
+    """Rewrite a size such as 4.2G or 4GiB so that sbatch accepts it, or else return None."""
     match = _NEARLY_A_SIZE.fullmatch(text)
     return match and format_memory(_whole_mib(Decimal(match[1]) * _UNITS[match[2].upper()]))
 
 
 def memory_advice(text: str) -> str:
+    """Say how to correct a size that sbatch would refuse."""
     if meant := memory_meant(text):
         return f"Slurm takes a whole number and one letter: write {meant}."
     return "Write a whole number and a unit, such as 500M or 4G."
@@ -40,21 +44,24 @@ def _whole_mib(size: int | Decimal) -> int:
 
 
 def format_memory(size: int) -> str:
-    """A size as sbatch takes it: 4G where that is exact, otherwise whole MiB, rounded up."""
+    """Write a size as sbatch accepts it: 4G where that is exact, otherwise MiB, rounded up."""
     if size and size % GIB == 0:
         return f"{size // GIB}G"
     return f"{_whole_mib(size) // MIB}M"
 
 
 def describe_memory(size: int | None) -> str:
-    """A size for people to read, such as 1.5 GiB."""
+    """Write a size for people to read, such as 1.5 GiB."""
     if size is None:
         return "unknown"
     return f"{size / GIB:.1f} GiB" if size >= GIB else f"{size / MIB:.0f} MiB"
 
 
 def parse_time(text: str) -> int | None:
-    """Seconds in a time limit, rounded up to minutes as Slurm does. None means no limit."""
+    """Read a time limit, and return it in seconds. None means that there is no limit.
+
+    As in Slurm, the limit is rounded up to whole minutes.
+    """
     if text.upper() in ("-1", "INFINITE", "UNLIMITED"):
         return None
     match = _TIME.fullmatch(text)
@@ -68,6 +75,7 @@ def parse_time(text: str) -> int | None:
 
 
 def format_time(seconds: int) -> str:
+    """Write a number of seconds as HH:MM:SS, or as D-HH:MM:SS if it is a day or more."""
     days, rest = divmod(seconds, DAY)
     clock = f"{rest // HOUR:02}:{rest % HOUR // MINUTE:02}:{rest % MINUTE:02}"
     return f"{days}-{clock}" if days else clock

@@ -1,4 +1,7 @@
-"""Search text for known causes of failure, a piece at a time, and put the root cause first."""
+"""Search logs and replies for known causes of failure, and list the root cause first.
+
+A log is read one piece at a time, so that a huge one does not fill the memory.
+"""
 
 import re
 import shlex
@@ -10,23 +13,29 @@ from labkit.advice.explain.phrases import Phrase, words_in
 from labkit.advice.explain.rulebook import NAME, Rank, Rule, load_rules
 from labkit.text import printable, without_colours
 
-REACH = 500  # of a very long line, look at this many characters on each side of a word
+REACH = 500  # in a very long line, search this many characters on each side of a word
 TAIL_LINES, TAIL_CHARACTERS = 20, 4000
 
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason why a job failed or is waiting, with its evidence and its fix."""
+
     code: str
     message: str
     fix: str
     evidence: str  # the line that shows it
-    source: str  # the file or the command from which that line is
+    source: str  # the file or the command that the line comes from
     line: int | None
     rank: Rank
 
 
 class Search:
-    """Read any number of texts, and then ask for `causes`. Each rule counts once."""
+    """A search for causes in any number of texts.
+
+    Give it the texts with `read_log` and `read_reply`, and then call `causes`. Only the first match
+    of each rule is kept.
+    """
 
     def __init__(self, rules: Sequence[Rule], job_id: str = "ID") -> None:
         self.tail = ""  # the end of the last log that had any text
@@ -35,7 +44,7 @@ class Search:
         self._found: dict[str, Cause] = {}
 
     def read_log(self, pieces: Iterable[str], source: str, numbered: bool = True) -> None:
-        """The lines of a log that is not read from its start cannot be numbered."""
+        """Search a log. Pass `numbered=False` if the pieces do not begin at its first line."""
         end = ""
         for first_line, block in _blocks(pieces):
             self._read(block, source, first_line if numbered else None)
@@ -44,14 +53,20 @@ class Search:
             self.tail = "\n".join(end.rstrip().split("\n")[-TAIL_LINES:])
 
     def read_reply(self, text: str, source: str) -> None:
+        """Search what a command printed. `source` names the command."""
         self._read(without_colours(text), source, None)
 
     def add(self, code: str, evidence: str, source: str) -> None:
-        """A cause that shows in numbers or in a missing file, and not in any line."""
+        """Record a cause that no line of text shows, such as a missing file."""
         self._found.setdefault(code, self._cause(self._rules[code], {}, evidence, source, None))
 
     def causes(self) -> list[Cause]:
-        codes = list(self._found)  # as they happened
+        """Return the causes that were found, the root cause first.
+
+        A cause that another one explains is left out, and so are symptoms once a real cause is
+        known.
+        """
+        codes = list(self._found)  # in the order in which they happened
         codes = [c for n, c in enumerate(codes) if self._rules[c].followed_by in (None, *codes[n:])]
         explained = {other for code in codes for other in self._rules[code].explains}
         causes = [self._found[code] for code in codes if code not in explained]
@@ -62,7 +77,7 @@ class Search:
 
     def _read(self, block: str, source: str, first_line: int | None) -> None:
         words = words_in(block)
-        # One byte for each character, so that a position means the same in both.
+        # `lowered` has one byte for each character, so that positions in it also fit `block`.
         # A progress bar ends its line with \r alone, and an error often follows it.
         lowered = block.encode("ascii", errors="replace").lower().replace(b"\r", b"\n")
         hits = []
@@ -78,18 +93,23 @@ class Search:
         self, rule: Rule, values: dict[str, str], evidence: str, source: str, line: int | None
     ) -> Cause:
         values = {"id": self._job_id} | {name: printable(word) for name, word in values.items()}
-        # A student will paste the fix, so a word from the log must stay one word there.
+        # A student will paste the fix into a shell, so quote every word that comes from the log.
         quoted = {name: shlex.quote(word) for name, word in values.items()}
         message, fix = _fill(rule.message, values), _fill(rule.fix, quoted)
         return Cause(rule.code, message, fix, printable(evidence.strip()), source, line, rule.rank)
 
 
 def shows_an_error(causes: Iterable[Cause]) -> bool:
-    """Most symptoms may be harmless, such as an `rm` that finds no file. A traceback is not."""
+    """Whether these causes prove that something failed.
+
+    Most symptoms do not, because they may be harmless, such as an `rm` that finds no file. A Python
+    traceback is the exception.
+    """
     return any(c.rank in ("verdict", "cause") or c.code == "python-exception" for c in causes)
 
 
 def causes_in_reply(text: str) -> list[Cause]:
+    """Return the known causes in a command's reply, such as an error message from sbatch."""
     search = Search(load_rules())
     search.read_reply(text, "reply")
     return search.causes()
@@ -100,7 +120,7 @@ def _fill(text: str, values: dict[str, str]) -> str:
 
 
 def _blocks(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """The same text, cut at line ends, with the number of each block's first line."""
+    """Regroup a text's pieces into blocks of whole lines, each with its first line's number."""
     number, rest = 1, ""
     for piece in pieces:
         text = rest + piece
@@ -117,7 +137,10 @@ def _blocks(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
 def _first_hit(
     rule: Rule, phrase: Phrase, block: str, lowered: bytes
 ) -> tuple[int, str, dict[str, str]] | None:
-    """Where the first line with the phrase starts, that line, and the words for its {names}."""
+    """Find the first line that has the phrase.
+
+    Return where the line starts, the line itself, and the words that fill the phrase's {names}.
+    """
     anchor = phrase.anchor.encode()
     position = lowered.find(anchor)
     while position >= 0:

@@ -1,4 +1,4 @@
-"""The answer of `labkit explain`, and how it is shown."""
+"""The result of `labkit explain`, and how it is shown as text and as HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ WENT_ON = (
     "Something failed and the script went on. It counts as COMPLETED because its last command "
     "worked. With `set -e`, it stops at the first failure."
 )
-MOST_SHOWN = 4  # later ones mostly follow from the first
+MOST_SHOWN = 4  # any further causes are usually effects of the first
 
 _LOOKS = {"waiting": ("Reason:", cards.GREY), "remark": ("Note:", cards.GREY)}
 _UNKNOWN = "The cause is unknown: labkit has no rule for this failure."
@@ -21,15 +21,18 @@ _UNKNOWN = "The cause is unknown: labkit has no rule for this failure."
 
 @dataclass(frozen=True)
 class Explanation(cards.Shown):
+    """Why a job failed or is waiting: its causes, each with its evidence and its fix."""
+
     heading: str
     causes: tuple[Cause, ...]  # the root cause first
     tail: str = ""  # the end of the log
-    state: str | None = None  # None for a log alone
+    state: str | None = None  # the job's state, or None if only a log was given
     remarks: Sequence[str] = ()
-    commands: Sequence[str] = ()  # those that gave the facts
+    commands: Sequence[str] = ()  # the commands that labkit ran to find this out
 
     @property
     def failed(self) -> bool:
+        """Whether the job's state or any of the causes shows a failure."""
         ended_badly = self.state in FAILED_STATES
         return ended_badly or any(cause.rank not in _LOOKS for cause in self.causes)
 
@@ -43,7 +46,7 @@ class Explanation(cards.Shown):
 
     @property
     def _shown_tail(self) -> str:
-        """Only where the rules cannot say more than the log does."""
+        """The end of the log, if there may be a failure that no rule explains."""
         named = any(cause.rank in ("verdict", "cause", "waiting") for cause in self.causes)
         return "" if named or not (self.failed or self.state is None) else self.tail
 
@@ -56,6 +59,7 @@ class Explanation(cards.Shown):
         return entries
 
     def causes_text(self) -> str:
+        """The causes and remarks as text, without the heading and the log."""
         lines = []
         for label, _, cause, evidence in self._entries():
             lines += [
@@ -72,7 +76,7 @@ class Explanation(cards.Shown):
         return printable("\n".join(lines))
 
     def causes_html(self) -> str:
-        """Without the heading and the log, for a card that shows those already."""
+        """The causes and remarks as HTML, for a card that already has a heading and the log."""
         said = [text for text in (self._without_a_cause, *self.remarks) if text]
         rest = "".join(f"<div>{cards.with_code(text)}</div>" for text in said)
         return "".join(

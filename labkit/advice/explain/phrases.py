@@ -1,4 +1,4 @@
-"""The phrases by which a rule knows a line. docs/rules.md explains how to write one."""
+"""Match a rule's phrases against the lines of a log. docs/rules.md explains how to write one."""
 
 import functools
 import re
@@ -10,11 +10,16 @@ _LETTERS_ONLY = bytes(c if chr(c) in string.ascii_letters else ord(" ") for c in
 
 
 def words_in(text: str) -> set[bytes]:
-    """The different runs of letters, in lower case. Bytes make this several times faster."""
+    """Return the distinct words of a text, in lower case. Using bytes is several times faster."""
     return set(text.encode(errors="replace").translate(_LETTERS_ONLY).split())
 
 
 class Phrase:
+    """The words by which a rule recognises a line, such as "No module named '{name}'".
+
+    A phrase may have gaps: ... stands for any text, and {name} for one word, which is captured.
+    """
+
     def __init__(self, text: str) -> None:
         self.text = text.strip()
         # Letters that touch a gap may be only a part of a word.
@@ -30,7 +35,7 @@ class Phrase:
             raise ValueError(f"The phrase {text!r} has more than three gaps. Make it shorter.")
 
     def match(self, line: str) -> dict[str, str] | None:
-        """The words that its {names} stand for, or None if the line does not hold the phrase."""
+        """Return the words that fill the {names}, or None if the line does not have the phrase."""
         found = self._pattern.search(line)
         return dict(zip(self.names, found.groups(), strict=True)) if found else None
 

@@ -1,4 +1,4 @@
-"""Estimate the memory of arrays from their shape and type, before any of it is used."""
+"""Estimate how much memory NumPy arrays need, from their shape and type, without making them."""
 
 import math
 import re
@@ -11,12 +11,14 @@ from labkit.errors import BadInput
 from labkit.model import units
 from labkit.text import quoted
 
-PYTHON_ITSELF = 50 * units.MIB  # with NumPy loaded, rounded up
+PYTHON_ITSELF = 50 * units.MIB  # what Python uses with NumPy loaded, rounded up
 MOST_DIMENSIONS = 64  # NumPy's own limit
 
 
 @dataclass(frozen=True)
 class ArrayEstimate(cards.Shown):
+    """The memory that some arrays of one shape and type need, and the --mem to ask for."""
+
     shape: tuple[int, ...]
     dtype: str
     bytes_each: int
@@ -24,10 +26,12 @@ class ArrayEstimate(cards.Shown):
 
     @property
     def bytes(self) -> int:
+        """The size of all the arrays together."""
         return math.prod(self.shape) * self.bytes_each * self.copies
 
     @property
     def suggested_memory_bytes(self) -> int:
+        """The memory to ask for: the arrays and Python itself, plus headroom, rounded up."""
         return round_memory(MEMORY_HEADROOM * (self.bytes + PYTHON_ITSELF))
 
     def __str__(self) -> str:
@@ -50,7 +54,11 @@ class ArrayEstimate(cards.Shown):
 
 
 def estimate_memory(shape: Any, dtype: Any = "float64", copies: int = 1) -> ArrayEstimate:
-    """`shape` is a length, a tuple, or a text such as 1000x1000. `dtype` is any of NumPy's."""
+    """Estimate the memory for `copies` arrays of one shape and type.
+
+    `shape` is a length, a tuple, or a string such as "1000x1000". `dtype` is any NumPy type that
+    has a fixed size.
+    """
     import numpy
 
     parts = (

@@ -1,4 +1,4 @@
-"""What a job used beside what it asked for, and what to ask for next time."""
+"""Compare what a job used with what it asked for, and suggest what to ask for next time."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,14 +18,19 @@ from labkit.model.peaks import (
 from labkit.model.records import ENDED_STATES, Partition, Usage
 from labkit.text import counted
 
-# Slurm takes one sample as a step starts, and finds only a program that is still loading.
+# Slurm takes its first sample as a step starts, while the program is still loading. For a job that
+# ended before the second sample, a peak below this size therefore tells us nothing.
 BARELY_STARTED = 64 * units.MIB
 
 
 def report_on(
     job_id: str, tasks: Sequence[Usage], sample_seconds: int | None, partition: Partition | None
 ) -> Report:
-    """`tasks` is one job, or an array's tasks. `sample_seconds` is None if none are taken."""
+    """Build the usage report for a job from its accounting records.
+
+    `tasks` holds one job, or all the tasks of an array. `sample_seconds` is how often the site
+    measures a job's memory, or None if it never does.
+    """
     started = [task for task in tasks if task.steps or task.elapsed_seconds]
     states = Counter(task.state for task in tasks)
     first = (started or tasks)[0]
@@ -76,14 +81,17 @@ def _cpu_efficiency(tasks: list[Usage]) -> float | None:
 def _memory_to_ask(
     tasks: list[Usage], sampled: list[Usage], partition: Partition | None
 ) -> int | None:
-    """A job that stopped early may not have reached its peak, so it is never a reason to trim."""
+    """Suggest the memory for the next run, or return None if there is nothing to suggest.
+
+    A job that stopped early may not have reached its peak, so it never leads to a smaller request.
+    """
     killed = [task for task in tasks if ran_out_of_memory(task)]
     if not killed and (not sampled or not all(map(finished, tasks))):
         return None
     needs = [2.0 * (requested_on_a_node(task) or 0) for task in killed]
     for task in sampled:
         script, steps = peaks_on_a_node(task)
-        both = headroom.MEMORY_HEADROOM * (script + steps)  # they may not have been side by side
+        both = headroom.MEMORY_HEADROOM * (script + steps)  # if the two peaks came at once
         both = min(both, requested_on_a_node(task) or both)
         needs += [headroom.MEMORY_HEADROOM * max(script, steps), both]
     size = headroom.round_memory(max(needs))

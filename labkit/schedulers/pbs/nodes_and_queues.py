@@ -1,4 +1,7 @@
-"""Join pbsnodes, the queues and the server into partitions. A PBS queue does not list its nodes."""
+"""Describe a PBS site's queues and nodes as partitions, as if it were a Slurm site.
+
+A PBS queue does not list its nodes, so this module works them out from the attributes of both.
+"""
 
 from labkit.model.records import Hardware, Node, NodeLoad, Partition
 from labkit.schedulers.pbs import pbs_values
@@ -10,6 +13,10 @@ _STATES |= {"maintenance": "maint", "busy": "allocated", "exclusive": "allocated
 
 
 def hardware(reply: str) -> Hardware:
+    """Turn the replies about nodes, queues and the server into a partition for each queue.
+
+    A queue that is disabled or has no nodes is left out.
+    """
     hosts, queues, servers = map(records, reply.split(f"{NEXT_REPLY}\n"))
     default = next((server.get("default_queue") for server in servers.values()), None)
     nodes = {name: _node(name, host) for name, host in hosts.items()}
@@ -24,6 +31,7 @@ def hardware(reply: str) -> Hardware:
 
 
 def node_loads(reply: str) -> list[NodeLoad]:
+    """List each queue's nodes, with the CPUs, memory and GPUs that are free on them."""
     hosts, loads = records(reply.partition(f"{NEXT_REPLY}\n")[0]), []
     for partition in hardware(reply).partitions:
         for node in partition.nodes:
@@ -43,14 +51,17 @@ def _resources(host: Record, kind: str) -> tuple[int, int, int]:
 
 def _node(name: str, host: Record) -> Node:
     cpus, memory, gpus = _resources(host, "resources_available")
-    # A node is "free" until its last CPU is taken.
+    # PBS calls a node "free" until its last CPU is taken, so look at the CPUs that are in use.
     usual = "mixed" if _resources(host, "resources_assigned")[0] else "idle"
     state = next((ours for word, ours in _STATES.items() if word in host.get("state", "")), usual)
     return Node(name, cpus or pbs_values.count(host.get("pcpus", "")) or 0, memory, gpus, 0, state)
 
 
 def _destinations(name: str, queues: dict[str, Record]) -> set[str]:
-    """The queue itself, or for a routing queue those in which its jobs end up."""
+    """Return the queues in which a job that is sent to this queue can run.
+
+    That is the queue itself, unless it is a routing queue, which passes its jobs on to others.
+    """
     seen, waiting = set(), [name]
     while waiting:
         if (queue := waiting.pop().partition("@")[0]) in queues and queue not in seen:
@@ -62,7 +73,11 @@ def _destinations(name: str, queues: dict[str, Record]) -> set[str]:
 def _hosts_of(
     name: str, queue: Record, hosts: dict[str, Record], nodes: dict[str, Node]
 ) -> list[str]:
-    """Sites tie nodes to a queue by name, or by a resource that the queue adds to each chunk."""
+    """Return the names of the nodes that serve a queue.
+
+    A site either names the queue on each node, or gives the nodes a resource that the queue adds to
+    every request.
+    """
     named = [host for host in hosts if hosts[host].get("queue") == name]
     chosen = named or [host for host in hosts if "queue" not in hosts[host]]
     for resource in ("Qlist", "qlist", "queue_list"):

@@ -1,4 +1,4 @@
-"""Read what qstat -f and pbsnodes print, as JSON, as invalid JSON, or as text."""
+"""Read the output of qstat -f and pbsnodes, whether it is JSON, invalid JSON or plain text."""
 
 import json
 import re
@@ -11,7 +11,10 @@ _JSON_LINE = re.compile(r' *"([^"]*)":(.*?),?\s*')
 
 
 def records(reply: str) -> dict[str, Record]:
-    """Each job, node, queue or server by its name. Every value stays text: a job may be 1e5."""
+    """Return the attributes of each job, node, queue or server in a reply, by its name.
+
+    Every value stays a string, because a job's name may look like a number, such as 1e5.
+    """
     if not (start := re.search(r"(?m)^\{", reply)):
         return _from_text(reply)
     try:
@@ -32,7 +35,11 @@ def _flat(record: dict[str, Any]) -> Record:
 
 
 def _line_by_line(reply: str) -> dict[str, Any]:
-    """One odd value makes PBS's JSON invalid, but each key still has a line and its own indent."""
+    """Read invalid JSON by its layout.
+
+    One unusual value can make PBS print invalid JSON. Each key is still on a line of its own, and
+    its indent shows where it belongs.
+    """
     open_tables: list[dict[str, Any]] = [{}]
     for line in reply.split("\n"):
         depth = (len(line) - len(line.lstrip(" "))) // 4
@@ -48,7 +55,7 @@ def _line_by_line(reply: str) -> dict[str, Any]:
 def _from_text(reply: str) -> dict[str, Record]:
     found: dict[str, Record] = {}
     record: Record = {}
-    # A long value goes on, even inside a word, on a line that starts with a tab.
+    # PBS wraps a long value, even in the middle of a word, and starts the next line with a tab.
     for line in reply.replace("\n\t", "").split("\n"):
         if pair := re.fullmatch(r" +([\w.-]+) = (.*)", line):
             record[pair[1]] = pair[2]

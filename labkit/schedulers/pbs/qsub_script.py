@@ -1,4 +1,8 @@
-"""Read a script the way qsub does. Options get Slurm's names, so that one check serves both."""
+"""Read a batch script the way qsub does.
+
+The options are given Slurm's names, such as "partition" for -q, so that the rest of labkit can
+treat both schedulers alike.
+"""
 
 import getopt
 import re
@@ -42,7 +46,10 @@ _PATTERNS = {
 
 
 def parse_script(text: str) -> Script:
-    """Mistakes in the script do not raise: they are listed in `problems`."""
+    """Read a PBS batch script: its request, its options and its commands.
+
+    A mistake in the script raises no exception. It is listed in the result's `problems`.
+    """
     if len(text) > LARGEST_SCRIPT:
         raise BadInput(TOO_LARGE)
     directives, commands, ignored = _sort_lines(text.removeprefix("\ufeff").replace("\r\n", "\n"))
@@ -155,7 +162,11 @@ def _resource_problem(line: int, name: str, value: str) -> Iterator[Problem]:
 
 
 def _request(options: dict[str, str]) -> Request:
-    """Of several kinds of chunk, the first. A chunk is taken for a node."""
+    """Work out the resources that the options ask for.
+
+    Each chunk of `select` counts as a node. If there are several kinds of chunk, only the first
+    kind is used.
+    """
     many, chunk = (pbs_values.chunks(options.get("select", "")) or [(1, options)])[0]
     if torque := re.fullmatch(r"([0-9]{1,9})(?::ppn=([0-9]{1,9}))?", options.get("nodes", "")):
         many, chunk = int(torque[1]), chunk | dict.fromkeys(("ncpus", "mpiprocs"), torque[2] or "1")

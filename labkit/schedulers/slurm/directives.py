@@ -1,4 +1,4 @@
-"""Find the directives among a script's lines, and cut them into words as sbatch does."""
+"""Find the #SBATCH directives in a script, and split them into words as sbatch does."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,22 +10,25 @@ from labkit.text import SPACES
 
 MOST_DIRECTIVE_WORDS = 2000
 
-Words = list[tuple[int, str]]  # each with the number of its line
+Words = list[tuple[int, str]]  # each word comes with the number of its line
 
-# One piece of a directive: a quoted run, an escaped character, a plain run, or spaces.
+# One piece of a directive: quoted text, an escaped character, plain text, or spaces.
 # Debian 12's Python 3.11.2 gets possessive groups, (...)*+, wrong, so there are none here.
 _PIECE = re.compile(
     r"""(?P<quoted>"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')
       | \\(?P<escaped>.?) | (?P<plain>[^\s"'\\\#]+) | (?P<spaces>\s+)""",
     re.VERBOSE | re.ASCII,
 )
-# A wrong case, space or letter, then an option. ##SBATCH is the usual way to switch one off.
+# A line that was probably meant as a directive, but is misplaced or misspelt. ##SBATCH does not
+# match, because that is the usual way to switch a directive off on purpose.
 _NEARLY_A_DIRECTIVE = re.compile(rf"(?i)\s*+#[\s!]*+([S$][BATCH]{{3,6}}|BATCH)[\s{SPACES}]+-")
 _BLANK = " \t\r\f\v"
 
 
 @dataclass
 class Lines:
+    """A script's lines, sorted into directives, commands, and directives that sbatch ignores."""
+
     # The words of each component. Only a heterogeneous job has more than one.
     components: list[Words] = field(default_factory=lambda: [[]])
     commands: list[str] = field(default_factory=list)
@@ -34,6 +37,7 @@ class Lines:
     words_read: int = 0
 
     def words_of(self, number: int, directive: str) -> Words:
+        """Split the directive on line `number` into words. A mistake is added to `problems`."""
         try:
             words = _split(directive)
         except Refused as refused:
@@ -46,7 +50,7 @@ class Lines:
 
 
 def sort_lines(lines: list[str]) -> Lines:
-    """Separate the words of the directives, the commands, and the directives that do not count."""
+    """Sort a script's lines. As in sbatch, directives count only before the first command."""
     found = Lines()
     for number, line in enumerate(lines, start=1):
         if not found.commands and (start := re.match("#SBATCH|#SLURM", line)):
@@ -69,7 +73,11 @@ def _add_directive(found: Lines, words: Words) -> None:
 
 
 def _split(directive: str) -> list[str]:
-    """Like a shell, except that nothing is expanded and # starts a comment even inside a word."""
+    """Split a directive into words.
+
+    sbatch reads quotes much as a shell does. But it expands nothing, and a # starts a comment even
+    in the middle of a word.
+    """
     words: list[list[str]] = [[]]
     position = 0
     while piece := _PIECE.match(directive, position):

@@ -1,4 +1,8 @@
-"""sbatch also reads other schedulers' directives, #PBS and #BSUB, and lets them beat its own."""
+"""Read #PBS and #BSUB lines as sbatch does.
+
+These are the directives of two other schedulers, PBS and LSF. sbatch reads them too, and they
+override its own #SBATCH lines.
+"""
 
 import getopt
 import re
@@ -7,9 +11,10 @@ from collections.abc import Iterator
 from labkit.model.script import Option, Problem
 from labkit.schedulers.slurm.directives import Lines
 
-COMMANDS_READ = 100  # unlike #SBATCH, these are looked for among the first commands too
+COMMANDS_READ = 100  # sbatch still reads #PBS and #BSUB lines after this many commands
 
-# The letters that sbatch accepts, and the options into which it turns some of them.
+# The one-letter options that sbatch accepts on these lines, in getopt's notation. _MEANINGS has the
+# sbatch options into which it turns some of them.
 _LETTERS = {
     "#BSUB": "c:e:J:m:M:n:o:q:W:x",
     "#PBS": "a:A:c:C:e:hIj:J:k:l:m:M:N:o:p:q:r:S:t:u:v:VW:z",
@@ -19,7 +24,7 @@ _MEANINGS = {
     "W:time x:exclusive",
     "#PBS": "A:account e:error h:hold J:array M:mail-user N:job-name o:output q:partition t:array",
 }
-# Each value runs to a comma, or to a colon for the three that sbatch expects inside `select`.
+# One resource after -l. Its value ends at a comma, or at a colon for select, ncpus and mpiprocs.
 _RESOURCE = re.compile(
     r"(?i)(walltime|p?cput|p?v?mem|nodes)=([^,]*)|(select|ncpus|mpiprocs)=([^:]*)"
 )
@@ -30,7 +35,10 @@ _RESOURCES = {
 
 
 def foreign_options(lines: list[str], found: Lines) -> list[Option]:
-    """What those lines ask for, in sbatch's own terms. #PBS counts only where #BSUB is absent."""
+    """Translate a script's #BSUB or #PBS lines into sbatch's options.
+
+    If the script has any #BSUB line, sbatch ignores its #PBS lines.
+    """
     for prefix in _LETTERS:
         if directives := list(_lines_with(prefix, lines)):
             return [option for line in directives for option in _read(prefix, *line, found)]
@@ -60,7 +68,7 @@ def _read(prefix: str, number: int, directive: str, found: Lines) -> Iterator[Op
     meanings = dict(pair.split(":") for pair in _MEANINGS[prefix].split())
     for flag, value in pairs:
         if (letter := flag[1:]) in meanings:
-            is_range = meanings[letter] == "ntasks"  # of LSF's "least,most", sbatch takes the most
+            is_range = meanings[letter] == "ntasks"  # sbatch takes the max of LSF's "min,max"
             yield Option(number, meanings[letter], value.split(",")[-1] if is_range else value)
         elif letter == "l":
             yield from (Option(number, *pair) for pair in _resources(value).items())

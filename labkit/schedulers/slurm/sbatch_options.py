@@ -1,4 +1,4 @@
-"""sbatch's options, and the getopt rules by which it reads a list of words."""
+"""List sbatch's options, and read a list of words by the same getopt rules as sbatch."""
 
 import difflib
 import re
@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from labkit.model.script import Option, Problem
 from labkit.text import DASHES, INVISIBLE, QUOTES, SPACES, quoted
 
-# The options of Slurm 22.05 to 26.05 together, by whether each takes a value.
+# Every option that any release of Slurm from 22.05 to 26.05 has, grouped by whether it takes a
+# value.
 _NEED_A_VALUE = """
     account acctg-freq array autocomplete batch bb bbf begin chdir cluster cluster-constraint
     clusters comment constraint container container-id container-type context core-spec
@@ -40,7 +41,8 @@ _SHORT = """
 """
 SHORT = {pair[0]: pair[2:] for pair in _SHORT.split()}
 ALIASES = {"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
-# What people write, from memory or from an old guide, that no spelling check would mend.
+# Names that people write from memory or from an old guide, and the option that each one means. Most
+# are too unlike the real name for a spelling check to find it.
 _MEANT = {
     **dict.fromkeys(["cpus", "cores", "ncpus", "threads"], "cpus-per-task"),
     **{"memory": "mem", "walltime": "time", "queue": "partition", "name": "job-name"},
@@ -49,11 +51,18 @@ _MEANT = {
 
 
 class Refused(ValueError):
-    """A Problem whose line is not known yet. Its arguments are the code, what and the fix."""
+    """A word or value that sbatch would refuse.
+
+    Its arguments are a code, what is wrong, and the fix. The caller knows the line, and turns it
+    into a `Problem`.
+    """
 
 
 def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[Problem]]:
-    """Read (line, word) pairs as one command line, which is how sbatch treats all directives."""
+    """Turn (line number, word) pairs into options, and into problems where they are wrong.
+
+    The words are read as one command line, because that is how sbatch treats a script's directives.
+    """
     options, problems = [], []
     queue = deque(words)
     while queue:
@@ -66,7 +75,7 @@ def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[P
         except Refused as refused:
             problems.append(Problem(line, *refused.args))
             while queue and queue[0][0] == line and not queue[0][1].startswith("-"):
-                queue.popleft()  # most likely the wrong option's value, and no second mistake
+                queue.popleft()  # probably the wrong option's value, not a second mistake
     return options, problems
 
 

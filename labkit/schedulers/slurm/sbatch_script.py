@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 def parse_script(text: str) -> Script:
-    """Mistakes in the script do not raise: they are listed in `problems`."""
+    """Read a Slurm batch script: its request, its options and its commands.
+
+    A mistake in the script raises no exception. It is listed in the result's `problems`.
+    """
     if len(text) > LARGEST_SCRIPT:
         raise BadInput(TOO_LARGE)
     lines = text.removeprefix("\ufeff").split("\n")
@@ -59,7 +62,7 @@ def _file_problems(text: str) -> Iterator[Problem]:
 
 
 def _valid(options: list[Option], problems: list[Problem]) -> dict[str, Option]:
-    """The last good value of each option. What is wrong is added to `problems`."""
+    """Return the last valid value of each option, and add the invalid ones to `problems`."""
     valid, last = {}, {option.name: option for option in options}
     for option in options:
         if option.name in sbatch_values.JUDGED_LAST and option is not last[option.name]:

@@ -1,6 +1,7 @@
-"""Which values sbatch takes for its options.
+"""Read the values of sbatch's options. A value that sbatch would not accept raises `Refused`.
 
-Where releases differ, the most lenient decides, so that a refusal here is a refusal everywhere.
+Where releases of Slurm differ, labkit follows the most lenient one, so that a value that is refused
+here is refused on every site.
 """
 
 import re
@@ -13,8 +14,8 @@ from labkit.schedulers.slurm.sbatch_options import Refused
 from labkit.text import quoted
 
 MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
-# The controller judges these, so only the last of each matters. Any other wrong value is fatal
-# even when a later line would replace it.
+# Slurm's controller checks these options, and it sees only the last value of each. sbatch checks
+# all the others itself, and refuses a wrong value even if a later line would replace it.
 JUDGED_LAST = ("array", "gres", "dependency")
 MAIL_TYPES = (
     "NONE|BEGIN|END|FAIL|REQUEUE|ALL|INVALID_DEPEND|STAGE_OUT|TIME_LIMIT(_[985]0)?|ARRAY_TASKS"
@@ -22,6 +23,7 @@ MAIL_TYPES = (
 
 
 def count(text: str) -> int:
+    """Read a whole number of 1 or more, such as the value of --ntasks."""
     if not re.fullmatch(r" *\+?[0-9]{1,9}", text) or int(text) == 0:
         fix = "Write a whole number, 1 or more."
         raise Refused("invalid-count", f"{quoted(text)} is not a count.", fix)
@@ -29,7 +31,10 @@ def count(text: str) -> int:
 
 
 def nodes(text: str) -> int:
-    """The fewest nodes: 2-4 is at least 2. From 23.02 a list and a step are taken too."""
+    """Read --nodes, and return the smallest number that it allows: 2 for the range 2-4.
+
+    A list and a step are accepted too, as they are since Slurm 23.02.
+    """
     found = re.fullmatch(r" *\+?([0-9]{1,9})(k?)(?:-([0-9]{1,9})k?)?(?:[,:][0-9,:-]+)?", text, re.I)
     if not found or int(found[3] or found[1]) < int(found[1]):
         fix = "Write a number, such as 2, or a range, such as 2-4."
@@ -38,6 +43,7 @@ def nodes(text: str) -> int:
 
 
 def memory(text: str) -> int:
+    """Read a size such as 4G, and return it in bytes."""
     try:
         return units.parse_memory(text.lstrip(" ").removeprefix("+"))
     except BadInput:
@@ -47,6 +53,7 @@ def memory(text: str) -> int:
 
 
 def time(text: str) -> int | None:
+    """Read a time limit, and return it in seconds. None means that there is no limit."""
     try:
         return units.parse_time(re.sub(r"^([0-9]+-)$", r"\g<1>0", text))  # 1- is one day
     except BadInput:
@@ -55,6 +62,7 @@ def time(text: str) -> int | None:
 
 
 def array_size(text: str) -> int:
+    """Count the indices in a value of --array, such as 0-9 or 1,3,5."""
     size = 0
     for part in filter(None, re.sub(r"%[0-9]*$", "", text).strip("[]").split(",")):
         found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::(0*[1-9][0-9]{0,8}))?)?", part)
@@ -113,6 +121,7 @@ _VALIDATORS: dict[str, Callable[[str], object]] = {
 
 
 def problem_with(option: Option) -> Problem | None:
+    """Return the reason why sbatch would refuse an option's value, or None if it is valid."""
     try:
         _VALIDATORS.get(option.name, str)(option.value)
     except Refused as refused:
@@ -122,7 +131,7 @@ def problem_with(option: Option) -> Problem | None:
 
 
 def conflicts(valid: dict[str, Option]) -> Iterator[Problem]:
-    """Options that are right by themselves, and wrong together."""
+    """Find the options that are valid alone, but that sbatch refuses together."""
     exclusive = {
         "mem-options-conflict": MEMORY_OPTIONS,
         "cpu-options-conflict": ("cpus-per-task", "cpus-per-gpu"),
