@@ -71,7 +71,7 @@ venv:
 
 # A student's handout has this file only as far as here.
 
-.PHONY: grade has-submissions sample handout gradescope test course lint lock bench
+.PHONY: grade has-submissions sample handout gradescope test quick hooks course lint lock bench
 BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice ssh load grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
@@ -106,6 +106,13 @@ gradescope: $(ENV)/.course ## Make Gradescope's autograder, build/gradescope.zip
 
 test: $(ENV)/.tools ## Run every test and every lesson on real Slurm (ARGS go to pytest)
 	@$(RUN) -m pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
+
+quick: $(ENV)/.tools ## Run the tests that need no cluster, browser or network (ARGS go to pytest)
+	@$(RUN) -m pytest -p tests.quick --quiet --numprocesses=2 --dist=loadfile $(ARGS)
+
+hooks: $(ENV)/.tools ## Have git lint each commit, and show changes to notebooks as text
+	@$(RUN) -m pre_commit install
+	git config diff.notebook.textconv "$(PYTHON) tools/notebook_as_text.py"
 
 course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
 	@$(RUN) -m tests.course $(ONLY)
