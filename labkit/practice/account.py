@@ -1,4 +1,4 @@
-"""An account on the practice cluster's sshd, handed out the way a computing centre would."""
+"""Create lesson 01's login on the practice cluster, as a computing centre would hand it out."""
 
 import base64
 import hashlib
@@ -14,6 +14,8 @@ from labkit.practice.state import State, practice_folder
 
 @dataclass(frozen=True)
 class Account:
+    """A login on the practice cluster's SSH server, and a folder that holds its private key."""
+
     host: str
     port: int
     user: str
@@ -22,6 +24,7 @@ class Account:
 
     @property
     def welcome_mail(self) -> str:
+        """The mail in which a computing centre would announce this login."""
         return (
             "Subject: Your account on the practice cluster\n\n"
             f"    Login node:  {self.host}, port {self.port}\n"
@@ -32,7 +35,10 @@ class Account:
 
 
 def new_account() -> Account:
-    """Make a throwaway folder with a mailed key in it. It is deleted when the cluster stops."""
+    """Create a login, with its private key in a temporary folder. Start the cluster if need be.
+
+    The folder is deleted when the cluster stops.
+    """
     if not control.status().running:
         control.up()
     if not shutil.which("ssh"):  # the lesson types plain `ssh`, so offer the unpacked one
@@ -56,5 +62,6 @@ def new_account() -> Account:
 
 
 def _fingerprint(public_key: Path) -> str:
+    """Return the key's fingerprint as ssh shows it."""
     digest = hashlib.sha256(base64.b64decode(public_key.read_text().split()[1])).digest()
     return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")

@@ -1,4 +1,4 @@
-"""Write the daemons' configuration, the keys, the client wrappers and the two site files."""
+"""Write the practice cluster's files: configuration, keys, command wrappers and site files."""
 
 import os
 import secrets
@@ -21,8 +21,8 @@ from labkit.practice.state import NODES, State, practice_folder
 # Jobs and logins carry this variable, so that `down` can tell them from the user's other work.
 MARK = "LABKIT_PRACTICE_RUN"
 
-# To MariaDB a folder is a database. Left to create its own, slurmdbd reuses a failed connection,
-# on which Debian 13's client library then refuses every query.
+# Creating this folder creates the database. If slurmdbd had to create it, it would reuse a failed
+# connection, on which Debian 13's client library then refuses every query.
 _DATABASE = "db/slurm_acct_db"
 NODES_CONFIG = "slurm-nodes.conf"
 _FOLDERS = ("bin", _DATABASE, "dev", "etc", "home/.ssh", "log", "run", "sbin", "state", "tmp")
@@ -42,28 +42,31 @@ _templates.filters["quote"] = lambda value: shlex.quote(str(value))
 
 
 def user_name() -> str:
+    """Return the name of the user who runs labkit, and so the cluster."""
     import pwd  # Linux only, like the cluster
 
     return pwd.getpwuid(os.getuid()).pw_name
 
 
 def program(state: State, name: str) -> Path:
+    """Return the path of one of the cluster's programs or libraries."""
     found = programs.find(name, state.link / "programs")
     assert found is not None, "programs.provide() comes first"
     return found
 
 
 def library_path(state: State) -> str:
+    """Return the folders of the unpacked libraries, in the form of LD_LIBRARY_PATH."""
     return os.pathsep.join(map(str, programs.library_folders(state.link / "programs")))
 
 
 def ssh_client(name: str) -> str:
-    """The system's OpenSSH client where there is one, else the unpacked one."""
+    """Return the command for ssh, scp or the like: the installed one, or else the unpacked one."""
     return name if programs.installed(name) else str(practice_folder() / "bin" / name)
 
 
 def path_folders() -> tuple[str, ...]:
-    """What goes first on PATH on the practice cluster: its Slurm, and the course's Python."""
+    """Return the folders that go first on PATH: the cluster's Slurm, and the course's Python."""
     return str(practice_folder() / "bin"), str(Path(sys.executable).parent)
 
 
@@ -73,6 +76,7 @@ def module_init() -> Path | None:
 
 
 def write_all(state: State) -> None:
+    """Write every file that the daemons and Slurm's commands need. Existing keys are kept."""
     for folder in (
         *_FOLDERS,
         *(f"{kind}/{node}" for kind in ("spool", "scratch") for node in NODES),
@@ -92,6 +96,7 @@ def write_all(state: State) -> None:
 
 
 def _values(state: State) -> dict[str, Any]:
+    """Return the variables that the templates use."""
     unpacked = state.link / "programs"
     folders = [*programs.library_folders(unpacked), *programs.library_folders(Path("/"))]
     return {
@@ -126,6 +131,10 @@ def _render(template: str, file: Path, values: dict[str, Any], mode: int = 0o600
 
 
 def _write_wrappers(state: State, values: dict[str, Any]) -> None:
+    """Write a script for each of Slurm's commands, which runs it against this cluster.
+
+    The SSH client's commands get one too, if they are not installed.
+    """
     folder = state.link / "bin"
     (folder / programs.WRAPPERS_MARK).touch()
     for name in programs.SLURM_CLIENTS:
@@ -156,7 +165,7 @@ def _write_links(state: State) -> None:
 
 
 def make_ssh_key(file: Path, *options: str) -> str:
-    """Make a key pair unless it exists, and return the public half."""
+    """Create an SSH key pair unless it exists, and return the public key."""
     public = file.with_name(f"{file.name}.pub")
     if not public.exists():
         file.unlink(missing_ok=True)
@@ -203,6 +212,7 @@ def write_sites() -> None:
 
 
 def remove_sites() -> None:
+    """Delete the two site files and the SSH configuration, so that nothing tries to connect."""
     for name in PRACTICE_SITES:
         (sites_folder() / f"{name}.toml").unlink(missing_ok=True)
     # The port that this file names may soon belong to another program.

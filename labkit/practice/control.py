@@ -1,4 +1,4 @@
-"""Start, inspect and stop the practice cluster. Each can be repeated safely."""
+"""Start, inspect and stop the practice cluster. It is safe to do any of these twice."""
 
 import os
 import shutil
@@ -14,6 +14,8 @@ from labkit.practice.state import NODES, State, locked_state, port_is_free, prac
 
 @dataclass(frozen=True)
 class Status:
+    """Whether the practice cluster is running, with its processes, ports and folder."""
+
     running: bool
     daemons: dict[str, int | None]  # each daemon's process id, or None if it is not running
     ports: dict[str, int]
@@ -22,6 +24,7 @@ class Status:
 
 
 def status() -> Status:
+    """Return the practice cluster's status, without starting or changing anything."""
     state = State.load()
     dead = _dead(state)
     return Status(
@@ -63,7 +66,11 @@ def down() -> Status:
 
 
 def environment(force: bool = False) -> dict[str, str]:
-    """The variables with which plain `sbatch` and `python` mean the practice cluster's."""
+    """Return the variables that make plain `sbatch` and `python` use the practice cluster.
+
+    On a machine that belongs to a real cluster, they would hide its Slurm, so this raises
+    PracticeError there unless `force` is true.
+    """
     if not status().running:
         raise SiteUnreachable(f"The practice cluster is not running. {START_PRACTICE}")
     if not force and (sbatch := programs.real_site_sbatch()):
@@ -76,23 +83,27 @@ def environment(force: bool = False) -> dict[str, str]:
 
 
 def _dead(state: State) -> list[str]:
+    """Return the names of the daemons that are not running."""
     return [name for name in daemons.NAMES if not processes.is_alive(state.daemons.get(name))]
 
 
 def _lost_a_port(state: State) -> bool:
+    """Return whether another program has taken the port of a daemon that is not running."""
     return any(not port_is_free(state.ports[name]) for name in _dead(state) if name in state.ports)
 
 
 def _can_be_mended(state: State) -> bool:
-    """Whether the dead daemons can rejoin the living ones, so that running jobs go on."""
+    """Return whether it is enough to restart the stopped daemons, which keeps jobs running."""
     return (
         state.owns_scratch() and len(_dead(state)) < len(daemons.NAMES) and not _lost_a_port(state)
     )
 
 
 def _mend(state: State, say: Callable[[str], None]) -> None:
+    """Restart the daemons that have stopped, beside those that still run."""
     if "slurmctld" in _dead(state):
-        # No node may take a job until we have seen what was forgotten. Running jobs go on.
+        # Stop the nodes, so that none starts a job before we have found which jobs slurmctld has
+        # forgotten. The jobs that are running go on.
         nodes = [state.daemons[name] for name in NODES if name in state.daemons]
         processes.stop(nodes, with_children=False)
         _configure(state)
@@ -100,12 +111,14 @@ def _mend(state: State, say: Callable[[str], None]) -> None:
 
 
 def _configure(state: State) -> None:
+    """Write the configuration, with a first job id above every id that was used before."""
     state.first_job_id = max(state.first_job_id, recovery.last_job_id() + 1)
     state.save()
     config.write_all(state)
 
 
 def _start_afresh(state: State, say: Callable[[str], None], tries: int = 3) -> None:
+    """Stop whatever is left of the cluster, and start all of it. A failure leaves it stopped."""
     _stop(state)
     try:
         state.make_scratch()
@@ -113,7 +126,7 @@ def _start_afresh(state: State, say: Callable[[str], None], tries: int = 3) -> N
         state.real_gpus = gpus.count_usable()
         _configure(state)
         _start_daemons(state, say, afresh=True)
-    except BaseException as error:  # Ctrl-C too: half a cluster is of use to nobody
+    except BaseException as error:  # also after Ctrl-C, leave no half-started cluster
         # Another program can take a port between our choosing it and a daemon binding it.
         unlucky = isinstance(error, PracticeError) and _lost_a_port(state)
         _stop(state)
@@ -123,6 +136,7 @@ def _start_afresh(state: State, say: Callable[[str], None], tries: int = 3) -> N
 
 
 def _start_daemons(state: State, say: Callable[[str], None], afresh: bool = False) -> None:
+    """Start the missing daemons in order, and cancel the jobs that a crash has left stranded."""
     dead = _dead(state)
     orphans: list[str] = []
     for stage in daemons.STAGES:
@@ -148,15 +162,18 @@ def _cancel(ids: list[str], why: str, say: Callable[[str], None]) -> None:
 
 
 def _takes_jobs() -> bool:
+    """Return whether every node has reported to Slurm, and a job would start at once."""
     states = ask_slurm("sinfo", "--Node", "--noheader", "--format=%t")
     if not states or any("*" in state or "unk" in state for state in states):
         return False
-    # The scheduler reads our settings in its first cycle. Until then a job waits for seconds.
+    # Wait for the scheduler's first cycle, in which it reads our settings. A job that is submitted
+    # before that waits for several seconds.
     cycles = next((line for line in ask_slurm("sdiag") or () if "Total cycles" in line), "0")
     return cycles.split()[-1] != "0"
 
 
 def _stop(state: State) -> None:
+    """End every process of the cluster, and delete its temporary folder."""
     config.remove_sites()
     for stage in reversed(daemons.STAGES):
         processes.stop([state.daemons[name] for name in stage if name in state.daemons])

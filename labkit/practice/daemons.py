@@ -1,4 +1,4 @@
-"""How each daemon is started, and how to tell that it is ready."""
+"""Start the practice cluster's daemons, wait until they are ready, and run Slurm's commands."""
 
 import functools
 import os
@@ -21,6 +21,7 @@ _SOCKETS = {"munged": "run/munge.sock", "mariadbd": "run/mariadb.sock"}
 
 
 def _command(name: str, state: State) -> list[str]:
+    """Return the command line that runs a daemon in the foreground."""
     folder = state.link
     if name in NODES:
         return [f"{folder}/sbin/slurmd", "-D", "-N", name, "-d", f"{folder}/sbin/slurmstepd"]
@@ -54,15 +55,16 @@ def _command(name: str, state: State) -> list[str]:
     return [f"{folder}/sbin/{name}", *options[name]]
 
 
-def _environment(name: str, state: State) -> dict[str, str]:
+def environment_of(name: str, state: State) -> dict[str, str]:
+    """Return the environment variables that a daemon runs with. It inherits none of the user's."""
     etc = state.link / "etc"
     environment = {"PATH": os.defpath, "LD_LIBRARY_PATH": config.library_path(state)}
     if name in _SOCKETS:
         return environment
     environment["LD_PRELOAD"] = str(config.program(state, "libnss_wrapper.so"))
     if name == "sshd":
-        # A user list of its own gives logins a separate home, as on a real cluster. With no group
-        # `tty` in it, sshd also does not try to hand terminals to a group that we are not in.
+        # Give sshd its own list of users, so that logins get a separate home, as on a real cluster.
+        # Its list of groups has no `tty`, or sshd would try to give terminals to that group.
         lists = ("passwd", "group", "shadow")
         return environment | {f"NSS_WRAPPER_{file.upper()}": str(etc / file) for file in lists}
     return environment | {
@@ -74,7 +76,11 @@ def _environment(name: str, state: State) -> dict[str, str]:
 
 
 def _make_database(state: State) -> None:
-    """MariaDB's new files are whole only after a clean stop. Killed before, it never starts."""
+    """Create MariaDB's files, unless they exist.
+
+    They are made in another folder and then moved into place, because MariaDB never starts again
+    if it is killed while it creates them.
+    """
     folder, draft = state.link / "db", state.link / "db.new"
     if (folder / "ibdata1").exists():
         return
@@ -82,7 +88,7 @@ def _make_database(state: State) -> None:
     shutil.copytree(folder, draft)
     result = subprocess.run(
         [*_command("mariadbd", state), f"--datadir={draft}", "--bootstrap"],
-        env=_environment("mariadbd", state),
+        env=environment_of("mariadbd", state),
         input="",
         capture_output=True,
         text=True,
@@ -98,8 +104,9 @@ def _make_database(state: State) -> None:
 
 
 def start_stage(names: list[str], state: State) -> None:
+    """Start these daemons side by side, and wait until each accepts connections."""
     for name in names:
-        if name in _SOCKETS:  # a killed daemon leaves its socket, which would pass for ready
+        if name in _SOCKETS:  # a socket left by a killed daemon would make this one look ready
             (state.link / _SOCKETS[name]).unlink(missing_ok=True)
         if name == "mariadbd":
             _make_database(state)
@@ -108,12 +115,14 @@ def start_stage(names: list[str], state: State) -> None:
         log = practice_folder() / "log" / f"{name}.out"
         log.unlink(missing_ok=True)
         record = functools.partial(state.record, name)
-        processes.start(_command(name, state), _environment(name, state), log, record)
+        processes.start(_command(name, state), environment_of(name, state), log, record)
     for name in names:
         _wait_for(name, state)
 
 
 def _wait_for(name: str, state: State) -> None:
+    """Wait until a daemon accepts connections, or raise PracticeError with the end of its log."""
+
     def settled() -> bool:
         return not processes.is_alive(state.daemons[name]) or _listens(name, state)
 
@@ -124,7 +133,7 @@ def _wait_for(name: str, state: State) -> None:
         if name == "mariadbd":
             ending += (
                 f"\nIf its files are damaged, run `labkit cluster down` and delete "
-                f"{practice_folder() / 'db'}. That loses only the accounts of past jobs."
+                f"{practice_folder() / 'db'}. That loses only the accounting records of past jobs."
             )
         raise PracticeError(
             f"The practice cluster's {name} did not start. The end of {log}:\n{ending}\n"
@@ -145,7 +154,7 @@ def _listens(name: str, state: State) -> bool:
 
 
 def ask_slurm(*command: str) -> list[str] | None:
-    """The lines that one of Slurm's commands prints, or None if it fails."""
+    """Run one of Slurm's commands, and return the lines that it prints, or None if it fails."""
     try:
         result = subprocess.run(
             [str(practice_folder() / "bin" / command[0]), *command[1:]],

@@ -63,7 +63,7 @@ def terminal_command(shell: str) -> list[str]:
 
 
 def write_modulefiles(folder: Path) -> None:
-    """One for the course's Python, and one for each tool that this machine really has."""
+    """Write a modulefile for the course's Python, and one for each tool that is installed."""
     shutil.rmtree(folder, ignore_errors=True)
     python = f"python/{sys.version_info.major}.{sys.version_info.minor}"
     bin_folder = _in_tcl(Path(sys.executable).parent)
@@ -78,6 +78,7 @@ def write_modulefiles(folder: Path) -> None:
 
 
 def _version(program: Path) -> str | None:
+    """Return the version that a program reports, or None if it reports none."""
     said = subprocess.run([program, "--version"], capture_output=True, text=True, errors="replace")
     # gcc's own version comes after its packager's, which is in brackets.
     found = re.search(r"\d+\.\d+(\.\d+)?", re.sub(r"\(.*\)", "", said.stdout))
@@ -85,6 +86,7 @@ def _version(program: Path) -> str | None:
 
 
 def _in_tcl(path: Path) -> str:
+    """Quote a path for Tcl, the language of modulefiles."""
     return '"' + re.sub(r'([\\$"\[\]{}])', r"\\\1", os.fspath(path)) + '"'
 
 

@@ -1,4 +1,7 @@
-"""Download the distribution's own packages and unpack them. Nothing is installed, so no root."""
+"""Download the distribution's packages for Slurm and the rest, and unpack them.
+
+Nothing is installed, so this does not need root.
+"""
 
 import getpass
 import os
@@ -25,7 +28,7 @@ PACKAGES = (
     "environment-modules",
 )
 
-# The system's hooks write to folders that belong to root.
+# Switch off the system's apt hooks, which write to folders that belong to root.
 _APT_SETTINGS = """\
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
@@ -37,11 +40,15 @@ Debug::NoLocking "true";
 
 
 def has_apt() -> bool:
+    """Return whether this machine has the programs that download and unpack Debian packages."""
     return bool(shutil.which("apt-get") and shutil.which("dpkg-deb"))
 
 
 def fetch(destination: Path, say: Callable[[str], None]) -> None:
-    """Unpack the packages that this machine lacks. `destination` appears only once it is whole."""
+    """Download the packages that this machine lacks, and unpack them into `destination`.
+
+    That folder appears only when it is complete, so an interrupted download is started again.
+    """
     work = destination.with_name("download")
     shutil.rmtree(work, ignore_errors=True)
     (work / "lists" / "partial").mkdir(parents=True)
@@ -60,7 +67,10 @@ def fetch(destination: Path, say: Callable[[str], None]) -> None:
 
 
 def _point_slurmstepd_at_its_libraries(unpacked: Path) -> None:
-    """Slurm 24.11's slurmstepd starts itself again in a job's environment, without our settings."""
+    """Record the folders of the unpacked libraries inside the slurmstepd program.
+
+    Slurm 24.11's slurmstepd restarts itself in a job's environment, without our LD_LIBRARY_PATH.
+    """
     patchelf = shutil.which("patchelf", path=f"{unpacked}/usr/bin:{os.defpath}") or "patchelf"
     folders = [*unpacked.glob("usr/lib/*-linux-*"), *unpacked.glob("usr/lib/*-linux-*/slurm-wlm")]
     for program in unpacked.glob("usr/sbin/slurmstepd*"):
@@ -79,7 +89,10 @@ def _run(*command: str | Path) -> None:
 
 
 def _apt(work: Path, *arguments: str) -> subprocess.Popen[str]:
-    """apt-get with package lists of our own: the system's may be stale, and root owns them."""
+    """Start apt-get with package lists of our own.
+
+    The system's lists may be out of date, and only root can update them.
+    """
     settings = {
         "Dir::State::Lists": work / "lists",
         "Dir::Cache": work,
@@ -100,7 +113,8 @@ def _apt(work: Path, *arguments: str) -> subprocess.Popen[str]:
 
 
 def _missing_packages(work: Path) -> list[str]:
-    # One broken third-party source fails the update, yet leaves the lists that we need.
+    """Return each package that apt would install, dependencies included, as NAME=VERSION."""
+    # Ignore a failed update: one broken third-party source fails it, but our lists still arrive.
     update_log, _ = _apt(work, "update").communicate()
     simulation = _apt(work, "install", "--simulate", "--no-install-recommends", *PACKAGES)
     plan, _ = simulation.communicate()

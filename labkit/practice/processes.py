@@ -1,4 +1,7 @@
-"""Start and end processes. Only labkit's own are ever ended, and always by their id."""
+"""Start and end the practice cluster's processes.
+
+A process is always ended by its id, never by its name, so that no other program is affected.
+"""
 
 import os
 import socket
@@ -18,6 +21,7 @@ from labkit.practice.state import Started, State, practice_folder
 
 
 def wait_until(ready: Callable[[], bool], seconds: float, pause: float = 0.03) -> bool:
+    """Call `ready` until it returns true, for at most `seconds`. Return whether it did."""
     deadline = time.monotonic() + seconds
     while not ready():
         if time.monotonic() > deadline:
@@ -27,7 +31,7 @@ def wait_until(ready: Callable[[], bool], seconds: float, pause: float = 0.03) -
 
 
 def _birth(pid: int) -> str:
-    """The boot and the clock tick in which a process began, or "" if it has ended.
+    """Return when a process started, as the boot's id and a clock tick, or "" if it has ended.
 
     The time of day would not do, because it jumps when a laptop wakes.
     """
@@ -46,6 +50,7 @@ def _identify(pid: int) -> Started:
 
 
 def is_alive(process: Started | None) -> bool:
+    """Return whether this very process is running, and not a later one with the same id."""
     return process is not None and process.birth != "" and _birth(process.pid) == process.birth
 
 
@@ -55,7 +60,11 @@ def start(
     log: Path,
     record: Callable[[Started], None] = lambda started: None,
 ) -> Started:
-    """The program runs only once `record` has returned, so none can be left that nobody knows."""
+    """Start a program in the background, with its output going to `log`.
+
+    The program waits until `record` has saved its id. So even if labkit is killed at this moment,
+    no process is left running that `labkit cluster down` does not know about.
+    """
     gate = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh"]
     with log.open("ab") as output:
         process = subprocess.Popen(
@@ -76,7 +85,7 @@ def start(
 
 
 def stop(processes: list[Started], patience: float = 10, with_children: bool = True) -> None:
-    """Ask processes to end, and then kill what is left of them and their children."""
+    """Ask processes to end. After `patience` seconds, kill what is left, and their children."""
     living = [process for process in processes if is_alive(process)]
     family = living + [child for parent in living if with_children for child in _children(parent)]
     _signal(living, psutil.Process.terminate)
@@ -86,7 +95,10 @@ def stop(processes: list[Started], patience: float = 10, with_children: bool = T
 
 
 def wait_until_collected(ended: list[Started]) -> None:
-    """An ended process stays in `ps` until init collects it, which some inits do only slowly."""
+    """Wait briefly until ended processes have left the process table.
+
+    One stays in `ps` until init collects its exit status, which some inits do only slowly.
+    """
 
     def listed(process: Started) -> bool:
         return psutil.pid_exists(process.pid) and not _birth(process.pid)
@@ -108,12 +120,13 @@ def _signal(processes: list[Started], send: Callable[[psutil.Process], None]) ->
 
 
 def strays(state: State) -> list[Started]:
-    """Job steps, their programs and logins, all of which can outlive the daemons."""
+    """Return the job steps, job programs and logins, all of which can outlive the daemons."""
     found = {*_step_daemons(), *_marked(state)} - {os.getpid()}
     return [_identify(pid) for pid in found]
 
 
 def _step_daemons() -> Iterator[int]:
+    """Yield the process id of each slurmstepd, the program that runs one step of a job."""
     # Each slurmstepd listens on a socket in its node's folder, and Linux tells us who listens.
     for file in practice_folder().glob("spool/*/*"):
         if not file.is_socket():
@@ -130,6 +143,7 @@ def _step_daemons() -> Iterator[int]:
 
 
 def _marked(state: State) -> Iterator[int]:
+    """Yield the id of each process whose environment says that it belongs to this cluster."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.environ().get(MARK) == str(state.scratch):

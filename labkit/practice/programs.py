@@ -18,7 +18,7 @@ DAEMONS = ("munged", "mariadbd", "slurmdbd", "slurmctld", "slurmd", "slurmstepd"
 LIBRARIES = ("libnss_wrapper.so", "accounting_storage_mysql.so")
 FOR_MODULES = ("tclsh8.6", "modulecmd.tcl")  # only lesson 09 needs these
 
-# A file of this name marks a folder of labkit's wrappers, which must not pass for real programs.
+# A file of this name marks a folder of labkit's wrappers, so that `installed` skips it.
 WRAPPERS_MARK = ".labkit-wrappers"
 
 _LIBRARY_FOLDERS = (
@@ -33,22 +33,24 @@ _SITE_CONFIGS = (
 
 
 def unpacked_folder() -> Path:
+    """Return the folder into which labkit unpacks the packages that it downloads."""
     return practice_folder() / "programs"
 
 
 def library_folders(root: Path) -> list[Path]:
+    """Return the folders under `root` that may hold shared libraries or Slurm's plugins."""
     return [folder for pattern in _LIBRARY_FOLDERS for folder in sorted(root.glob(pattern))]
 
 
 def installed(name: str, *extra_folders: str) -> Path | None:
-    """A program on the user's PATH, leaving aside the practice cluster's wrappers."""
+    """Find a program on the user's PATH, ignoring the practice cluster's own wrappers."""
     folders = [f for f in os.get_exec_path() if not os.path.exists(Path(f, WRAPPERS_MARK))]  # noqa: PTH110
     found = shutil.which(name, path=os.pathsep.join([*folders, *extra_folders]))
     return Path(found) if found else None
 
 
 def find(name: str, unpacked: Path) -> Path | None:
-    """A program or library. Unpacked ones come first, since they belong together."""
+    """Find a program or library. Unpacked ones come first, because their versions match."""
     if name.endswith((".so", ".tcl")):
         folders = [*library_folders(unpacked), *library_folders(Path("/"))]
         return next((folder / name for folder in folders if (folder / name).exists()), None)
@@ -60,16 +62,21 @@ def find(name: str, unpacked: Path) -> Path | None:
 
 
 def missing() -> list[str]:
+    """Return the names of the required programs and libraries that cannot be found."""
     needed = (*DAEMONS, *SLURM_CLIENTS, *SSH_CLIENTS, *LIBRARIES)
     return [name for name in needed if not find(name, unpacked_folder())]
 
 
 def has_modules() -> bool:
+    """Return whether the programs behind the `module` command can be found."""
     return all(find(name, unpacked_folder()) for name in FOR_MODULES)
 
 
 def provide(say: Callable[[str], None], in_use: bool = False) -> None:
-    """Make sure that every program is there, downloading if need be."""
+    """Make sure that every program is there, and download the packages if one is missing.
+
+    If the cluster is `in_use`, its programs are not replaced merely to add `module`.
+    """
     if missing() and packages.has_apt():
         packages.fetch(unpacked_folder(), say)
     elif not (has_modules() or in_use) and packages.has_apt():
@@ -88,7 +95,7 @@ def provide(say: Callable[[str], None], in_use: bool = False) -> None:
 
 
 def real_site_sbatch() -> Path | None:
-    """The sbatch of a real cluster, if this machine belongs to one."""
+    """Return the path of a real cluster's sbatch, or None if this machine belongs to none."""
     sbatch = installed("sbatch")
     if sbatch is None:
         return None
@@ -100,7 +107,7 @@ def real_site_sbatch() -> Path | None:
 
 
 def dynamic_loader() -> str:
-    """The path of ld.so, which is mapped into every process, this one included."""
+    """Return the path of ld.so, the system's program loader, from this process's memory map."""
     maps = Path("/proc/self/maps").read_text(errors="replace").splitlines()
     # The path is the sixth field. After an upgrade of libc, "(deleted)" follows it.
     return next(line.split()[5] for line in maps if "/ld-" in line or "/ld64." in line)

@@ -1,7 +1,7 @@
-"""Put right what a killed slurmctld forgets.
+"""Work out from slurmctld's log what it forgot when it was killed.
 
-It saves its state up to five seconds late, but writes its log at once. Left alone, it would give
-the ids of those seconds to new jobs, and run again the jobs that began in them.
+slurmctld saves its state up to five seconds late, but writes its log at once. After a restart,
+it would reuse the job ids of those seconds, and run again the jobs that started in them.
 """
 
 import re
@@ -19,6 +19,7 @@ _ENDED = rf"_job_complete: {_JOB} done"
 
 
 def _logged(pattern: str) -> list[tuple[str, str]]:
+    """Return each match in the end of the log, as a job's id and an array task's own id."""
     file = practice_folder() / "log" / "slurmctld.log"
     if not file.exists():
         return []
@@ -28,12 +29,16 @@ def _logged(pattern: str) -> list[tuple[str, str]]:
 
 
 def last_job_id() -> int:
+    """Return the highest job id in the log, or 0 if there is none."""
     jobs = [*_logged(_SUBMITTED), *_logged(_STARTED)]
     return max((int(own or job.partition("_")[0]) for job, own in jobs), default=0)
 
 
 def jobs_set_back() -> list[str]:
-    """Those that wait although they have begun, or run although they have ended."""
+    """Return the jobs that Slurm shows in an earlier state than its log does.
+
+    These are PENDING although they have started, or RUNNING although they have ended.
+    """
     past = {
         "PENDING": {job for job, _ in _logged(_STARTED)},
         "RUNNING": {job for job, _ in _logged(_ENDED)},

@@ -1,4 +1,4 @@
-"""What labkit remembers about the practice cluster between two commands."""
+"""Keep what labkit must remember about the practice cluster from one command to the next."""
 
 import os
 import random
@@ -18,24 +18,27 @@ from labkit.files.whole_writes import write_whole
 
 NODES = ("cpu1", "cpu2", "gpu1")
 LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")
-# Below the range from which Linux picks the ports of outgoing connections.
+# These lie below the range from which Linux picks the ports of outgoing connections.
 PORTS = range(20000, 32000)
 
 _chance = random.SystemRandom()  # untouched by a lesson's random.seed()
 
 
 def practice_folder() -> Path:
+    """Return the folder that holds all of the practice cluster's files."""
     return labkit_home() / "practice"
 
 
 class Started(BaseModel):
-    """A process that labkit started. Linux reuses ids, so the moment of its birth is kept too."""
+    """A process that labkit started. Linux reuses process ids, so this also has its start time."""
 
     pid: int
     birth: str
 
 
 class State(BaseModel):
+    """The practice cluster's temporary folder, ports and processes, as saved in state.json."""
+
     version: Literal[1] = 1
     scratch: Path | None = None
     ports: dict[str, int] = {}
@@ -47,6 +50,7 @@ class State(BaseModel):
 
     @classmethod
     def load(cls) -> "State":
+        """Read state.json. If there is none, return the state of a cluster that has never run."""
         file = practice_folder() / "state.json"
         try:
             return cls.model_validate_json(file.read_bytes())
@@ -62,12 +66,13 @@ class State(BaseModel):
         write_whole(practice_folder() / "state.json", self.model_dump_json(indent=2))
 
     def record(self, name: str, daemon: Started) -> None:
+        """Remember a daemon that has just been started, and save the state at once."""
         self.daemons[name] = daemon
         self.save()
 
     @property
     def link(self) -> Path:
-        """A short way to the practice folder.
+        """A short path to the practice folder, through a symbolic link in the temporary folder.
 
         A space breaks Slurm's configuration files, and a socket's path holds only 107 bytes.
         """
@@ -75,6 +80,7 @@ class State(BaseModel):
         return self.scratch / "c"
 
     def owns_scratch(self) -> bool:
+        """Return whether the temporary folder still exists, and is this user's and cluster's."""
         # After a reboot empties /tmp, another user could make a folder of the same name.
         try:
             return (
@@ -86,12 +92,13 @@ class State(BaseModel):
             return False
 
     def make_scratch(self) -> None:
+        """Create the temporary folder, and `link` inside it."""
         # Not $TMPDIR, which may itself be long or have spaces.
         self.scratch = Path(tempfile.mkdtemp(prefix="labkit-", dir="/tmp"))
         self.link.symlink_to(practice_folder())
 
     def choose_ports(self) -> None:
-        """Keep each port of the last run that is still free, and replace the others."""
+        """Give each daemon a free port. It keeps its port of the last run if that is still free."""
         for name in LISTENERS:
             while name not in self.ports or not port_is_free(self.ports[name]):
                 self.ports[name] = _chance.choice(
@@ -100,6 +107,7 @@ class State(BaseModel):
 
 
 def port_is_free(port: int) -> bool:
+    """Return whether a program could listen on this port of 127.0.0.1."""
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
@@ -109,7 +117,7 @@ def port_is_free(port: int) -> bool:
 
 @contextmanager
 def locked_state() -> Iterator[State]:
-    """The state, for one `up` or `down` at a time. A second one waits for its turn."""
+    """Lock the practice folder and yield the state. A second `up` or `down` waits its turn."""
     if sys.platform != "linux":
         raise PracticeError(
             "The practice cluster needs Linux. On Windows, install WSL (wsl --install) and work "

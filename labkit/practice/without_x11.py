@@ -1,7 +1,8 @@
-"""A second, short-lived Slurm whose administrator has not switched X11 on, for lesson 09.
+"""Run a second, short-lived Slurm that has X11 forwarding switched off, for lesson 09.
 
-"X11 forwarding not available" is the controller's answer, so a controller alone is enough. It has
-no working node, and shares only munge with the practice cluster, whose jobs it cannot disturb.
+The lesson shows the error "X11 forwarding not available". That comes from the controller, so this
+Slurm is only a controller, with no working node. It shares nothing but munge with the practice
+cluster, and cannot disturb its jobs.
 """
 
 import subprocess
@@ -23,7 +24,7 @@ _OF_THE_PRACTICE_CLUSTER = (
 
 @contextmanager
 def slurm_without_x11() -> Iterator[Path]:
-    """Yields a folder with that Slurm's own `srun` and `scontrol`."""
+    """Start that Slurm, yield a folder with its own `srun` and `scontrol`, and then stop it."""
     if not control.status().running:
         raise SiteUnreachable(f"The practice cluster is not running. {START_PRACTICE}")
     state = State.load()
@@ -32,7 +33,7 @@ def slurm_without_x11() -> Iterator[Path]:
         spare = State()
         spare.choose_ports()
         _write_files(state, folder, spare.ports["slurmctld"])
-        environment = daemons._environment("slurmctld", state) | {
+        environment = daemons.environment_of("slurmctld", state) | {
             "SLURM_CONF": str(folder / "slurm.conf"),
             config.MARK: str(state.scratch),  # if the kernel dies, `cluster down` still ends it
         }
@@ -56,6 +57,7 @@ def _answers(folder: Path) -> bool:
 
 
 def _write_files(state: State, folder: Path, port: int) -> None:
+    """Write its slurm.conf, and copies of two command wrappers that point at that file."""
     usual, own = state.link / "etc" / "slurm.conf", folder / "slurm.conf"
     lines = usual.read_text(encoding="utf-8").splitlines()
     settings = [
