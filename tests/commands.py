@@ -38,6 +38,7 @@ def labkit_json(*arguments, exit_status=0, **variables):
 
 def make(*arguments, folder=ROOT):
     """The environment counts as built, whichever one is running the tests."""
-    command = ["make", "--old-file=.venv/.course", f"RUN='{sys.executable}'", "ARGS=", *arguments]
+    built = ["--old-file=.venv/.course", "--old-file=.venv/.tools", f"RUN='{sys.executable}'"]
+    command = ["make", *built, "ARGS=", *arguments]
     variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)

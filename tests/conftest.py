@@ -16,6 +16,7 @@ from labkit.model.site import PRACTICE_SITES
 from tests.commands import run_here
 from tests.grading import Graded
 from tests.pbs_server import Server
+from tests.run_elsewhere import holding_to_its_commands
 from tests.tools import has, need
 
 # As in lesson 05, kernels that run in this process use the simulator.
@@ -127,6 +128,12 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         need(*marker.args)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    with holding_to_its_commands(f"{item.path.name}::{item.originalname}"):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

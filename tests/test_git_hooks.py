@@ -39,7 +39,7 @@ def repository(folder, empty_home, monkeypatch):
     git("init")
     git("add", LESSON, ".pre-commit-config.yaml")
     assert git("commit", "--message=First").returncode == 0
-    hooks = make("--old-file=.venv/.tools", "hooks", folder=folder)
+    hooks = make("hooks", folder=folder)
     assert hooks.returncode == 0, hooks.stderr
 
 

@@ -20,7 +20,7 @@ from labkit import Job, practice
 from labkit.errors import PracticeError, SiteUnreachable
 from labkit.practice import daemons, gpus, packages, processes, programs
 from labkit.practice.state import NODES, Started, State
-from tests.commands import run_labkit
+from tests.commands import json_here, run_labkit
 from tests.faults import is_gone, kill, works
 from tests.waiting import eventually
 
@@ -63,7 +63,7 @@ def test_up_and_down_can_be_repeated_and_leave_nothing(own, practice_cluster):
         labkit.connect("practice-ssh"),
         State.load().scratch,
     )
-    assert not practice.down().running
+    assert not json_here("cluster", "down")["running"]
     assert not practice.down().running
     assert [process for process in started if not is_gone(process)] == []
     assert not scratch.exists()
