@@ -1,5 +1,7 @@
+import shutil
+
 PROMISES = [
-    r"\d{6} +\d+ python pi_at_once\.py",
+    r"\d{6} +\d+ python pi_at_once\.py" if shutil.which("ps") else "execve.*: ps: No such file",
     r"3 arrays = 229 MiB",
     r"\d+\.batch +2\d{5}K",
     r"the highest of \d+ readings is 2\d\d MiB",
