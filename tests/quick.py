@@ -9,13 +9,16 @@ import shlex
 
 import pytest
 
+from tests import sampling
 from tests.stand_in_programs import stand_in
 from tests.tools import BROWSERS
 
 SLOW_FIXTURES = {"practice_cluster", "browser"}
-SLOW_MARKERS = {"cluster", "network"}
+SLOW_MARKERS = {"cluster", "network", "slow"}
 # A practice cluster begins with a download, or with munged where Slurm is installed.
 FORBIDDEN_PROGRAMS = ("apt-get", "munged", *BROWSERS)
+
+sampling.active = True
 
 
 def is_quick(item):
@@ -37,6 +40,7 @@ def forbidden_calls(tmp_path_factory):
         stand_in(folder, name, f"echo {name} >>{shlex.quote(str(calls))}; exit 1")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads cost each process time
         patch.setenv("PIP_NO_INDEX", "1")  # so that pip, too, fails rather than downloads
         yield calls
 

@@ -10,12 +10,13 @@ import pytest
 from benchmarks import peers, targets
 from labkit import ladder
 from tests.counts import ALL, awkward
+from tests.sampling import sample
 
 needs_a_compiler = pytest.mark.needs("cc")
 
 
 @needs_a_compiler
-@pytest.mark.parametrize("chains", [2, 7])
+@pytest.mark.parametrize("chains", sample([2, 7], 1))
 def test_the_c_ceiling_counts_the_same_stream(chains):
     count_hits, cases = peers.build_c(chains), ALL + awkward(3)
     assert [count_hits(*case[:3]) for case in cases] == [case[3] for case in cases]

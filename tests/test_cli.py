@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from labkit.cli import app
-from tests.commands import labkit_json, run_labkit
+from tests.commands import labkit_json, run_here, run_labkit
 
 
 @pytest.mark.parametrize(
@@ -23,14 +23,14 @@ def test_every_command_has_help(command):
 
 
 def test_init_never_overwrites_work(folder):
-    assert run_labkit("init", "new é/course").returncode == 0
+    assert run_here("init", "new é/course").returncode == 0
     mine, other = folder / "new é/course/01_ssh.ipynb", folder / "new é/course/02_hardware.ipynb"
     mine.write_text("my answers")
     other.unlink()
-    assert "1 copied" in run_labkit("init", "new é/course").stdout
+    assert "1 copied" in run_here("init", "new é/course").stdout
     assert mine.read_text() == "my answers"
     assert other.exists()
-    result = run_labkit("init", mine)
+    result = run_here("init", mine)
     assert (result.returncode, "Choose another folder" in result.stderr) == (2, True)
 
 

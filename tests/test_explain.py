@@ -163,6 +163,7 @@ def test_what_is_no_log(folder):
 
 
 @pytest.mark.parametrize("end", ["\n", "\r", ""], ids=repr)
+@pytest.mark.slow
 def test_a_log_is_never_held_whole(folder, end):
     with Path("a.log").open("w", newline="") as log:
         log.writelines(f"step 1 of many, loss 0.5 {end}" * 40_000 for _ in range(40))

@@ -11,6 +11,7 @@ from labkit.montecarlo import count_hits
 from labkit.practice import gpus
 from tests.commands import run_labkit
 from tests.counts import ALL, LARGE, SMALL, awkward, counting_program, expected, python
+from tests.sampling import sample
 
 STAND_IN = {"PYTHONPATH": str(Path(__file__).with_name("stand_ins"))}
 THREE_RANKS = ["mpiexec", "-n", "3"]
@@ -79,7 +80,7 @@ def test_one_rank_without_a_gpu_stops_them_all(folder):
     assert "Rank 1: CuPy finds no GPU" in result.stderr
 
 
-@pytest.mark.parametrize("backend", ["cuda", "cupy"])
+@pytest.mark.parametrize("backend", sample(["cuda", "cupy"], 1))
 def test_no_gpu_is_a_clear_error(backend):
     result = run_labkit(
         "pi", "--backend", backend, CUDA_VISIBLE_DEVICES="", NUMBA_ENABLE_CUDASIM="0"

@@ -7,6 +7,7 @@ import pytest
 
 from tests.accidents import TO_ANSWERS, TO_CELLS, TO_FILES
 from tests.grading import grade_notebooks, rows_of
+from tests.sampling import sample
 from tests.submissions import answered, as_bytes, code, edited, markdown, place_of
 
 OTHERS = {"02.1": None, "02.3": None}  # left blank, to save time
@@ -27,7 +28,7 @@ def after_accident(name):
     return notebook
 
 
-ACCIDENTS = [*TO_CELLS, *TO_ANSWERS, *TO_FILES, *MIXTURES]
+ACCIDENTS = sample([*TO_CELLS, *TO_ANSWERS, *TO_FILES, *MIXTURES], 8)
 WHOLE = as_bytes(answered("03"))
 UNREADABLE = {
     "cut-off": (WHOLE[:-500], "cut off"),

@@ -3,12 +3,14 @@
 import pytest
 
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
+from tests import expected
 from tests.course import EXERCISES
-from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.grading import grade_notebooks
+from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, code, edited, place_of, untouched
 
-NUMBERS = sorted({exercise_id[:2] for exercise_id in EXERCISES})
+NUMBERS = sample(sorted({exercise_id[:2] for exercise_id in EXERCISES}), 3)
+ALSO_RIGHT, MISTAKES = sample(expected.ALSO_RIGHT, 6), sample(expected.MISTAKES, 12)
 CHECKED = [exercise for exercise in EXERCISES.values() if exercise.kind != "prose"]
 
 EQUALS_ALL = """

@@ -14,6 +14,7 @@ import pytest
 
 from tests.commands import make
 from tests.grading import Graded, refusal, rows_of
+from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, code, edited, write_folder
 from tests.waiting import eventually
 
@@ -50,7 +51,7 @@ def test_only_changed_work_is_run_again_and_two_runs_agree(tmp_path, grade_here)
     assert counts() == counts("--again") == (2, 0)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", sample([signal.SIGINT, signal.SIGKILL], 1))
 def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, grade_here, number):
     notebooks = {f"{name}.ipynb": with_only_02_1(edited("02.1")) for name in "abd"}
     waits = "import os\ncores_and_cpus = os.execvp('sleep', ['sleep', '999'])"

@@ -7,6 +7,7 @@ import pytest
 
 from labkit.grading.intake import submitted_files
 from tests.grading import Graded, refusal, rows_of
+from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, as_bytes, untouched, write_folder, write_zip
 
 
@@ -110,7 +111,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", sample(LAYOUTS, 6))
 @pytest.mark.parametrize("write", [write_folder, write_zip])
 def test_layouts(tmp_path, grade_here, layout, write):
     entries, expected = LAYOUTS[layout]

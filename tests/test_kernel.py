@@ -15,6 +15,7 @@ from labkit.montecarlo import count_hits, kernel
 from labkit.montecarlo.lanes import BITS_32, BITS_64, Lanes
 from labkit.montecarlo.with_python import count_by_pairs
 from tests.counts import LARGE, awkward, counting_program, expected, python
+from tests.sampling import sample
 
 REPORT = (
     "from labkit.montecarlo import count_hits, with_numba\n"
@@ -24,7 +25,7 @@ REPORT = (
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are kinds of x86")
-@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2"), ("x86-64", "")])
+@pytest.mark.parametrize(("cpu", "features"), sample([("haswell", "+avx2"), ("x86-64", "")], 1))
 def test_older_cpus_count_the_same(cpu, features):
     cases = LARGE + awkward(3)
     program = counting_program("numba", cases)

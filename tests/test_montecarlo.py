@@ -13,6 +13,7 @@ from labkit.montecarlo import count_hits, estimate_pi, pools, with_numba, work
 from labkit.montecarlo.with_python import philox
 from tests.counts import ALL, EDGES, LARGE, MEDIUM, awkward, counting_program, expected, python
 from tests.counts import start_near as near
+from tests.sampling import sample
 
 SEEDS, EDGE = st.integers(0, 2**64 - 1), st.sampled_from(EDGES)
 
@@ -23,7 +24,16 @@ def test_philoxs_known_answer():
 
 @pytest.mark.parametrize(
     ("backend", "cases"),
-    [("python", MEDIUM), ("numpy", LARGE), ("numba", ALL), ("threads", ALL), ("processes", ALL)],
+    sample(
+        [
+            ("threads", ALL),
+            ("numba", ALL),
+            ("processes", ALL),
+            ("numpy", LARGE),
+            ("python", MEDIUM),
+        ],
+        1,
+    ),
 )
 def test_reference_counts(backend, cases):
     cases = cases + awkward(3)
@@ -48,6 +58,7 @@ def test_long_pieces_agree(seed, edge, before, samples, workers):
     assert estimate_pi(samples, seed, start, "threads", workers).hits == hits
 
 
+@pytest.mark.slow
 def test_more_hits_than_32_bits_hold():
     samples = 3 * 2**31
     assert with_numba.count(7, 0, samples) == pytest.approx(samples * numpy.pi / 4, 1e-4)

@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from tests.commands import run_labkit
+from tests.commands import run_here, run_labkit
 from tests.counts import python
+from tests.sampling import sample
 from tests.waiting import eventually
 
 FOR_EVER = ["pi", "--samples=1e18", "--workers=2"]
@@ -20,7 +21,7 @@ FOR_EVER = ["pi", "--samples=1e18", "--workers=2"]
 
 @pytest.mark.parametrize("samples", ["1e8", "100_000_000"])
 def test_samples_as_people_type_them(samples):
-    result = run_labkit("pi", "--samples", samples, "--json")
+    result = run_here("pi", "--samples", samples, "--json")
     assert (json.loads(result.stdout)["samples"], result.stderr) == (10**8, "")
 
 
@@ -34,12 +35,12 @@ def test_samples_as_people_type_them(samples):
     ],
 )
 def test_bad_input(option, message):
-    result = run_labkit("pi", option)
+    result = run_here("pi", option)
     assert (result.returncode, result.stdout, message in result.stderr) == (2, "", True)
 
 
 def test_workers_that_go_unused_are_pointed_out():
-    assert "--backend threads" in run_labkit("pi", "--backend=numpy", "--workers=4").stderr
+    assert "--backend threads" in run_here("pi", "--backend=numpy", "--workers=4").stderr
 
 
 def test_a_log_gets_progress_only_when_asked():
@@ -82,7 +83,9 @@ def counting(backend, launcher=()):
         os.close(ours), os.close(theirs)
 
 
-@pytest.mark.parametrize("backend", ["python", "numpy", "numba", "threads", "processes", "cuda"])
+@pytest.mark.parametrize(
+    "backend", sample(["python", "numpy", "numba", "threads", "processes", "cuda"], 1)
+)
 def test_a_terminal_shows_a_bar_and_ctrl_c_stops_everything(backend):
     with counting(backend) as (process, screen):
         eventually(lambda: "Counting" in screen())
