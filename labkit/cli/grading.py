@@ -1,4 +1,4 @@
-"""labkit grade, labkit handout and labkit gradescope."""
+"""The instructor's commands: `labkit grade`, `labkit handout` and `labkit gradescope`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,7 +27,7 @@ CourseOption = Annotated[
     typer.Option(
         "--course",
         metavar="FILE",
-        help="Your points and exercises. By default course.toml, if it is here.",
+        help="Your lessons, points and exercises. By default course.toml, if it is here.",
     ),
 ]
 LessonOption = Annotated[
@@ -57,9 +57,16 @@ def grade(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, max=256, help="Notebooks at once. By default one a core."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=256,
+            help="How many notebooks to grade at once. By default, one for each core.",
+        ),
     ] = None,
-    again: Annotated[bool, typer.Option("--again", help="Run unchanged work too.")] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Grade unchanged notebooks again too.")
+    ] = False,
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Let students' code see your files and network.")
     ] = False,
@@ -87,7 +94,7 @@ def grade(
             with saying_what_goes_on():
                 grades = grade_class(path.expanduser(), out, taught, options, progress)
     except KeyboardInterrupt:
-        say("Stopped. The same command goes on from here.")
+        say("Stopped. Run the same command again to continue from here.")
         raise typer.Exit(STOPPED_BY_CTRL_C) from None
     counts = _counts(grades)
     if as_json:
@@ -111,6 +118,7 @@ def _counts(grades: "Grades") -> dict[str, Any]:
 
 
 def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
+    """Return the lines that say what was graded, and what to do with each file."""
     lessons = ", ".join(lesson.number for lesson in grades.assigned)
     points = sum(lesson.points for lesson in grades.assigned)
     waiting = counted(counts["to_mark"], "written answer")

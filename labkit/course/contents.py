@@ -49,29 +49,38 @@ class Lesson:
 
     @property
     def marked(self) -> list[Exercise]:
+        """The exercises that earn points, which is all but the dropped ones."""
         return [exercise for exercise in self.exercises if exercise.id not in self.dropped]
 
     @property
     def points(self) -> float:
+        """The most points that a student can earn in this lesson."""
         return sum(exercise.points for exercise in self.marked)
 
 
 @dataclass(frozen=True)
 class Course:
+    """A loaded course: its file, the settings in that file, and its lessons."""
+
     settings: CourseFile
     file: Path
     lessons: dict[str, Lesson]  # by number, in the course's order
 
     @property
     def exercises(self) -> dict[str, Exercise]:
+        """The exercises of all the lessons, by id."""
         return {e.id: e for lesson in self.lessons.values() for e in lesson.exercises}
 
     @property
     def added(self) -> list[AddedExercise]:
+        """The exercises that the course file adds to lessons."""
         return [each for lesson in self.lessons.values() for each in lesson.added]
 
     def numbers_of(self, names: Iterable[str]) -> list[str]:
-        """Lessons as a person types them: 3, 03, 03_sequential, or several with commas."""
+        """Turn lessons as a person types them into their numbers, in the course's order.
+
+        A name may be 3, 03 or 03_sequential, or several of those with commas between them.
+        """
         numbers = set()
         for name in re.findall(r"[^\s,]+", " ".join(names)):
             numbers.add(number := name.partition("_")[0].zfill(2))

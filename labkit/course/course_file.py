@@ -20,7 +20,7 @@ def _enough_for_numba(memory: str) -> str:
 
 
 class CourseFile(BaseModel):
-    """The keys of a course file. docs/instructors.md explains each."""
+    """The contents of a course file. docs/instructors.md explains each key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

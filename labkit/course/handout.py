@@ -1,4 +1,4 @@
-"""The students' zip: the course as this instructor teaches it, with no answers."""
+"""Write the handout: a zip with all that a student needs for a course, and no answers."""
 
 import json
 import re
@@ -24,7 +24,7 @@ FOLDER = "cluster-course"
 END_OF_STUDENTS_MAKEFILE = "# A student's handout has this file only as far as here."
 TEMPLATES = Path(__file__).parent / "templates"
 
-# A list of what goes in, so that nothing of the instructor's can go in by lying nearby.
+# Only these files are copied, so that the instructor's other files in the clone stay private.
 _FROM_CHECKOUT = (
     "LICENSE",
     "environment.yml",
@@ -38,17 +38,18 @@ _FROM_CHECKOUT = (
 
 
 def site_to_hand_out(site: str | None, course: Course) -> Path | None:
-    """None for the practice cluster, which each student starts for themselves."""
+    """Choose the site file for the handout, or return None for the practice cluster."""
     if not site and (named := course.settings.site):
         beside = course.file.parent / named
         site = str(beside) if beside.is_file() else named
     if (choice := chosen_site(site)) in PRACTICE_SITES:
         return None
-    load_site(choice)  # a mistake is better found here than by a whole class
+    load_site(choice)  # report a mistake in it now, before a whole class meets it
     return site_file(choice)
 
 
 def write_handout(file: Path, course: Course, site: Path | None) -> None:
+    """Write the handout's zip to `file`. This works only in a clone of labkit."""
     checkout = PACKAGE.parent
     if not (checkout / "Makefile").is_file() or not (checkout / "environment.yml").is_file():
         raise BadInput("A handout is made from a clone of labkit. Run `make handout` in one.")
@@ -95,6 +96,7 @@ def _students_checks(course: Course) -> dict[str, Path]:
 
 
 def _site_files(site: Path) -> dict[str, Path]:
+    """List the site file and its own job templates, by their paths in the handout."""
     files = {"site.toml": site}
     if folder := load_site(site).templates:
         if not Path(folder).resolve().is_relative_to(site.resolve().parent):
@@ -118,7 +120,11 @@ def _without_outputs(file: Path) -> dict[str, Any]:
 
 
 def lesson_as_taught(lesson: Lesson) -> dict[str, Any]:
-    """With the instructor's exercises before the summary, and the points in each heading."""
+    """Return a lesson's notebook as students get it.
+
+    It has no outputs, each exercise's heading shows its points, and the added exercises come before
+    the last cell, which is the summary.
+    """
     _refuse_answers(lesson)
     notebook = _without_outputs(lesson.file)
     cells = notebook["cells"]
@@ -146,6 +152,7 @@ def _refuse_answers(lesson: Lesson) -> None:
 
 
 def _cells_of(added: AddedExercise) -> Iterator[dict[str, Any]]:
+    """Yield an added exercise's cells: the question, the blank and, unless secret, the check."""
     exercise = added.definition
     suffix = exercise.id.replace(".", "-")
     question = f"### Exercise {exercise.id}\n\n{exercise.question.strip()}"

@@ -11,7 +11,7 @@ START_PAGE = "00_start.ipynb"
 
 
 def copy_lessons(folder: Path) -> tuple[list[str], list[str]]:
-    """Copy the lessons that `folder` lacks. Returns the names copied and the names kept."""
+    """Copy the lessons that `folder` lacks. Return the names copied, and those already there."""
     copied, kept = [], []
     try:
         folder.mkdir(parents=True, exist_ok=True)

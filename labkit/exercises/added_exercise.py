@@ -12,7 +12,10 @@ from labkit.exercises.exercise import Exercise, Kind
 
 @dataclass(frozen=True, kw_only=True)
 class OwnExercise:
-    """docs/instructors.md explains each field."""
+    """An exercise that the handout appends to a lesson, with its question and an answer cell.
+
+    docs/instructors.md explains each field.
+    """
 
     id: str
     name: str
@@ -46,7 +49,7 @@ class OwnExercise:
         )
 
     def blank(self) -> str:
-        """The answer cell as a student gets it."""
+        """Return the source of the answer cell, as a student first sees it."""
         if self.kind == "function":
             body = "raise NotImplementedError  # replace this line with your code"
             return f"# exercise {self.id}\ndef {self.name}({self.arguments}):\n    {body}"

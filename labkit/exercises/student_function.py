@@ -1,4 +1,8 @@
-"""The border between a student's code and a check. Only JSON crosses it."""
+"""Call a student's function from a check. Arguments and results travel as JSON.
+
+So a check never touches the student's own objects, and the grader can run the two in separate
+processes.
+"""
 
 import json
 import math
@@ -13,7 +17,10 @@ _short.maxlist, _short.maxstring = 8, 120
 
 
 def as_plain_data(value: object) -> Any:
-    """A copy made of lists, dicts, text and numbers. An object that equals anything is refused."""
+    """Copy a value into plain lists, dicts, text and numbers, or raise `Mistake` if it has others.
+
+    The copy stops tricks such as an object that claims to equal anything.
+    """
 
     def convert(item: Any) -> Any:
         if hasattr(item, "tolist"):  # NumPy's arrays and numbers
@@ -31,7 +38,10 @@ def as_plain_data(value: object) -> Any:
 
 
 def run_function(exercise: Exercise, function: Callable[..., Any], arguments: list[Any]) -> Any:
-    """The student's side of a call."""
+    """Call the student's function, and return its result as plain data.
+
+    This runs in the same process as the student's code. An error in that code becomes a `Mistake`.
+    """
     try:
         if exercise.harness:
             return as_plain_data(exercise.harness(function, *arguments))
@@ -45,7 +55,10 @@ def run_function(exercise: Exercise, function: Callable[..., Any], arguments: li
 
 
 class StudentFunction:
-    """The check's side of a call. It remembers the last call, for the message."""
+    """A student's function, as a check sees it: call it, and compare the result with `expect`.
+
+    It remembers the last call, so that a message can say which arguments gave the wrong result.
+    """
 
     def __init__(self, name: str, run: Callable[[list[Any]], Any]) -> None:
         self._name = name
@@ -53,7 +66,7 @@ class StudentFunction:
         self._last_call = ""
 
     def __call__(self, *arguments: Any, shown_as: str = "") -> Any:
-        """`shown_as` describes the arguments, where a harness passes other ones."""
+        """Call the function and return its result. `shown_as` names the arguments in messages."""
         self._last_call = f"{self._name}({shown_as or ', '.join(map(_short.repr, arguments))})"
         try:
             result = self._run(as_plain_data(arguments))
@@ -64,11 +77,16 @@ class StudentFunction:
         return result
 
     def mistake(self, what_happened: str) -> Mistake:
+        """Return a `Mistake` whose message is the last call, followed by `what_happened`."""
         return Mistake(f"`{self._last_call}` {what_happened}")
 
     def expect(self, got: Any, right: Any, *likely: tuple[Any, str], advice: str = "") -> None:
-        """Compare a result. `likely` pairs the values that usual mistakes give with advice."""
-        right = as_plain_data(right)  # as `got` is, so a tuple equals its list
+        """Raise a `Mistake` that shows both values, unless `got` equals `right`.
+
+        Each of `likely` is a pair of a common wrong value and the advice for it. `advice` is for
+        any other wrong value.
+        """
+        right = as_plain_data(right)  # `got` is plain data too, so a tuple equals a list
         if not same(got, right):
             usual = (*as_plain_data(likely), *_slips_with(right))
             advice = next((why for wrong, why in usual if same(got, wrong)), advice)
@@ -77,7 +95,7 @@ class StudentFunction:
 
 
 def _slips_with(right: Any) -> Iterator[tuple[Any, str]]:
-    """Results that are right in all but their form."""
+    """Yield results that are right except for their form, each with its advice."""
     if not isinstance(right, str):
         yield str(right), "That is text. Return the value itself, with no quotes and no `str`."
     if isinstance(right, float):
@@ -85,7 +103,7 @@ def _slips_with(right: Any) -> Iterator[tuple[Any, str]]:
 
 
 def same(got: Any, right: Any) -> bool:
-    """Equal, apart from rounding in the last digits of a float."""
+    """Say whether two values are equal, allowing for rounding in the last digits of a float."""
     if isinstance(right, list):
         return isinstance(got, list) and len(got) == len(right) and all(map(same, got, right))
     if isinstance(right, float):

@@ -1,4 +1,4 @@
-"""Run an exercise's check, and say how it went."""
+"""Run an exercise's check on an answer, and return the verdict."""
 
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -16,6 +16,11 @@ Outcome = Literal["passed", "written", "wrong", "not yet"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of checking one answer. A notebook shows it as a card.
+
+    It counts as true if the answer passed, or if it is prose that the instructor can now mark.
+    """
+
     exercise: str
     outcome: Outcome
     message: str
@@ -43,6 +48,7 @@ class Verdict:
 
 
 def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
+    """Check an answer once. The check draws its test inputs from `inputs`."""
     try:
         (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
     except NotYet:
@@ -64,8 +70,11 @@ def _check_prose(text: str, _: Random) -> None:
 
 
 def prepare(exercise: Exercise, answer: object) -> Any:
-    """What the check is handed: a `StudentFunction` to call, or plain data."""
-    if isinstance(answer, StudentFunction):  # the grader's, which calls into another process
+    """Turn an answer into what its check gets: a `StudentFunction`, or plain data.
+
+    This raises `NotYet` for an untouched answer, and `Mistake` for one of the wrong kind.
+    """
+    if isinstance(answer, StudentFunction):  # the grader made it, to call another process
         return answer
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):

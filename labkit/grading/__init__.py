@@ -1,1 +1,1 @@
-"""From a class's submissions to marks. docs/architecture.md follows one notebook through."""
+"""Grade a class's notebooks. whole_class.py runs the steps: intake, run, marks and export."""

@@ -1,4 +1,7 @@
-"""An autograder for Gradescope: its zip, and the program that its `run_autograder` starts."""
+"""Write an autograder's zip for Gradescope, and grade one submission inside it.
+
+The zip's `run_autograder` script runs this file as `python -m labkit.grading.gradescope`.
+"""
 
 import json
 import re
@@ -29,6 +32,7 @@ _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|paperm
 
 
 def write_autograder(file: Path, course: Course, only: list[str]) -> None:
+    """Write the autograder's zip. It grades the lessons in `only`, or all if that is empty."""
     settings, course_files = _packed(course)
     files = {name: source for source, name in package_files()} | course_files
     needed = [line for line in requires("labkit") or [] if not _ONLY_FOR_JUPYTER.match(line)]
@@ -65,7 +69,10 @@ def _packed(course: Course) -> tuple[dict[str, Any], dict[str, Path]]:
 
 
 def grade_submission(root: Path) -> dict[str, Any]:
-    """Gradescope's container is the sandbox, and allows no other inside it."""
+    """Grade the submission in Gradescope's folder `root`, and return its results.json.
+
+    This uses no sandbox. Gradescope's container is one already, and allows no other inside it.
+    """
     course = load_course(root / "source/course.toml")
     only = (root / "source/lessons.txt").read_text().split()
     files = list_files(root / "submission", root / "results")
@@ -94,6 +101,7 @@ def _summary(record: Record) -> str:
 
 
 def _test(line: Line) -> dict[str, Any]:
+    """Describe one exercise as a test in Gradescope's format. Prose gets no score."""
     test = {"name": f"Exercise {line.exercise.id}: {line.exercise.name}"}
     if line.exercise.kind == "prose":
         said = (

@@ -1,4 +1,4 @@
-"""Grade a class, and write everything that comes of it into one folder."""
+"""Grade a whole class, and write all the results into one folder."""
 
 import fcntl
 import shutil
@@ -28,6 +28,8 @@ Progress = Callable[[int, int], None]  # (files done, files in all)
 
 @dataclass(frozen=True)
 class Options:
+    """The options of `labkit grade`."""
+
     only: list[str]  # lessons by number; none means all
     workers: int | None = None
     sandboxed: bool = True
@@ -39,10 +41,12 @@ class Options:
 
 @dataclass(frozen=True)
 class Grades:
+    """The outcome of grading a class, from which the command prints its summary."""
+
     records: list[Record]
     assigned: list[Lesson]
-    checked: int
-    reused: int
+    checked: int  # how many notebooks were run
+    reused: int  # how many had their results in the cache
     platform_files: list[str]
     warnings: list[str]
 
@@ -50,7 +54,8 @@ class Grades:
 def grade_class(
     path: Path, out: Path, course: Course, options: Options, progress: Progress
 ) -> Grades:
-    # Everything that the instructor may have got wrong is read before the long part.
+    """Grade the submissions at `path`, and write the sheets and pages into the folder `out`."""
+    # Read all the instructor's files first, so that a mistake in one is reported at once.
     files = list_files(path, out)
     if path.resolve() == out.resolve() or not files:
         raise _nothing_to_grade(path, out)
@@ -71,7 +76,7 @@ def grade_class(
                 progress(len(uploads), len(files))
         if not (students := by_student(uploads, from_zip=path.is_file())):
             raise _nothing_to_grade(path, out)
-        marks = read_marks(out / "marks.csv", course)  # again: it may have been saved meanwhile
+        marks = read_marks(out / "marks.csv", course)  # it may have been edited during the run
         records = score_class(students, marks, course, options.only)
         warnings = [
             *notes.about_other_sheets(out),
@@ -100,13 +105,14 @@ def _nothing_to_grade(path: Path, out: Path) -> BadInput:
 
 
 def _usual_workers(course: Course) -> int:
-    """One for each core, unless that many answers at their limit would not fit in memory."""
+    """Choose one worker for each core, or fewer if their memory limits would not all fit."""
     fit = psutil.virtual_memory().available // units.parse_memory(course.settings.memory)
     return max(1, min(usable_cpus(), fit))
 
 
 @contextmanager
 def _alone_in(out: Path) -> Iterator[None]:
+    """Lock the folder for the grades, so that two runs cannot write to it at once."""
     out.mkdir(parents=True, exist_ok=True)
     with (out / ".lock").open("w") as lock:
         try:
@@ -118,7 +124,10 @@ def _alone_in(out: Path) -> Iterator[None]:
 
 @contextmanager
 def _warning_of_a_mixture(out: Path) -> Iterator[None]:
-    """Each file is written whole, but a stop between two leaves the rest as they were."""
+    """Add a warning to any error or Ctrl-C that stops the writing of the results.
+
+    No file is ever half written, but the folder may then hold files from two different runs.
+    """
     warning = f"Some files in {out} may be from an earlier run. Grade again before you upload any."
     try:
         yield
@@ -137,6 +146,7 @@ def _write_for_platforms(
     options: Options,
     warnings: list[str],
 ) -> list[str]:
+    """Write the files for Canvas or Moodle and return their names. This adds to `warnings`."""
     students, texts = [record.student for record in records], {}
     canvas = [student for student in students if student.platform == "canvas"]
     if any(student.id for student in canvas):
@@ -159,5 +169,5 @@ def _write_for_platforms(
         pages.write_feedback_zip(records, out / "feedback.zip")
         written.append("feedback.zip")
     for name in {"canvas.csv", "moodle.csv", "feedback.zip"} - set(written):
-        (out / name).unlink(missing_ok=True)  # an earlier run's could be uploaded by mistake
+        (out / name).unlink(missing_ok=True)  # a stale file could be uploaded by mistake
     return written

@@ -1,6 +1,7 @@
-"""The ladder of speed-ups: time your own way of counting hits beside the usual ones and labkit's.
+"""Compare the speed of your own way of counting hits with the usual ways and with labkit's.
 
-A job calls `measure(...).save(file)`, and a notebook shows it with `load(file).plot()`.
+The result is called a ladder, and each way of counting is one of its rungs. A job calls
+`measure(...).save(file)`, and a notebook shows the result with `load(file).plot()`.
 """
 
 from labkit.ladder.comparison import Ladder, load

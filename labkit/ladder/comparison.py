@@ -16,6 +16,8 @@ MOST_RUNGS = 100
 
 
 class Ladder(BaseModel):
+    """The speeds of several ways of counting, on one machine. `ladder[name]` gives one rung."""
+
     version: Literal[1]
     machine: str
     rungs: list[Rung] = Field(min_length=1, max_length=MOST_RUNGS)
@@ -30,12 +32,15 @@ class Ladder(BaseModel):
         return "\n".join([self.machine, f"{'':{width}} {columns}", *rows])
 
     def from_the_top(self) -> list[Rung]:
+        """Return the rungs, the fastest first."""
         return sorted(self.rungs, key=lambda rung: rung.rate, reverse=True)
 
     def save(self, file: str | Path) -> None:
+        """Write the ladder as a JSON file, which `load` reads."""
         Path(file).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
     def plot(self) -> "Figure":
+        """Draw the ladder, and return the Matplotlib figure."""
         from labkit.ladder.figure import draw  # a job that only measures needs no Matplotlib
 
         return draw(self.from_the_top(), self.machine)
@@ -50,7 +55,7 @@ def _row(rung: Rung) -> str:
 
 
 def load(file: str | Path) -> Ladder:
-    """Read what `Ladder.save` or `make bench` wrote."""
+    """Read a ladder from a file that `Ladder.save` or `make bench` wrote."""
     file, again = Path(file), "Run the job that measures it, and list the file in its `results`."
     if not file.is_file() or file.stat().st_size > LARGEST_FILE:
         raise BadInput(f"{file} is missing, or is over 1 MiB and so not a ladder. {again}")

@@ -1,4 +1,4 @@
-"""Draw a ladder: a rung for each way of counting, on a logarithmic axis."""
+"""Draw a ladder, with a row for each way of counting and its speed on a logarithmic axis."""
 
 import textwrap
 
@@ -17,6 +17,7 @@ LOOKS = {
 
 
 def draw(rungs: list[Rung], machine: str) -> Figure:
+    """Return the figure for these rungs, from top to bottom, with `machine` in its title."""
     figure, axes = pyplot.subplots(figsize=(8.5, 1.9 + 0.36 * len(rungs)), layout="constrained")
     for height, rung in enumerate(rungs):
         _draw_rung(axes, height, rung)

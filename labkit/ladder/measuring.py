@@ -1,4 +1,4 @@
-"""Measure a student's functions and the other rungs, with the same N for all."""
+"""Measure a student's functions beside other ways of counting, with the same samples for all."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,10 @@ def measure(
     mine: Mapping[str, Callable[[int], Any]],
     beside: Sequence[str] = ("plain loop", "NumPy blocks", "labkit numba"),
 ) -> Ladder:
-    """Time each of `mine`, a function from samples to hits, beside usual ways and back ends.
+    """Time your own functions beside other ways of counting, and return the ladder.
+
+    `mine` maps a name to a function that takes a number of samples and returns the hits. `beside`
+    names the rungs to compare with: usual ways in Python, or labkit's back ends.
 
     In an MPI program, every rank must call this, and every rank calls each of `mine`.
     """
@@ -58,7 +61,10 @@ def _is_one_of_several_ranks() -> bool:
 
 
 def _among_ranks(runner: Runner, world: Any) -> Runner:
-    """Rank 0 runs what needs no MPI, while the others sleep. All of them go by its clock."""
+    """Adapt a runner to an MPI program, so that every rank gets rank 0's result and time.
+
+    Rank 0 alone runs a rung that needs no MPI, while the other ranks sleep.
+    """
     for_every_rank = runner.owner == "mine" or runner.name == "labkit mpi"
 
     def run(samples: int) -> Run:

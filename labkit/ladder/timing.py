@@ -1,4 +1,4 @@
-"""A fair race: warm up first, take turns, repeat, and check each answer."""
+"""Time several ways of counting fairly: warm up first, take turns, repeat and check each count."""
 
 import math
 import os
@@ -21,6 +21,8 @@ SEED = 2026
 
 
 class Run(NamedTuple):
+    """The result of one timed run."""
+
     hits: Any
     seconds: float
     workers: int = 1
@@ -28,7 +30,7 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
-    """A rung that is still to be measured. `run` raises BackendUnavailable if it cannot be."""
+    """A rung before it is measured. `run` raises `BackendUnavailable` if it cannot run here."""
 
     name: str
     owner: Owner
@@ -37,10 +39,12 @@ class Runner:
 
 
 def function_runner(name: str, owner: Owner, samples: int, count: Callable[[int], Any]) -> Runner:
+    """Make a runner that times `count`, a function from a number of samples to the hits."""
+
     def run(samples: int) -> Run:
         began = time.perf_counter()
         hits = count(samples)
-        # A GPU's array is only a promise. Reading its value waits for the work, so do it in time.
+        # A GPU may still be working. Reading the value waits for it, so time that too.
         hits = hits.item() if getattr(hits, "size", 0) == 1 else hits
         return Run(hits, time.perf_counter() - began)
 
@@ -48,6 +52,8 @@ def function_runner(name: str, owner: Owner, samples: int, count: Callable[[int]
 
 
 def backend_runner(backend: str, samples: int, workers: int | None = None) -> Runner:
+    """Make a runner that times one of labkit's back ends."""
+
     def run(samples: int) -> Run:
         result = estimate_pi(samples, SEED, backend=backend, workers=workers)
         if result.simulated:
@@ -58,7 +64,11 @@ def backend_runner(backend: str, samples: int, workers: int | None = None) -> Ru
 
 
 def race(runners: Sequence[Runner], repeats: int, seconds_each: float = math.inf) -> Ladder:
-    """A machine's speed drifts, so the runners take turns. One that has had its seconds stops."""
+    """Time each runner up to `repeats` times, and return the ladder.
+
+    The runners take turns, because a machine's speed drifts. A runner is not repeated once it has
+    used `seconds_each` in all.
+    """
     rungs = [_first_call(runner) for runner in runners]
     for _ in range(repeats):
         for runner, rung in zip(runners, rungs, strict=True):
@@ -70,6 +80,7 @@ def race(runners: Sequence[Runner], repeats: int, seconds_each: float = math.inf
 
 
 def _first_call(runner: Runner) -> Rung:
+    """Warm a runner up with a tiny run, and record how long that took or why it cannot run."""
     rung = Rung(name=runner.name, owner=runner.owner, samples=runner.samples)
     began = time.perf_counter()
     try:
@@ -82,7 +93,11 @@ def _first_call(runner: Runner) -> Rung:
 
 
 def _believable(runner: Runner, hits: Any) -> int:
-    """The fastest program is one that does not do the work. Chance alone never fails this test."""
+    """Return the hits, or raise an error if they are too far from π/4 of the samples.
+
+    This catches a function that is fast because it skips the work. The margin is seven standard
+    deviations, so a right function does not fail by chance.
+    """
     expected = runner.samples * math.pi / 4
     spread = math.sqrt(expected * (1 - math.pi / 4))
     if isinstance(hits, int | float) and abs(hits - expected) <= 7 * spread:

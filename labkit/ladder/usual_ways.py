@@ -8,6 +8,7 @@ BLOCK = 2**16  # samples: their two arrays stay in the CPU's cache
 
 
 def plain_loop(samples: int) -> int:
+    """Count hits with a plain Python loop and the `random` module."""
     hits = 0
     for _ in range(samples):
         x, y = random.random(), random.random()
@@ -17,7 +18,7 @@ def plain_loop(samples: int) -> int:
 
 
 def numpy_blocks(samples: int) -> int:
-    """NumPy used well: its fastest generator, 32-bit floats, and no new array in the loop."""
+    """Count hits with NumPy at its best: a fast generator, 32-bit floats and reused arrays."""
     generator = numpy.random.Generator(numpy.random.SFC64())
     space, inside = numpy.empty(2 * BLOCK, numpy.float32), numpy.empty(BLOCK, bool)
     hits = 0

@@ -1,4 +1,8 @@
-"""Estimate π from one random stream. Every back end counts exactly the same hits."""
+"""Estimate π by counting random points that fall inside a quarter circle, called hits.
+
+A back end is one way of counting, such as NumPy, threads or a GPU. All of them use the same stream
+of random points, so they count exactly the same hits.
+"""
 
 import importlib
 import time
@@ -23,6 +27,8 @@ Progress = Callable[[int, int], None]  # (samples done, samples in all)
 
 @dataclass(frozen=True)
 class Estimate:
+    """The result of `estimate_pi`: the hits, and how they were counted and in what time."""
+
     hits: int
     samples: int
     seconds: float  # the counting alone: no compiling, no starting of workers
@@ -33,11 +39,12 @@ class Estimate:
 
     @property
     def pi(self) -> float:
+        """The estimate of π, which is four times the share of hits."""
         return 4 * self.hits / self.samples
 
 
 def count_hits(samples: Number, seed: Number, start: Number = 0, backend: str = "numba") -> int:
-    """The hits among samples start, start + 1, ... of the stream that `seed` selects."""
+    """Count the hits among `samples` points of the stream that `seed` selects, from `start` on."""
     return _count(whole_number("samples", samples, 0, MOST_SAMPLES), seed, start, backend).hits
 
 
@@ -51,9 +58,10 @@ def estimate_pi(
     rank_backend: str = "threads",
     progress: Progress | None = None,
 ) -> Estimate:
-    """Count hits and time it. `workers` defaults to the CPUs that the job was given.
+    """Count hits as `count_hits` does, time the counting, and return an `Estimate`.
 
-    With mpi, `rank_backend` is what each rank counts with, and only rank 0 calls `progress`.
+    `workers` defaults to the number of CPUs that the job was given. With the mpi back end, each
+    rank counts with `rank_backend`, and only rank 0 calls `progress`.
     """
     samples = whole_number("samples", samples, 1, MOST_SAMPLES)
     if workers is not None:

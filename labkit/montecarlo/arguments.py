@@ -1,4 +1,4 @@
-"""Check what a caller asks for, before any back end is loaded."""
+"""Validate the arguments of `count_hits` and `estimate_pi`, before any back end is loaded."""
 
 import operator
 import re
@@ -15,7 +15,7 @@ LARGEST_EXACT_FLOAT = 2**53
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
-    """An int, or a float or a text that spells one, such as 1e8."""
+    """Convert a value such as 100, 1e8 or "1e8" to an int, and check that it is in range."""
     if isinstance(value, float) and LARGEST_EXACT_FLOAT < value <= most:
         raise BadInput(f"{name} is the float {value!r}, which has lost digits. Write it as an int.")
     if isinstance(value, str) and re.fullmatch(r"\s*\d{1,3}[.,]\d{3}\s*", value):
@@ -35,6 +35,7 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 
 
 def check_backends(backend: str, rank_backend: str) -> None:
+    """Raise `BadInput` unless both back ends exist and can be used together."""
     if backend not in BACKENDS:
         raise BadInput(f"There is no back end {backend!r}. Choose from: {', '.join(BACKENDS)}.")
     if rank_backend not in RANK_BACKENDS:

@@ -14,7 +14,7 @@ LongCount = Callable[[int, int, int, Advance], int]
 
 @dataclass(frozen=True)
 class Counter:
-    """A back end that is ready to be timed: compiled, and with its workers started."""
+    """A back end that is ready to be timed: its code is compiled and its workers have started."""
 
     count: LongCount
     workers: int = 1
@@ -23,14 +23,15 @@ class Counter:
 
 
 def load(backend: str) -> ModuleType:
-    """The file with_NAME.py, whose `ready` makes a Counter. It is imported only when needed."""
+    """Import a back end's file, with_NAME.py. Its `ready` function yields a `Counter`."""
     return importlib.import_module(f"labkit.montecarlo.with_{backend}")
 
 
 def in_pieces(count: Count, size: int) -> LongCount:
-    """Compiled code cannot be interrupted. Between pieces, Python sees Ctrl-C and shows progress.
+    """Wrap `count` so that it works through the samples in pieces of `size`.
 
-    So each back end chooses a `size` that it counts in about a tenth of a second or less.
+    Compiled code cannot be interrupted, but between pieces Python sees Ctrl-C and can show
+    progress. So each back end chooses a size that takes it about a tenth of a second or less.
     """
 
     def count_all(seed: int, start: int, samples: int, advance: Advance) -> int:

@@ -15,10 +15,10 @@ from labkit.files.folders import labkit_home
 
 @contextmanager
 def _cache_folder(hardware: object) -> Iterator[Path]:
-    """Functions that are given `cache=True` in this block are kept in a folder of their own.
+    """Point numba's cache at a folder that is particular to this source code and hardware.
 
-    numba alone would notice a change only in the function's own file, and nodes of two kinds
-    that compiled at the same moment could each be left with the other's code.
+    numba alone would notice a change only in the function's own file. And if two kinds of node
+    compiled at the same moment, each could be left with the other's code.
     """
     sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
     name = hashlib.sha256(repr((sources, numba.__version__, hardware)).encode()).hexdigest()[:16]

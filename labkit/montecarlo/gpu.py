@@ -1,4 +1,4 @@
-"""What the two GPU back ends share: how the work is launched, and what to say without a GPU."""
+"""What the two GPU back ends share: how kernels are launched, and the advice if there is no GPU."""
 
 from collections.abc import Callable
 
@@ -24,14 +24,17 @@ HOW_TO_SIMULATE = (
 def counting_with(
     launch: Callable[[int, int, int, int], None], take_misses: Callable[[], int]
 ) -> Count:
-    """A launch only starts the work. So queue up several, and then wait once for their misses."""
+    """Build a function that counts hits, from one that launches a kernel and one that reads it out.
+
+    A launch only starts the work. So several are queued, and `take_misses` waits once for all.
+    """
 
     def launch_pairs(seed: int, high: int, first: int, pairs: int) -> int:
         launch(seed, high, first, pairs)
-        return 2 * pairs  # all are taken for hits, until the misses come back
+        return 2 * pairs  # count all as hits for now; the misses are subtracted below
 
     def count(seed: int, start: int, samples: int) -> int:
         return count_by_pairs(launch_pairs, PAIRS_IN_A_LAUNCH, seed, start, samples) - take_misses()
 
-    count(0, 0, 2)  # wakes the GPU, before the clock
+    count(0, 0, 2)  # warm the GPU up before the timing starts
     return count

@@ -25,7 +25,7 @@ LANES = (32 if "+avx512f" in FEATURES else 16) * (2 if CPU == "znver5" else 1)
 
 
 def misses(c0: Words, c1: Words, k0: Words, k1: Words) -> Products:
-    """How many of a pair's two samples miss the circle, in each lane.
+    """Count, in each lane, how many of a pair's two samples miss the circle.
 
     Python runs this only once, while numba compiles. So the `for` leaves no loop in the machine
     code, but ten copies of its body.
@@ -43,7 +43,7 @@ def misses(c0: Words, c1: Words, k0: Words, k1: Words) -> Products:
 
 
 def write_loop(lanes: Lanes, k0: Any, k1: Any, high: Any, first: Any, steps: Any) -> Any:
-    """The misses in `steps` vectors of pairs."""
+    """Generate the machine code of a loop that counts the misses in `steps` vectors of pairs."""
     c1, k0, k1 = lanes.all(high), lanes.all(k0), lanes.all(k1)
     return lanes.sum_over(first, steps, lambda c0: misses(c0, c1, k0, k1))
 
@@ -64,7 +64,7 @@ _in_vectors, _one_by_one = _loop_with(LANES), _loop_with(1)
 
 
 def count_pairs(seed: Any, high: int, first: int, pairs: int) -> int:
-    """The hits in pairs whose numbers have the same high word. with_numba.py compiles this."""
+    """Count the hits in pairs whose numbers share their high word. with_numba.py compiles this."""
     k0, k1 = uint32(seed), uint32(seed >> uint64(32))
     steps, left_over = divmod(pairs, LANES)
     missed = _in_vectors(k0, k1, uint32(high), uint32(first), steps)

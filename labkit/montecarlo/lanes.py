@@ -32,13 +32,13 @@ class Lanes:
     spaced: bool
 
     def all(self, word: Any) -> "Words":
-        """The same word in every lane: a Python number, or a 32-bit value of the compiled code."""
+        """Put one word in every lane. It is a Python int, or a 32-bit value of compiled code."""
         word = BITS_32(word) if isinstance(word, int) else word
         one = self.code.insert_element(VectorType(BITS_32, 1)(None), word, BITS_32(0))
         return self.pick(one, [0] * self.count)
 
     def sum_over(self, first: Any, steps: Any, body: Callable[["Words"], "Products"]) -> Any:
-        """A loop that adds up body(n) for n = first, first + 1, ..., a vector of n in each step."""
+        """Generate a loop that sums body(n) for n = first, first + 1, ..., a vector at a time."""
         code, offsets = self.code, list(range(self.count))
         # Vectors that find no free register wait on the stack. One that straddles two cache lines
         # is slow to fetch, so this function's part of the stack must start where a line does.
@@ -65,7 +65,7 @@ class Lanes:
 
 @dataclass(frozen=True)
 class Words:
-    """A 32-bit number in each lane."""
+    """A vector with a 32-bit number in each lane."""
 
     lanes: Lanes
     vector: Any
@@ -83,7 +83,7 @@ class Words:
         return Products(self.lanes, self.lanes.code.mul(self._widened(), other._widened()))
 
     def _widened(self) -> Any:
-        """As 64-bit numbers. This costs nothing: LLVM merges it into the multiplication."""
+        """Widen each lane to 64 bits. This is free: LLVM merges it into the multiplication."""
         code, wide = self.lanes.code, VectorType(BITS_64, self.lanes.count)
         if self.lanes.spaced:
             return code.and_(code.bitcast(self.vector, wide), wide(0xFFFFFFFF))
@@ -92,7 +92,7 @@ class Words:
 
 @dataclass(frozen=True)
 class Products:
-    """A 64-bit number in each lane."""
+    """A vector with a 64-bit number in each lane, as multiplying two `Words` gives."""
 
     lanes: Lanes
     vector: Any
@@ -104,9 +104,11 @@ class Products:
         return Products(self.lanes, self.lanes.code.lshr(self.vector, self.vector.type(bits)))
 
     def high(self) -> Words:
+        """Return the upper 32 bits of each lane."""
         return self.lanes.pick(self._as_words(), list(range(1, 2 * self.lanes.count, 2)))
 
     def low(self) -> Words:
+        """Return the lower 32 bits of each lane."""
         if self.lanes.spaced:  # the high halves may stay where they are, as the unused neighbours
             return Words(self.lanes, self._as_words())
         return self.lanes.pick(self._as_words(), list(range(0, 2 * self.lanes.count, 2)))

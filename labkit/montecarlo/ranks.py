@@ -1,4 +1,4 @@
-"""The ranks of an MPI program: are they there, and how do they wait and fail together?"""
+"""Help the ranks of an MPI program to find each other, wait for each other and fail together."""
 
 import os
 import time
@@ -16,12 +16,12 @@ LAUNCHER_RANKS = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 def is_first_copy() -> bool:
-    """Whether the launcher calls this process number 0. It is known before MPI has started."""
+    """Say whether the launcher started this process as rank 0. This works before MPI starts."""
     return next((os.environ[name] for name in LAUNCHER_RANKS if name in os.environ), "0") == "0"
 
 
 def join_world() -> Any:
-    """MPI's COMM_WORLD, once it is clear that the ranks have found each other."""
+    """Return MPI's COMM_WORLD, after checking that the ranks have found each other."""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -51,7 +51,7 @@ def _require_that_one_was_meant(library: str) -> None:
 
 
 def wait_for_all(comm: Any) -> None:
-    """A barrier that sleeps. MPI's own keeps a CPU busy and does not notice Ctrl-C."""
+    """Sleep until every rank is here. MPI's own barrier keeps a CPU busy and ignores Ctrl-C."""
     request, began = comm.Ibarrier(), time.monotonic()
     while not request.Test():
         # Short naps at first, so that they add little to a time that is being measured.
@@ -60,7 +60,7 @@ def wait_for_all(comm: Any) -> None:
 
 @contextmanager
 def failing_together(comm: Any) -> Iterator[None]:
-    """If one rank fails in this block, its exit ends the others, which would wait for ever."""
+    """End all ranks if one fails in this block. Otherwise the others would wait for ever."""
     from mpi4py.run import set_abort_status
 
     try:

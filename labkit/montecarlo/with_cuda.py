@@ -1,4 +1,4 @@
-"""The stream as a numba.cuda kernel, on a GPU or in numba's simulator."""
+"""The cuda back end: count hits with a numba.cuda kernel, on a GPU or in numba's simulator."""
 
 import importlib.util
 from collections.abc import Iterator
@@ -28,10 +28,10 @@ else:
 
 @cuda.jit(device=True)  # type: ignore[untyped-decorator]
 def _misses(c0: Any, c1: Any, seed: Any) -> tuple[Any, Any]:
-    """For each sample of a pair, 1 if it misses the circle. Compare with_python.py.
+    """Return, for each sample of a pair, 1 if it misses the circle. Compare with_python.py.
 
     numba makes every result 64 bits wide, and a GPU needs two steps for such a number. The casts
-    keep the words at 32.
+    keep the words at 32 bits.
     """
     m0, m1, one = uint32(stream.MULTIPLIER_0), uint32(stream.MULTIPLIER_1), uint32(1)
     c2, c3 = uint32(0), uint32(0)
@@ -48,14 +48,17 @@ def _misses(c0: Any, c1: Any, seed: Any) -> tuple[Any, Any]:
 
 @cuda.jit(device=True)  # type: ignore[untyped-decorator]
 def is_hit(seed: int, sample: int) -> int:
-    """1 if a sample of the stream is a hit, else 0. For use inside your own kernels."""
+    """Return 1 if a sample of the stream is a hit, and else 0. Call it inside your own kernel."""
     pair = uint64(sample) >> uint64(1)
     even, odd = _misses(uint32(pair), uint32(pair >> uint64(32)), uint64(seed))
     return 0 if (odd if uint64(sample) & uint64(1) else even) else 1
 
 
 def count_misses(seed: Any, high: Any, first: Any, pairs: Any, totals: Any) -> None:
-    """The kernel: lesson 05's stride loop, as a `while` so that it counts in 32 bits."""
+    """Add each block's misses to `totals`. This is the kernel.
+
+    It is lesson 05's stride loop, written with `while` so that it counts in 32 bits.
+    """
     misses, offset, stride = uint32(0), uint32(cuda.grid(1)), uint32(cuda.gridsize(1))
     while offset < pairs:
         even, odd = _misses(uint32(first + offset), high, seed)
@@ -101,7 +104,7 @@ def _require_a_gpu() -> None:
 
 @contextmanager
 def ready(workers: int | None, turn: int | None = None) -> Iterator[Counter]:
-    """MPI ranks that see the same GPUs take one each, by their `turn`."""
+    """Compile the kernel, and yield a `Counter`. MPI ranks on one node choose a GPU by `turn`."""
     if SIMULATED:  # it starts a Python thread for each GPU thread, so the grid must be tiny
         yield Counter(in_pieces(_count_on(cuda.jit(count_misses), 2, 4), 2**11), simulated=True)
         return

@@ -1,4 +1,4 @@
-"""The stream as a CUDA C kernel, which CuPy compiles and keeps. CuPy has no simulator."""
+"""The cupy back end: count hits with a CUDA C kernel, which CuPy compiles. It needs a real GPU."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ SOURCE = Path(__file__).with_name("count_misses.cu")
 
 
 def cupy_and_gpus() -> tuple[Any, int]:
+    """Return the cupy module and the number of GPUs, or raise `BackendUnavailable`."""
     try:
         import cupy
 
@@ -44,7 +45,7 @@ def _count_on(cupy: Any, blocks: int) -> Count:
 
 @contextmanager
 def ready(workers: int | None, turn: int | None = None) -> Iterator[Counter]:
-    """MPI ranks that see the same GPUs take one each, by their `turn`."""
+    """Compile the kernel, and yield a `Counter`. MPI ranks on one node choose a GPU by `turn`."""
     cupy, gpus = cupy_and_gpus()
     with cupy.cuda.Device(None if turn is None else turn % gpus) as device:
         blocks = gpu.BLOCKS_PER_MULTIPROCESSOR * device.attributes["MultiProcessorCount"]

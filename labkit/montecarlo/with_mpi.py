@@ -1,4 +1,4 @@
-"""Every MPI rank counts a share, with threads or with a GPU. Start them with srun or mpiexec."""
+"""The mpi back end: each rank counts a share, with threads or a GPU. Use srun or mpiexec."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,12 +23,12 @@ def _ready_in_this_rank(world: Any, backend: str, workers: int | None) -> Any:
 
 @contextmanager
 def ready(workers: int | None, rank_backend: str = "threads") -> Iterator[Counter]:
-    """`workers` is the number of threads in each rank."""
+    """Yield a `Counter` once every rank is ready. `workers` is the number of threads in a rank."""
     world = join_world()
 
     def count(seed: int, start: int, samples: int, advance: Advance) -> int:
         my_share = split(start, samples, world.size)[world.rank]
-        # To ask the others how far they are would slow them. They keep about the same pace.
+        # Estimate the total progress from this rank's, since asking the others would slow them.
         my_hits = mine.count(seed, *my_share, lambda done: advance(done * world.size))
         wait_for_all(world)
         return int(world.allreduce(my_hits))

@@ -1,4 +1,4 @@
-"""The stream compiled to machine code, on one core. kernel.py has the loop."""
+"""The numba back end: count hits with machine code, on one core. kernel.py has the loop."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,9 +19,11 @@ count_pairs = compile_once(_jit, kernel.count_pairs, (kernel.CPU, kernel.FEATURE
 
 
 def count(seed: int, start: int, samples: int) -> int:
+    """Count the hits among `samples` points from `start` on, with the compiled loop."""
     return count_by_pairs(count_pairs, 2**32, seed, start, samples)
 
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
+    """Yield a `Counter` that uses one core. Importing this module has compiled its loop."""
     yield Counter(in_pieces(count, PIECE))

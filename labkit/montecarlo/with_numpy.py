@@ -1,4 +1,4 @@
-"""The stream on whole arrays, a block at a time so that memory does not grow with the samples."""
+"""The numpy back end: count hits on whole arrays, in blocks so that memory use stays small."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,10 @@ KEY_STEPS = numpy.array([[stream.KEY_STEP_0], [stream.KEY_STEP_1]], dtype=uint64
 
 
 def count_pairs(space: NDArray[uint64], seed: int, high: int, first: int, pairs: int) -> int:
-    """Every step writes into `space`, because making a new array takes longer than the step."""
+    """Count the hits in one block of pairs.
+
+    Every step writes into `space`, because making a new array takes longer than the step itself.
+    """
     x, y, products = space[:, :, :pairs]  # x's rows are the words c0 and c2, and y's c1 and c3
     x[0], y[0], x[1], y[1] = numpy.arange(first, first + pairs), high, 0, 0
     key = numpy.array([[seed & LOW_32_BITS], [seed >> 32]], dtype=uint64)
@@ -41,5 +44,6 @@ def count_pairs(space: NDArray[uint64], seed: int, high: int, first: int, pairs:
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
+    """Allocate the arrays, and yield a `Counter` that uses one core."""
     in_space = partial(count_pairs, numpy.empty((3, 2, PAIRS_IN_A_BLOCK), dtype=uint64))
     yield Counter(in_pieces(partial(count_by_pairs, in_space, PAIRS_IN_A_BLOCK), PIECE))

@@ -1,4 +1,4 @@
-"""The compiled loop in several processes."""
+"""The processes back end: count hits with the compiled loop, in several processes."""
 
 import multiprocessing
 import os
@@ -16,7 +16,7 @@ from labkit.montecarlo.work import default_workers
 
 
 def _follow_the_parent() -> None:
-    """Each worker runs this first. It leaves Ctrl-C to its parent, and does not outlive it."""
+    """Make a new worker leave Ctrl-C to its parent, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
 
@@ -29,6 +29,7 @@ def _end_with_the_parent() -> None:
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
+    """Start the worker processes, and yield a `Counter` that uses them."""
     workers = workers or default_workers()
     # A forked worker has the compiled loop at once. Any other must import numba and load it.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

@@ -1,4 +1,4 @@
-"""The stream in plain Python: slow, and the easiest one to read."""
+"""The python back end: count hits in plain Python. It is slow, and the easiest one to read."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ PairCounter = Callable[[int, int, int, int], int]
 
 
 def philox(counter: int, seed: int) -> tuple[int, int, int, int]:
+    """Scramble a counter and a seed into four random 32-bit words, which make two points."""
     c0, c1, c2, c3 = counter & LOW_32_BITS, counter >> 32, 0, 0
     k0, k1 = seed & LOW_32_BITS, seed >> 32
     for _ in range(stream.ROUNDS):
@@ -26,6 +27,7 @@ def philox(counter: int, seed: int) -> tuple[int, int, int, int]:
 
 
 def count(seed: int, start: int, samples: int) -> int:
+    """Count the hits among `samples` points from `start` on."""
     hits = 0
     for sample in range(start, start + samples):
         if sample == start or sample % 2 == 0:
@@ -36,10 +38,11 @@ def count(seed: int, start: int, samples: int) -> int:
 
 
 def count_by_pairs(count_pairs: PairCounter, most: int, seed: int, start: int, samples: int) -> int:
-    """Let a faster back end count the whole pairs, and count a lone sample at either end here.
+    """Count hits with a faster back end's `count_pairs`, which can count only whole pairs.
 
-    It gets up to `most` pairs at once. That is a power of two up to 2**32, so the numbers of
-    those pairs all have the same high word, and its loop needs only 32-bit arithmetic.
+    A lone sample at either end is counted here. `count_pairs` gets up to `most` pairs at once. That
+    is a power of two up to 2**32, so the numbers of those pairs all have the same high word, and
+    its loop needs only 32-bit arithmetic.
     """
     end = start + samples
     first_pair, end_pair = (start + 1) // 2, end // 2
@@ -53,4 +56,5 @@ def count_by_pairs(count_pairs: PairCounter, most: int, seed: int, start: int, s
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
+    """Yield a `Counter` that uses one core."""
     yield Counter(in_pieces(count, PIECE))

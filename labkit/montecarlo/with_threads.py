@@ -1,4 +1,4 @@
-"""The compiled loop in several threads of one process."""
+"""The threads back end: count hits with the compiled loop, in several threads of one process."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +11,7 @@ from labkit.montecarlo.work import default_workers
 
 @contextmanager
 def ready(workers: int | None) -> Iterator[Counter]:
+    """Start the worker threads, and yield a `Counter` that uses them."""
     workers = workers or default_workers()
     with ready_pool(ThreadPoolExecutor(workers), workers) as counter:
         yield counter

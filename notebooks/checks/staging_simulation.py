@@ -1,4 +1,4 @@
-"""Follow a staging script on paper, to see what it leaves behind. Nothing is run.
+"""Simulate a staging script, to see what it leaves behind. Nothing is run.
 
 There are many right ways to clean up, so a check asks what a script does and not how it looks.
 Files are only names in a set, and a command that is not known here succeeds and changes nothing.

@@ -1,4 +1,4 @@
-"""Read a notebook's cells, whatever has happened to the file around them."""
+"""Read the cells of a notebook, even if its file is old, invalid or edited by hand."""
 
 import functools
 import json
@@ -12,11 +12,12 @@ from typing import Any
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 
 MOST_CELLS = 5000
-MOST_CHARACTERS = 10**6  # of all the cells that are read
-LARGEST_CELL = 100_000  # a larger one is pasted data, and is passed over
+MOST_CHARACTERS = 10**6  # in all the cells of a notebook together
+LARGEST_CELL = 100_000  # characters; a larger cell is pasted data, and is skipped
 
 _ID = r"([0-9]{1,2})\.([0-9]+|[a-z]+)\b"
-# On a cell's first line, or alone on a later one. Elsewhere it is a remark about that exercise.
+# A marker is a comment such as `# exercise 03.2`, which labels an answer cell. It must begin the
+# cell, or be alone on its line. Anything else is only a remark about that exercise.
 MARKER = re.compile(
     rf"(?mi)(?:\A\s*|^(?=#[ \t]*exercise[ \t]+\S+[ \t]*$))#[ \t]*exercise[ \t]+{_ID}"
 )
@@ -25,25 +26,32 @@ _CHECK = re.compile(rf"""check_answer\(["']{_ID}""")
 
 
 class Unreadable(Exception):
-    """A file that cannot be graded. The message is the reason, and what to do."""
+    """A file cannot be graded. The message gives the reason, and then what to do."""
 
 
 @dataclass(frozen=True)
 class Cell:
+    """The text of one cell, and the exercises that it is marked as answering."""
+
     source: str
     is_code: bool
-    markers: frozenset[str]  # the exercises that it says it answers
+    markers: frozenset[str]  # the ids in its markers, or else the one in the cell's id
 
 
 @dataclass(frozen=True)
 class Notebook:
+    """What grading needs from a notebook's file."""
+
     cells: list[Cell]
     exercise_ids: set[str]  # of its answer cells and its check cells
-    shown_as_passed: set[str]  # by its saved outputs, which earn nothing
+    shown_as_passed: set[str]  # the ids that its saved outputs show as passed
 
 
 def read_notebook(content: bytes) -> Notebook:
-    """Not nbformat, which refuses or repairs many a file that still holds good answers."""
+    """Read a notebook from the bytes of its file, or raise `Unreadable`.
+
+    This does not use nbformat, which refuses or alters many files that still hold good answers.
+    """
     stored = _stored_cells(_decode(content))
     if len(stored) > MOST_CELLS:
         raise Unreadable(f"It has over {MOST_CELLS:,} cells. Delete those that are not answers.")
@@ -55,6 +63,7 @@ def read_notebook(content: bytes) -> Notebook:
 
 
 def cells_of(lesson: Path) -> list[Cell]:
+    """Return the cells of a lesson's own notebook, which is parsed only once."""
     return _cells_in_lesson(lesson.read_bytes())
 
 
@@ -81,6 +90,7 @@ def _decode(content: bytes) -> Any:
 
 
 def _dicts(holder: Any, key: str) -> list[dict[str, Any]]:
+    """Return the dicts in the list `holder[key]`, ignoring anything of another type."""
     items = holder.get(key) if isinstance(holder, dict) else None
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
@@ -107,7 +117,7 @@ def _text_of(cell: dict[str, Any]) -> str:
 
 
 def _cells_in(stored: dict[str, Any]) -> Iterator[Cell]:
-    """One cell, or several where answer cells were merged."""
+    """Yield a stored cell. If the student merged several answer cells, split them again."""
     source, is_code = _text_of(stored), stored.get("cell_type", "code") == "code"
     if len(source) > LARGEST_CELL:
         return

@@ -1,6 +1,7 @@
-"""From a whole notebook, pick just the statements that one answer needs.
+"""Pick out of a notebook only the statements that one answer depends on.
 
-The rest is never run, so a stray cell can hang, ask for input or end the process at no cost.
+The rest is never run. So it costs the student nothing if another cell hangs, asks for input or ends
+Python.
 """
 
 import builtins
@@ -11,8 +12,8 @@ from collections.abc import Iterable, Sequence
 from labkit.course.answers.cells import Cell
 from labkit.course.answers.statements import Statement
 
-Block = Sequence[Statement]  # what is left of one cell
-Program = list[Statement]
+Block = Sequence[Statement]  # the statements of one cell that are still in use
+Program = list[Statement]  # statements to run, in this order
 Seen = defaultdict[int, set[str]]  # the names already taken from each cell
 
 DEEPEST_HELPERS = 50
@@ -21,11 +22,11 @@ _WRITEFILE = re.compile(r"\s*%%writefile +(\w[\w.-]{0,99}) *\n")
 
 
 class _Index:
-    """Which statements define or change each name."""
+    """A list of statements, indexed by the names that they define or change."""
 
     def __init__(self, statements: Block, imports: Iterable[str]) -> None:
         self.statements = statements
-        # `np.append(a, b)` looks like a change to `np`, and is none.
+        # `np.append(a, b)` looks as if it changed `np`, so modules are left out.
         modules = {*imports, *(n for each in statements if each.is_import for n in each.binds)}
         self._touching = defaultdict(list)
         for place, each in enumerate(statements):
@@ -33,7 +34,10 @@ class _Index:
                 self._touching[name].append(place)
 
     def needed_for(self, names: Iterable[str], also: Iterable[int] = ()) -> Program:
-        """Those that define or change `names`, or anything that they use in turn."""
+        """Return the statements that define or change `names`, and all that those depend on.
+
+        `also` gives the positions of statements to include in any case.
+        """
         chosen = {*also, *self._touching["*"]}
         wanted = [*names, *(name for place in chosen for name in self.statements[place].uses)]
         done = set()
@@ -48,7 +52,11 @@ class _Index:
 
 
 class Names:
-    """Where a notebook defines each name."""
+    """An index of where a notebook defines each name.
+
+    Students run cells in any order, so there is no single right way to read an answer. The three
+    public methods each return one reading, as a program to run.
+    """
 
     def __init__(self, blocks: list[Block], imports: Block, answers: dict[str, int]) -> None:
         self._imports = {name: each for each in imports for name in each.binds}
@@ -61,18 +69,18 @@ class Names:
                 self._cells_binding[name].append(place)
 
     def whole_cell(self, place: int, name: str) -> Program:
-        """The answer's cell, less what only tries the answer out, after what it uses."""
+        """Return what the answer's cell uses, and then that cell without its trial calls."""
         statements = self._cells[place].statements
         others = [n for n, each in enumerate(statements) if not _only_tries_out(each, name)]
         chosen = self._cells[place].needed_for([name], also=others)
         return self._with_helpers(place, chosen, defaultdict(set, {place: {name}}), depth=0)
 
     def part_of_cell(self, place: int, name: str) -> Program:
-        """Only the statements of that cell that lead to the answer, after what they use."""
+        """Return only that cell's statements that define the answer, preceded by what they use."""
         return self._gather(place, {name}, defaultdict(set), depth=0)
 
     def top_to_bottom(self, name: str) -> Program:
-        """Every statement that has a part in `name`, in order, as Run All would leave it."""
+        """Return every statement that affects `name`, in the order in which Run All runs them."""
         chosen = self._notebook.needed_for([name])
         used = {name for each in chosen for name in each.uses}
         return [each for name, each in self._imports.items() if name in used] + chosen
@@ -99,13 +107,16 @@ class Names:
         return before + chosen
 
     def _source_of(self, name: str, user: int) -> int | None:
-        """The cell whose `name` the cell `user` means, unless that is the lesson's or Python's."""
+        """Find the cell that defines `name` for the cell at position `user`.
+
+        Return None if no cell does, or if the lesson's import or Python's built-in is meant.
+        """
         if self._answers.get(name, user) != user:
             return self._answers[name]
         above = [place for place in self._cells_binding[name] if place < user]
         below = [place for place in self._cells_binding[name] if place > user]
         if name in self._imports or hasattr(builtins, name):
-            # A helper called `next` is meant. A stray `sum = 0` is an accident.
+            # A student's `def next` replaces the built-in on purpose. A stray `sum = 0` does not.
             above, below = [place for place in above if self._defines(place, name)], []
         return above[-1] if above else next(iter(below), None)
 
@@ -122,6 +133,7 @@ def _only_tries_out(statement: Statement, name: str) -> bool:
 
 
 def _from_outside(statements: Block) -> set[str]:
+    """Return the names that these statements use and do not define themselves."""
     needed: set[str] = set()
     bound: set[str] = set()
     for each in statements:
@@ -131,6 +143,6 @@ def _from_outside(statements: Block) -> set[str]:
 
 
 def written_files(cells: list[Cell]) -> dict[str, str]:
-    """What the notebook's `%%writefile` cells hold, since a helper or a script may live there."""
+    """Collect the files that `%%writefile` cells write, since an answer may read or import one."""
     heads = ((_WRITEFILE.match(cell.source), cell.source) for cell in cells if cell.is_code)
     return {head[1]: source[head.end() :] for head, source in heads if head}

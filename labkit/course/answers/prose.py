@@ -1,4 +1,4 @@
-"""Gather a written answer. A person reads it, so it may stand anywhere near its question."""
+"""Collect a written answer. A person marks it, so text anywhere near its question counts."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from labkit.course.contents import Lesson
 from labkit.exercises.exercise import Exercise
 
 NEARBY_CELLS = 4
-FEWEST_WORDS = 3  # outside the answer's quotes, fewer are a stray key or a note
+FEWEST_WORDS = 3  # shorter text outside the answer's quotes is taken for a typo or a note
 
 _LESSON_HEADING = re.compile(r"(?m)^(### Exercise \d\d\.|## \d+\. |## Summary)")
 
@@ -18,7 +18,11 @@ _LESSON_HEADING = re.compile(r"(?m)^(### Exercise \d\d\.|## \d+\. |## Summary)")
 def written_answer(
     exercise: Exercise, lesson: Lesson, cells: list[Cell], attempts: list[int], program: Program
 ) -> str:
-    """`program` holds the statements that the answer's text is built from."""
+    """Return all the text that a student wrote for a prose exercise.
+
+    `attempts` gives the positions of the cells that try to answer it, and `program` the statements
+    that build the answer's text.
+    """
     marked = [place for place, cell in enumerate(cells) if exercise.id in cell.markers]
     texts = [_in_cell(exercise, cells[place].source) for place in attempts[-1:]]
     quoted = (each.literal.strip() for each in program if isinstance(each.literal, str))
@@ -35,7 +39,7 @@ def written_answer(
 
 
 def _in_cell(exercise: Exercise, source: str) -> str:
-    """The text in the quotes. If there is more than that, or they went wrong, all of the cell."""
+    """Return the text between the quotes, or all of the cell if it has more or is not valid."""
     parsed = parse_cell(source)
     if len(parsed.statements) == 1 and not parsed.error:
         text = parsed.statements[0].literal
@@ -56,14 +60,14 @@ def _lines_of(lesson: Lesson) -> set[str]:
 
 
 def _above(cells: list[Cell], exercise: Exercise, known: set[str]) -> list[str]:
-    """What was typed at the end of the question, or between it and the answer's cell."""
+    """Find text that was typed at the end of the question, or between it and the answer's cell."""
     between: list[str] = []
     for cell in reversed(cells[-NEARBY_CELLS:]):
         _, heading, question = cell.source.partition(f"### Exercise {exercise.id}")
         if heading:
             lines = question.split("\n")[1:]
             ours = [place for place, line in enumerate(lines) if line.strip() in known]
-            # With no line known, it is another release's wording, and not the student's.
+            # If no line is familiar, the question was worded differently in the student's release.
             return ["\n".join(lines[ours[-1] + 1 :]).strip() if ours else "", *between]
         if _is_the_lessons(cell, known):
             break
@@ -72,6 +76,7 @@ def _above(cells: list[Cell], exercise: Exercise, known: set[str]) -> list[str]:
 
 
 def _below(cells: list[Cell], known: set[str]) -> Iterator[str]:
+    """Yield the text of the cells that the student inserted under the answer's cell."""
     for cell in cells[:NEARBY_CELLS]:
         if not cell.source.startswith("check_answer("):
             if _is_the_lessons(cell, known):
@@ -85,7 +90,7 @@ def _is_the_lessons(cell: Cell, known: set[str]) -> bool:
 
 
 def _words_in(cell: Cell) -> str:
-    """All of a Markdown cell. A code cell counts if it holds only comments, text or plain words."""
+    """Return a cell's prose: all of a Markdown cell, or a code cell that contains no real code."""
     if not cell.is_code:
         return cell.source.strip()
     parsed = parse_cell(cell.source)

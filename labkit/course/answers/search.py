@@ -13,16 +13,21 @@ from labkit.exercises.exercise import Exercise
 
 @dataclass(frozen=True)
 class Answer:
+    """What a notebook contains as its answer to one exercise."""
+
     exercise: Exercise
     text: str = ""  # as the student wrote it; empty if they did not
-    programs: list[Program] = field(default_factory=list)  # ways to read it: one must be right
-    files: dict[str, str] = field(default_factory=dict)
+    programs: list[Program] = field(default_factory=list)  # its readings; one must pass
+    files: dict[str, str] = field(default_factory=dict)  # from `%%writefile` cells, by name
     problem: str = ""  # why the cell cannot be run as it stands
-    versions: int = 1  # different attempts, of which the last counts
+    versions: int = 1  # how many different attempts there are; the last one counts
 
 
 def is_blank(statement: Statement, exercise: Exercise) -> bool:
-    """Whether this is the gap that the lesson leaves, or anything else that is no attempt."""
+    """Say whether a statement defines the answer's name without being an attempt at it.
+
+    The usual case is the blank that the lesson leaves for the student.
+    """
     if exercise.name not in statement.binds:
         return False
     value = statement.literal
@@ -35,6 +40,7 @@ def is_blank(statement: Statement, exercise: Exercise) -> bool:
 
 
 def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
+    """Return the notebook's answer to each of the lesson's exercises, in their order."""
     cells = notebook.cells
     # A marked cell is read even if a stray key has turned it into Markdown.
     parsed = [parse_cell(c.source) if c.is_code or c.markers else Parsed(()) for c in cells]
@@ -67,7 +73,7 @@ def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
 
 
 def _different(programs: list[Program]) -> list[Program]:
-    """Nearly always, they are all the same."""
+    """Drop repeated programs. The readings of an answer are nearly always the same."""
     found: dict[frozenset[str], Program] = {}
     for program in programs:
         found.setdefault(frozenset(each.code for each in program), program)
@@ -75,7 +81,11 @@ def _different(programs: list[Program]) -> list[Program]:
 
 
 def _attempts(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> list[int]:
-    """The marked cells that try the exercise. If none does, any cell that defines its name."""
+    """List the positions of the cells that attempt an exercise.
+
+    Cells with its `# exercise` line are preferred. Failing those, any cell that defines the
+    answer's name counts.
+    """
     begins = re.compile(rf"(?m)^[ \t]*(def +{exercise.name}\b|{exercise.name} *=)")
     marked, unmarked = [], []
     for place, (cell, each) in enumerate(zip(cells, parsed, strict=True)):
@@ -90,12 +100,15 @@ def _attempts(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> li
 
 
 def _could_answer(statements: list[Statement], exercise: Exercise) -> bool:
-    """Not so `efficiency = 0.8`, in some other cell, when a function is asked for."""
+    """Rule out a cell such as `efficiency = 0.8` when `efficiency` should be a function."""
     return exercise.kind != "function" or any(s.literal is NO_LITERAL for s in statements)
 
 
 def _blocks(lesson: Lesson, parsed: list[Parsed], attempts: dict[str, list[int]]) -> list[Block]:
-    """Each cell's statements, less the blanks and older tries that would undo an answer."""
+    """Return each cell's statements, without the blanks and older attempts at an answer.
+
+    If those ran, they could overwrite the attempt that counts.
+    """
     blocks: list[Block] = [each.statements for each in parsed]
     for exercise in (each for each in lesson.exercises if attempts[each.name]):
         name, (*older, counted) = exercise.name, attempts[exercise.name]
@@ -119,7 +132,7 @@ def _touches(statement: Statement, name: str) -> bool:
 
 
 def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> Answer:
-    """No cell defines the answer. The student may still have written something."""
+    """Describe an answer that no cell defines. The student may still have written something."""
     places = [place for place, cell in enumerate(cells) if exercise.id in cell.markers]
     if not places:
         return Answer(exercise, problem="Its cell is missing from the notebook.")
@@ -133,6 +146,6 @@ def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> Ans
 
 
 def _imports_of(lesson: Lesson) -> Block:
-    """The lesson's own, so that a deleted imports cell costs nothing."""
+    """Return the imports in the lesson itself, so that an answer works if its copy lost them."""
     cells = (parse_cell(cell.source) for cell in cells_of(lesson.file) if cell.is_code)
     return [each for cell in cells for each in cell.statements if each.is_import]

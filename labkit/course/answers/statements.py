@@ -1,4 +1,4 @@
-"""Cut a cell into statements, and find the names that each defines and uses. Nothing is run."""
+"""Split a cell into statements, and find the names that each defines and uses. Nothing is run."""
 
 import __future__
 
@@ -14,7 +14,7 @@ from types import CodeType
 
 NO_LITERAL = object()
 
-# Magics that only watch the Python that they are given.
+# Magics such as %%time only observe the Python that follows them, so that Python is kept.
 _WATCHERS = re.compile(r"(?m)^%%(?:time|timeit|capture|prun)\b.*|(?<![^\n \t=])%time +")
 _OTHER_LANGUAGE = re.compile(r"\s*%%\w")
 # IPython's own transformer reads the whole cell again for each magic, which can take minutes.
@@ -31,11 +31,13 @@ _NOT_PYTHON = (SyntaxError, ValueError, MemoryError, RecursionError)
 
 @dataclass(frozen=True)
 class Statement:
+    """One top-level Python statement of a cell, and what it does with names."""
+
     code: str
-    binds: frozenset[str]  # "*" for `from module import *`
+    binds: frozenset[str]  # the names that it defines; "*" for `from module import *`
     changes: frozenset[str]  # as `table[key] = value` changes `table`
-    uses_now: frozenset[str]
-    uses_later: frozenset[str]  # inside a function
+    uses_now: frozenset[str]  # the names that it reads when it runs
+    uses_later: frozenset[str]  # the names that its functions read when they are called
     is_import: bool
     is_definition: bool  # of a function or a class
     is_stub: bool  # a function with nothing in it yet
@@ -43,17 +45,23 @@ class Statement:
 
     @property
     def uses(self) -> frozenset[str]:
+        """All the names that the statement reads, whether at once or inside a function."""
         return self.uses_now | self.uses_later
 
 
 @dataclass(frozen=True)
 class Parsed:
+    """The statements of a cell, and its first syntax error if it has one."""
+
     statements: tuple[Statement, ...]  # as far as the first syntax error
     error: str = ""
 
 
 def parse_cell(source: str) -> Parsed:
-    """Most cells are the lesson's, and so the same for everyone. Those of its size are kept."""
+    """Split a cell's source into statements, leaving out IPython's magics.
+
+    Short cells are cached, because most are the lesson's own and the same for every student.
+    """
     return _parse_cell(source) if len(source) < 3000 else _parse_cell.__wrapped__(source)
 
 
@@ -92,7 +100,7 @@ def _without_magic(found: re.Match[str]) -> str:
 
 
 def _before(source: str, line: int) -> list[ast.stmt]:
-    """The whole statements above a line. A slip under a finished answer need not spoil it."""
+    """Parse the complete statements above a line, so that a later error spoils no answer."""
     lines = source.split("\n")[:line]
     start = max((n for n, text in enumerate(lines) if text[:1].strip()), default=0)
     try:

@@ -1,4 +1,4 @@
-"""How a class did in one lesson: the spread, the hardest exercises and the commonest mistakes."""
+"""Summarise each lesson: the spread of scores, the hardest exercises and the commonest mistakes."""
 
 import re
 import statistics
@@ -20,6 +20,8 @@ _INPUTS = re.compile(
 
 @dataclass(frozen=True)
 class Difficulty:
+    """How well the class did in one exercise."""
+
     exercise: Exercise
     share: float | None  # of its points that the class earned; None until one is marked
     unanswered: int
@@ -27,16 +29,19 @@ class Difficulty:
 
 @dataclass(frozen=True)
 class Overview:
+    """The statistics of one lesson, as the class page shows them."""
+
     lesson: Lesson
     count: int
     median: float
-    spread: list[tuple[str, int]]
+    spread: list[tuple[str, int]]  # a range of scores, and how many students are in it
     hardest: list[Difficulty]
     mistakes: list[tuple[str, str, int]]  # exercise, what the check said, students
-    unnamed: list[str]
+    unnamed: list[str]  # the students who entered no name in their notebook
 
 
 def overviews(records: list[Record]) -> list[Overview]:
+    """Return the statistics of each lesson that was graded, in the course's order."""
     numbers = [lesson.number for lesson in scored_lessons(records)]
     return [
         _overview({r.student.label: r.scores[number] for r in records if number in r.scores})
@@ -67,13 +72,14 @@ def _overview(by_student: dict[str, Score]) -> Overview:
 
 def _difficulty(exercise: Exercise, lines: list[Line]) -> Difficulty:
     points = [line.points for line in lines if line.points is not None]
-    # While written answers wait, only the empty ones have points, and they would mislead.
+    # Until written answers are marked, only the empty ones have points, so the mean would mislead.
     is_known = points and len(points) == len(lines) and exercise.points
     share = statistics.mean(points) / exercise.points if is_known else None
     return Difficulty(exercise, share, sum(not line.text for line in lines))
 
 
 def _commonest_mistakes(lines: list[Line]) -> list[tuple[str, str, int]]:
+    """Count the checks' messages. Those that differ only in their numbers count as one."""
     counts: Counter[tuple[str, str]] = Counter()
     examples: dict[tuple[str, str], str] = {}
     for line in lines:

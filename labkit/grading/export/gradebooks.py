@@ -1,4 +1,4 @@
-"""The class's points as tables: labkit's own two, and Canvas's."""
+"""Turn the class's points into scores.csv, points.csv and Canvas's gradebook file."""
 
 from labkit.course.contents import Lesson
 from labkit.grading.marks.scores import Record, scored_lessons
@@ -6,6 +6,7 @@ from labkit.text import as_text, csv_text, format_points
 
 
 def scores_csv(records: list[Record]) -> str:
+    """Return scores.csv, with a row for each student and lesson, and for each unreadable file."""
     rows = [["student", "notebook", "score", "max_score", "status"]]
     for record in records:
         student = as_text(record.student.label)
@@ -19,7 +20,7 @@ def scores_csv(records: list[Record]) -> str:
 
 
 def points_csv(records: list[Record]) -> str:
-    """A row for each student, and a column for each exercise."""
+    """Return points.csv, with a row for each student and a column for each exercise."""
     ids = [exercise.id for lesson in scored_lessons(records) for exercise in lesson.marked]
     rows = [["student", *(f"exercise {exercise_id}" for exercise_id in ids)]]
     for record in records:
@@ -29,7 +30,11 @@ def points_csv(records: list[Record]) -> str:
 
 
 def canvas_csv(records: list[Record], lessons: list[Lesson], assignment: str | None) -> str:
-    """Canvas wipes a grade with an empty cell, and resets the assignment with a points row."""
+    """Return the file that Canvas imports, with each student's total for `lessons`.
+
+    A student with no total gets no row, because an empty cell would erase their grade. There is no
+    "Points Possible" row, because that would change the assignment's points.
+    """
     title = assignment or " + ".join(lesson.stem for lesson in lessons)
     rows = [["Student", "ID", "Section", title]]
     for record in records:

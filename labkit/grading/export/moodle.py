@@ -18,14 +18,16 @@ HOW_TO_GET_ONE = (
 
 @dataclass(frozen=True)
 class Worksheet:
+    """Moodle's grading worksheet, with the participant and the maximum grade of each row."""
+
     sheet: Sheet
-    participants: dict[int, str]  # each of these two by row
-    maximum: dict[int, float]
+    participants: dict[int, str]  # Moodle's id for the student, by row
+    maximum: dict[int, float]  # by row
     grade_column: int
 
 
 def worksheet_beside(submissions: Path) -> Path | None:
-    """Moodle names it Grades-COURSE-ASSIGNMENT-ID.csv."""
+    """Find a worksheet in the submissions folder, by Moodle's name for it: Grades-*.csv."""
     found = sorted(submissions.glob("Grades-*.csv")) if submissions.is_dir() else []
     if len(found) > 1:
         raise BadInput(f"{submissions} holds several worksheets. Choose one with --worksheet.")
@@ -33,6 +35,7 @@ def worksheet_beside(submissions: Path) -> Path | None:
 
 
 def read_worksheet(file: Path, grade_heading: str) -> Worksheet:
+    """Read a worksheet. `grade_heading` names the grade's column, in Moodle's language."""
     sheet = read_sheet(
         file,
         lambda headings: column_key(grade_heading) in headings and len(headings) > 2,
@@ -66,7 +69,10 @@ def read_worksheet(file: Path, grade_heading: str) -> Worksheet:
 def fill_in(
     worksheet: Worksheet, records: list[Record], lessons: list[Lesson]
 ) -> tuple[str, list[str]]:
-    """The worksheet's text, and warnings. The row of a student with no score stays as it was."""
+    """Return the worksheet's text with the grades filled in, and a list of warnings.
+
+    The row of a student with no score stays as it was.
+    """
     sheet, comment = worksheet.sheet, worksheet.sheet.column("Feedback comments")
     theirs = _records_by_row(worksheet, records)
     rows, replaced = [sheet.header], 0
@@ -90,7 +96,10 @@ def fill_in(
 
 
 def _records_by_row(worksheet: Worksheet, records: list[Record]) -> dict[int, Record]:
-    """A group's folder bears the group's id, which may also be some participant's."""
+    """Match each row to a student's record, by its group's name or else by the participant's id.
+
+    A group's folder is named with the group's id, which may also be some participant's id.
+    """
     sheet, group = worksheet.sheet, worksheet.sheet.column("Group")
     group_of = {n: "" if group is None else _letters(row[group]) for n, row in sheet.rows.items()}
     groups = set(group_of.values()) - {""}
@@ -105,5 +114,5 @@ def _records_by_row(worksheet: Worksheet, records: list[Record]) -> dict[int, Re
 
 
 def _letters(name: str) -> str:
-    """Moodle drops or changes punctuation when it makes a file's name."""
+    """Keep only letters and digits, because Moodle changes punctuation in the names of files."""
     return re.sub(r"[\W_]", "", name)

@@ -1,4 +1,4 @@
-"""What an instructor must be told, because a mark could otherwise go missing unseen."""
+"""Warnings for the instructor, about each way in which a mark could go missing unnoticed."""
 
 import difflib
 from collections.abc import Iterator
@@ -14,12 +14,14 @@ MOST_SUGGESTIONS = 20  # each compares a name with the whole class
 
 
 def about_other_sheets(out: Path) -> Iterator[str]:
+    """Warn about a file such as marks.xlsx, which may hold marks but is never read."""
     for file in (out / f"marks.{kind}" for kind in ("xlsx", "xls", "ods", "numbers")):
         if file.exists():
             yield f'{file.name} is not read. If it holds marks, save it as marks.csv ("CSV UTF-8").'
 
 
 def about_unknown_exercises(uploads: list[Upload]) -> Iterator[str]:
+    """Warn about answers to added exercises that this course does not have."""
     if ids := sorted({each for upload in uploads for each in upload.unknown_exercises}):
         yield (
             f"These exercises are not in the course, and earn nothing: {', '.join(ids[:9])}. "
@@ -28,7 +30,10 @@ def about_unknown_exercises(uploads: list[Upload]) -> Iterator[str]:
 
 
 def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
-    """Points in the sheet that may have missed their student. Other weeks' are left alone."""
+    """Warn about entered points that match no student or no graded notebook.
+
+    Existing rows for lessons outside this run belong to other assignments, and get no warning.
+    """
     scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
     lessons = {number for _, number in scores}
     senders = [record.student.label for record in records if record.has_sent_something]
@@ -56,7 +61,7 @@ def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
 
 
 def about_the_upload(records: list[Record], lessons: list[Lesson], file: str) -> Iterator[str]:
-    """Each student who has points, and yet no grade in the platform's file."""
+    """Warn about each student who has points, but no grade in the platform's `file`."""
     for record in (record for record in records if record.scores):
         if file == "canvas.csv" and not record.student.id:
             why = "the file's name is not one of Canvas's"

@@ -1,4 +1,4 @@
-"""The class page and each student's feedback. Whatever a student wrote is escaped."""
+"""Write the class page and each student's feedback, as HTML with all students' text escaped."""
 
 import functools
 import hashlib
@@ -38,7 +38,7 @@ def _template(name: str) -> jinja2.Template:
 
 
 def page_names(records: list[Record]) -> dict[str, str]:
-    """A file name for each student that every system takes, and that no other student has."""
+    """Choose a file name for each student's page that is unique and valid on every system."""
     labels = [record.student.label for record in records]
     plain = {label: re.sub(r"[^\w-]+", "_", label)[:50] for label in labels}
     taken = Counter(name.casefold() for name in plain.values())
@@ -51,6 +51,7 @@ def page_names(records: list[Record]) -> dict[str, str]:
 
 
 def write_feedback(records: list[Record], folder: Path) -> None:
+    """Write each student's page into `folder`, and delete labkit's pages that are out of date."""
     # The class page's links are UTF-8, whatever the terminal's language is.
     files = {label: folder / os.fsdecode(n.encode()) for label, n in page_names(records).items()}
     for record in records:
@@ -61,11 +62,12 @@ def write_feedback(records: list[Record], folder: Path) -> None:
 
 
 def feedback_page(record: Record) -> str:
+    """Return the HTML of one student's feedback."""
     return _template("feedback.html").render(record=record)
 
 
 def write_feedback_zip(records: list[Record], file: Path) -> None:
-    """The pages again, under the names by which Canvas or Moodle hands each to its student."""
+    """Zip the feedback pages, under the names by which Canvas or Moodle finds their students."""
     with whole_zip(file) as archive:
         for record in records:
             if name := record.student.feedback_name:
@@ -73,6 +75,7 @@ def write_feedback_zip(records: list[Record], file: Path) -> None:
 
 
 def class_page(records: list[Record], warnings: list[str]) -> str:
+    """Return the HTML of class.html, the instructor's summary of the class."""
     return _template("class.html").render(
         records=records,
         warnings=warnings,

@@ -15,6 +15,7 @@ _CHECKPOINT = re.compile(r"(?i)-checkpoint(-[0-9]+)?\.ipynb$")
 
 
 def why_no_notebook(file: File) -> str:
+    """Say why a file should not be read as a notebook, or return "" if it should be."""
     name = file.parts[-1].lower()
     if _CHECKPOINT.search(name):
         return "It is Jupyter's checkpoint copy. Ask for the notebook itself."
@@ -30,7 +31,11 @@ def why_no_notebook(file: File) -> str:
 
 
 def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
-    """The lesson that most of its markers name. One cell pasted from another does not count."""
+    """Find the lessons that a notebook answers, by the ids of its exercises.
+
+    That is the lesson with the most ids in it, and any other of which it has more than half. So one
+    cell that was pasted from another lesson does not count.
+    """
     found = {
         number: sum(exercise.id in notebook.exercise_ids for exercise in lesson.exercises)
         for number, lesson in course.lessons.items()
@@ -44,12 +49,15 @@ def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
 
 
 def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
-    """An instructor's own, when the course file that adds them was left out."""
+    """Find ids such as 03.a that the course lacks. They suggest a forgotten course file."""
     return {each for each in notebook.exercise_ids - course.exercises.keys() if each[3].isalpha()}
 
 
 def student_of(notebook: Notebook) -> str:
-    """What the parameters cell says, or else the cell that papermill puts under it."""
+    """Return the name in the notebook's `student` variable, or "" if none was entered.
+
+    It is set in the parameters cell, or in the cell that papermill inserts under that.
+    """
     cells = (cell for cell in notebook.cells if cell.is_code and "student" in cell.source)
     for each in (each for cell in cells for each in parse_cell(cell.source).statements):
         if "student" in each.binds and isinstance(each.literal, str | int):

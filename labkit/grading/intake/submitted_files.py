@@ -30,14 +30,18 @@ Parts = tuple[str, ...]
 
 @dataclass(frozen=True)
 class File:
+    """One submitted file, which may be on disk or inside a zip."""
+
     parts: Parts  # its path below what the instructor named; a zip counts as a folder
     open: Callable[[], IO[bytes]]
 
     @property
     def path(self) -> str:
+        """The file's path among the submissions, as messages show it."""
         return "/".join(self.parts)
 
     def read(self, most: int | None = None) -> bytes:
+        """Read the file, or only its first `most` bytes. Raise `Unreadable` if that fails."""
         try:
             with self.open() as stream:
                 content = stream.read(most or LARGEST_FILE + 1)
@@ -51,12 +55,16 @@ class File:
 
 @dataclass
 class _Allowance:
-    """Shared by all the zips of a run, or many small zips could each use the whole limit."""
+    """How many more files and bytes a run may take in.
+
+    All the zips of a run share it. Otherwise each of many zips could use the whole limit.
+    """
 
     files: int = MOST_FILES
     size: int = LARGEST_ZIP
 
     def spend(self, files: int, size: int) -> None:
+        """Count these files and bytes, and raise `Unreadable` if they exceed a limit."""
         if files > self.files:
             raise Unreadable(f"It takes the run past {MOST_FILES:,} files. Grade it in parts.")
         if size > self.size:
@@ -66,7 +74,10 @@ class _Allowance:
 
 
 def list_files(path: Path, out: Path) -> list[File]:
-    """`out` is left out, in case the grades are kept among the submissions."""
+    """List the submitted files in a folder or a zip, or the single file at `path`.
+
+    The folder `out` is skipped, in case the grades are kept among the submissions.
+    """
     if not path.exists():
         raise BadInput(f"There is nothing at {path}. Name a notebook, a folder or a zip.")
     allowance = _Allowance()
@@ -81,7 +92,10 @@ def list_files(path: Path, out: Path) -> list[File]:
 
 
 def _clean(name: str) -> str:
-    """macOS writes é as two characters, and a name on Linux need not be text at all."""
+    """Make a file name printable, and the same on every system.
+
+    macOS writes é as two characters, and a name on Linux need not be valid text.
+    """
     text = name.encode(errors="surrogateescape").decode(errors="replace")
     text = unicodedata.normalize("NFC", text)
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
@@ -96,6 +110,8 @@ def _is_clutter(name: str) -> bool:
 
 
 def _refused(parts: Parts, reason: str) -> File:
+    """Return a file that cannot be read, so that its student is listed with the reason."""
+
     def refuse() -> IO[bytes]:
         raise Unreadable(reason)
 
@@ -137,14 +153,14 @@ def _zip_at(source: Path | File, _changed: int) -> zipfile.ZipFile:
 
 
 def _open_zip(source: Path | File) -> zipfile.ZipFile:
-    """Only a few are open at a time, so a class of zips needs no more memory than one."""
+    """Open a zip. Only the last few stay open, so memory does not grow with the class."""
     return _zip_at(source, source.stat().st_mtime_ns if isinstance(source, Path) else 0)
 
 
 def _in_students_zip(
     above: Parts, archive: Callable[[], zipfile.ZipFile], allowance: _Allowance, depth: int
 ) -> list[File]:
-    """One bad zip must not stop the class."""
+    """List a student's zip. A bad one becomes one unreadable file, and the run goes on."""
     try:
         files = list(_in_zip(above, archive, allowance, depth))
         return files or [_refused(above, "The zip is empty. Ask for it again.")]

@@ -1,4 +1,4 @@
-"""marks.csv: the written answers to mark, and whatever points the instructor enters.
+"""Read and write marks.csv, the sheet in which the instructor enters points and comments.
 
 The sheet is the only record of those points, so no row that holds any is ever dropped.
 """
@@ -29,27 +29,31 @@ _NOT_KEPT_AS_TEXT = re.compile(r"(?i)'|[0-9.(]|(true|false)$|[a-z]{3,9}[- ][0-9]
 
 @dataclass
 class Mark:
+    """One row of marks.csv: a student's answer, and what the instructor entered for it."""
+
     student: str
     exercise: str  # an id such as 03.2, or 03 for a whole lesson
     answer: str = ""
     points: float | None = None
-    out_of: float | None = None  # when it was marked; the exercise may be worth more now
+    out_of: float | None = None  # the exercise's points when it was marked, which may change
     comment: str = ""
-    changed: str = ""  # stays until the instructor empties it
+    changed: str = ""  # a note that the answer changed; it stays until the instructor deletes it
     answer_id: str = ""
-    own_cells: dict[str, str] = field(default_factory=dict)  # in columns that the instructor added
+    extra_cells: dict[str, str] = field(default_factory=dict)  # in the instructor's added columns
 
     @property
     def is_entered(self) -> bool:
-        return self.points is not None or bool(self.comment) or any(self.own_cells.values())
+        """Whether the instructor has typed anything into this row."""
+        return self.points is not None or bool(self.comment) or any(self.extra_cells.values())
 
     def worth(self, now: float) -> float | None:
+        """Scale the entered points to an exercise that is worth `now`. None means not marked."""
         if self.points is None:
             return None
         return min(now, self.points * now / self.out_of if self.out_of else self.points)
 
     def follow(self, answer: str, points: float) -> None:
-        """Show the answer that stands today, and say so if it is not the one that was marked."""
+        """Update the row with the current answer, and note if that differs from the marked one."""
         answer = " ".join(answer.split())
         answer_id = f"{VERSION}-{hashlib.sha256(answer.encode()).hexdigest()[:12]}"
         if self.is_entered and self.answer_id not in ("", answer_id):
@@ -63,6 +67,7 @@ Marks = dict[tuple[str, str], Mark]  # by student and exercise
 
 
 def read_marks(file: Path, course: Course) -> Marks:
+    """Read marks.csv, if it exists. A row that cannot be understood raises `BadInput`."""
     if not file.exists():
         return {}
     sheet = read_sheet(
@@ -91,12 +96,12 @@ def read_marks(file: Path, course: Course) -> Marks:
 
 def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
     cells = dict.fromkeys(COLUMNS, "")
-    own_cells = {}
+    extra_cells = {}
     for place, (heading, cell) in enumerate(zip(header, row, strict=True), start=1):
         if column_key(heading) in COLUMNS:
             cells[column_key(heading)] = cell.strip()
         elif heading or cell.strip():
-            own_cells[heading or f"column {place}"] = from_text(cell)
+            extra_cells[heading or f"column {place}"] = from_text(cell)
     for column in ("student", "exercise"):
         if not cells[column]:
             raise BadInput(f"It names no {column}. Fill that in, or delete a row that is no mark.")
@@ -112,7 +117,7 @@ def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
         from_text(cells["comment"]),
         from_text(cells["changed"]),
         cells["answer id"],
-        own_cells,
+        extra_cells,
     )
     _refuse_impossible(mark, course)
     return mark
@@ -120,7 +125,7 @@ def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
 
 def _refuse_impossible(mark: Mark, course: Course) -> None:
     what, most = _label(mark.exercise), mark.out_of
-    # A row that was just typed in has no answer id. An older one may outlive its exercise.
+    # Check only new rows, which have no answer id. An old row's exercise may have been removed.
     if not mark.answer_id:
         now = course.exercises.get(mark.exercise) or course.lessons.get(mark.exercise)
         if now is None:
@@ -158,12 +163,15 @@ def _number(cells: dict[str, str], column: str) -> float | None:
 
 
 def _label(exercise: str) -> str:
-    """With a word in front, or a spreadsheet would make 03.2 a number or a date."""
+    """Write an id as "exercise 03.2". A spreadsheet would make a bare 03.2 a number or a date."""
     return f"{'exercise' if '.' in exercise else 'lesson'} {exercise}"
 
 
 def match_typed_names(marks: Marks, students: list[Student]) -> None:
-    """A typed name may differ in its capitals, and a spreadsheet drops a number's first zeros."""
+    """Move each mark whose student was typed inexactly to the one student that it can mean.
+
+    A typed name may have other capitals, and a spreadsheet drops the leading zeros of a number.
+    """
 
     def plain(label: str) -> str:
         return " ".join(label.casefold().split()).lstrip("0")
@@ -185,11 +193,14 @@ def match_typed_names(marks: Marks, students: list[Student]) -> None:
 
 
 def write_marks(file: Path, marks: Marks) -> None:
-    own_columns = list(dict.fromkeys(name for mark in marks.values() for name in mark.own_cells))
-    # One question at a time is the fair way to mark.
+    """Write marks.csv. If anything was entered, first copy the old sheet to earlier-marks/."""
+    extra_columns = list(
+        dict.fromkeys(name for mark in marks.values() for name in mark.extra_cells)
+    )
+    # Sort by exercise first, because it is fairer to mark one question at a time.
     ordered = sorted(marks.values(), key=lambda mark: (mark.exercise, mark.student.casefold()))
-    rows = [_row(mark, own_columns) for mark in ordered]
-    text = "\ufeff" + csv_text([[*COLUMNS, *own_columns], *rows])  # or Excel garbles accents
+    rows = [_row(mark, extra_columns) for mark in ordered]
+    text = "\ufeff" + csv_text([[*COLUMNS, *extra_columns], *rows])  # or Excel garbles accents
     before = file.read_bytes().decode() if file.exists() else ""
     if before == text:
         return
@@ -198,7 +209,7 @@ def write_marks(file: Path, marks: Marks) -> None:
     write_whole(file, text)
 
 
-def _row(mark: Mark, own_columns: list[str]) -> list[str]:
+def _row(mark: Mark, extra_columns: list[str]) -> list[str]:
     student = as_text(mark.student)
     return [
         f"'{student}"
@@ -211,5 +222,5 @@ def _row(mark: Mark, own_columns: list[str]) -> list[str]:
         as_text(mark.comment),
         as_text(mark.changed),
         mark.answer_id,
-        *(as_text(mark.own_cells.get(name, "")) for name in own_columns),
+        *(as_text(mark.extra_cells.get(name, "")) for name in extra_columns),
     ]

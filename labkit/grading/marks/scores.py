@@ -1,4 +1,4 @@
-"""Join what the checks found with what the instructor entered."""
+"""Combine the results of the checks with the instructor's marks, into each student's scores."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _MAY_HOLD_ANSWERS = re.compile(r"(?i)\.(7z|docx?|gz|html|odt|pdf|py|rar|tar|tgz)
 
 @dataclass(frozen=True)
 class Line:
-    """One exercise of one student."""
+    """One student's answer to one exercise, with its result and any mark from the instructor."""
 
     exercise: Exercise
     text: str
@@ -27,11 +27,12 @@ class Line:
 
     @property
     def is_marked_by_hand(self) -> bool:
+        """Whether the instructor has entered points, which then override the check."""
         return self.mark is not None and self.mark.points is not None
 
     @property
     def points(self) -> float | None:
-        """None while a written answer waits for its mark."""
+        """The points earned, or None for a written answer that is not marked yet."""
         if self.mark and self.is_marked_by_hand:
             return self.mark.worth(self.exercise.points)
         if self.result.outcome == "written":
@@ -41,7 +42,7 @@ class Line:
 
 @dataclass
 class Score:
-    """One lesson of one student."""
+    """One student's score in one lesson."""
 
     lesson: Lesson
     work: Work | None  # None when the instructor has given the whole mark
@@ -53,26 +54,32 @@ class Score:
 
     @property
     def given(self) -> float | None:
+        """The points that the instructor entered for the whole lesson, if any."""
         return self.whole.worth(self.lesson.points) if self.whole else None
 
     @property
     def waiting(self) -> list[Line]:
+        """The written answers that still need a mark."""
         return [line for line in self.lines if line.points is None and self.given is None]
 
     @property
     def points(self) -> float:
+        """The points earned so far."""
         return sum(line.points or 0 for line in self.lines) if self.given is None else self.given
 
     @property
     def out_of(self) -> float:
+        """The possible points, without those of the written answers that still need a mark."""
         return self.lesson.points - sum(line.exercise.points for line in self.waiting)
 
     @property
     def is_attempted(self) -> bool:
+        """Whether the student answered anything, or got a mark for the whole lesson."""
         return self.given is not None or any(line.text for line in self.lines)
 
     @property
     def status(self) -> str:
+        """The text for the `status` column of scores.csv."""
         if self.doubts:
             return f"look: {' '.join(' '.join(self.doubts).split())}"
         return (
@@ -82,13 +89,19 @@ class Score:
 
 @dataclass(frozen=True)
 class Record:
+    """Everything about one student: their scores, and their files that were not graded."""
+
     student: Student
     scores: dict[str, Score]  # by lesson number
     ungraded: list[Upload]
     has_sent_something: bool
 
     def total(self, lessons: list[Lesson]) -> tuple[float, float] | None:
-        """Points and possible points. None where a 0 could be the fault of a damaged file."""
+        """Add up these lessons, and return the points earned and the points possible.
+
+        Return None if the student has no score in them, or if a missing lesson may be in a damaged
+        file.
+        """
         scores = [self.scores[each.number] for each in lessons if each.number in self.scores]
         if not scores or (self.ungraded and sum(s.is_attempted for s in scores) < len(lessons)):
             return None
@@ -99,7 +112,10 @@ class Record:
 def score_class(
     uploads: dict[Student, list[Upload]], marks: Marks, course: Course, only: list[str]
 ) -> list[Record]:
-    """This also brings `marks` up to date, and gives it a row for each new written answer."""
+    """Return a record for each student.
+
+    This also updates `marks`, and adds a row for each new answer that a person should read.
+    """
     match_typed_names(marks, list(uploads))
     graded = {w.lesson.number for each in uploads.values() for u in each for w in u.works}
     lessons = [
@@ -142,7 +158,7 @@ def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list
 
 
 def _rank(work: Work) -> tuple[float, int, list[str]]:
-    """The most points from checks, then the most answers, then the last by name."""
+    """Rank an upload by its points from checks, then by its number of answers, then by name."""
     marked = work.lesson.marked
     points = sum(e.points for e in marked if work.results[e.id].outcome == "passed")
     # Numbers count by their value. In Canvas's names the later upload has the higher one.
@@ -151,6 +167,7 @@ def _rank(work: Work) -> tuple[float, int, list[str]]:
 
 
 def _best_of(uploads: list[tuple[Upload, Work]], student: Student, marks: Marks) -> Score:
+    """Score the best of a student's uploads of one lesson."""
     *others, (upload, work) = sorted(uploads, key=lambda each: _rank(each[1]))
     lines = [_line(exercise, work, student, marks) for exercise in work.lesson.marked]
     score = Score(work.lesson, work, lines, is_late=is_late(upload))
@@ -198,7 +215,10 @@ def _give_whole_mark(score: Score, whole: Mark) -> None:
 
 
 def shared_seeds(records: list[Record]) -> dict[tuple[str, int], list[tuple[Record, Score]]]:
-    """By lesson and seed, those that several students have. The lesson's own is nobody's fault."""
+    """Find the students who share a seed, by lesson and seed.
+
+    Those who entered no name all have the lesson's default seed, and are left out.
+    """
     having = defaultdict(list)
     for record in records:
         for number, score in record.scores.items():
@@ -214,7 +234,11 @@ def scored_lessons(records: list[Record]) -> list[Lesson]:
 
 
 def assigned_lessons(records: list[Record], course: Course, only: list[str]) -> list[Lesson]:
-    """What a platform's one grade adds up. Students often send their whole folder of lessons."""
+    """Choose the lessons that add up to the single grade which a platform takes.
+
+    Students often send their whole folder. So unless `only` names the lessons, they are those that
+    were attempted more than half as often as the most attempted one.
+    """
     scores = [score for record in records for score in record.scores.values()]
     tried = Counter(score.lesson.number for score in scores if score.is_attempted)
     counts = tried or Counter(score.lesson.number for score in scores)

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets read and save it."""
+"""Read a CSV file as a spreadsheet saves it, with any usual separator or decimal mark."""
 
 import csv
 import io
@@ -16,27 +16,38 @@ _NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)(E[+-][0-9]{2})?")
 
 
 def parse_points(cell: str) -> float | None:
-    """No exercise is worth a thousand points, so a comma is always a decimal comma."""
+    """Read a cell as points, or return None if it is not a number.
+
+    Points need no thousands separator, so a comma is always a decimal comma.
+    """
     text = cell.strip().removeprefix("'")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def column_key(heading: str) -> str:
+    """Normalise a heading, so that case, spaces, hyphens and underscores do not matter."""
     return " ".join(re.split(r"[\s_-]+", heading.strip().casefold()))
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """The headings and the non-empty rows of a CSV file."""
+
     header: list[str]
     rows: dict[int, list[str]]  # by the number that a spreadsheet shows; as long as the header
 
     def column(self, heading: str) -> int | None:
+        """Return the position of the column with this heading, or None if there is none."""
         keys = [column_key(each) for each in self.header]
         return keys.index(column_key(heading)) if column_key(heading) in keys else None
 
 
 def read_sheet(file: Path, is_header: Callable[[set[str]], bool], no_header: str) -> Sheet:
-    """The header is the first row that `is_header` knows, and it shows what separates cells."""
+    """Read a CSV file whose header is the first row that `is_header` accepts.
+
+    Each usual separator is tried until such a row is found. If none is, the error is the file's
+    name followed by `no_header`.
+    """
     text = _text_of(file)
     csv.field_size_limit(LARGEST_SHEET)
     for separator in ",;\t|":
@@ -50,7 +61,10 @@ def read_sheet(file: Path, is_header: Callable[[set[str]], bool], no_header: str
 
 
 def _whole_rows(file: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """A quote that is never closed would swallow the rows below it, and so this last one too."""
+    """Split the text into numbered rows, and refuse a quote that is never closed.
+
+    Such a quote swallows all the rows below it. An extra last row is added to detect that.
+    """
     lines = io.StringIO(f"{text}\nend", newline="")
     *rows, (number, last) = enumerate(csv.reader(lines, delimiter=separator), start=1)
     if last != ["end"]:

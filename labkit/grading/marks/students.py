@@ -1,4 +1,4 @@
-"""Work out whose each upload is, from the names that a platform or an instructor gave it."""
+"""Work out whose each upload is, from the names of its file and of the folders around it."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from labkit.model.seeds import seed_for
 
 _NUMBER = "[1-9][0-9]*"  # never 03, which is a lesson in the student's own file name
 _MOODLE = re.compile(r"(?s)(?P<name>.*?)_(?P<id>[0-9]+)_assignsubmission_")
-_TEAM_NUMBER = r"_[0-9]{1,2}(?=(?:_[1-9][0-9]{2,}){2}_)"  # team_2_1234_56789_: 2 is nobody's id
+_TEAM_NUMBER = r"_[0-9]{1,2}(?=(?:_[1-9][0-9]{2,}){2}_)"  # the 2 in team_2_1234_56789_
 _CANVAS = re.compile(
     rf"(?s)(?P<name>\S*?(?:{_TEAM_NUMBER})?)_(?P<late>LATE_|late_)?(?P<id>{_NUMBER})_"
     rf"(?:(?P<attachment>{_NUMBER})_.|(?:text|link)\.html$)"
@@ -22,19 +22,22 @@ _ANONYMOUS = re.compile(
 _INSTRUCTORS_OWN = re.compile(r"(?i)(\.(csv|md|ods|toml|txt|xlsx?|ya?ml)|-checkpoint\.ipynb)$")
 
 Platform = Literal["canvas", "moodle", ""]
-Entries = dict[str, list[Upload]]  # what is in each file or folder of one folder
+Entries = dict[str, list[Upload]]  # the uploads under each name in one folder
 
 
 @dataclass(frozen=True)
 class Student:
+    """One student, known by their label. The other fields come from Canvas or Moodle."""
+
     label: str  # the `student` column of every sheet
     platform: Platform = ""
-    name: str = field(default="", compare=False)  # these three are the platform's
+    name: str = field(default="", compare=False)  # their name on the platform
     id: str = field(default="", compare=False)
-    feedback_name: str = field(default="", compare=False)  # by which it routes a page back
+    feedback_name: str = field(default="", compare=False)  # the name that routes feedback to them
 
 
 def by_student(uploads: list[Upload], from_zip: bool) -> dict[Student, list[Upload]]:
+    """Group the uploads by student, in the order of the students' labels."""
     found: dict[Student, list[Upload]] = defaultdict(list)
     for student, upload in _owners(uploads, 0, from_zip):
         found[student].append(upload)
@@ -42,15 +45,20 @@ def by_student(uploads: list[Upload], from_zip: bool) -> dict[Student, list[Uplo
 
 
 def is_late(upload: Upload) -> bool:
+    """Say whether Canvas marked an upload as late in its name."""
     matches = (_ANONYMOUS.match(name) or _CANVAS.match(name) for name in upload.parts)
     return any(match and match["late"] for match in matches)
 
 
 def _owners(uploads: list[Upload], depth: int, in_zip: bool) -> Iterator[tuple[Student, Upload]]:
-    """Each file or folder at this depth is a student's, unless it holds the class."""
+    """Yield each upload with its student.
+
+    Each file or folder at this depth belongs to one student, unless it contains a whole class. Then
+    the search goes on inside it.
+    """
     entries = _entries(uploads, depth)
     named = _named_by_platform(entries)
-    # A worksheet or a note beside the submissions is nobody's.
+    # A worksheet or a note beside the submissions belongs to no student.
     theirs = {
         name: inside
         for name, inside in entries.items()
@@ -85,7 +93,10 @@ def _stem(name: str) -> str:
 
 
 def _is_canvas(matches: list[re.Match[str]], entries: Entries) -> bool:
-    """Names such as hw_2026_101_a.ipynb only look like it, and must not become one student."""
+    """Say whether names that match Canvas's pattern really come from Canvas.
+
+    Names such as hw_2026_101_a.ipynb match by chance, and must not be merged into one student.
+    """
     files = [match for match in matches if match["attachment"]]
     users = {match["id"]: match["name"] for match in matches}
     originals = defaultdict(set)  # by lesson. Canvas adds -1 to a name that is uploaded again.
@@ -118,7 +129,11 @@ def _named_by_platform(entries: Entries) -> dict[str, Student]:
 
 
 def _holds_a_class(uploads: list[Upload], depth: int, is_all: bool, in_zip: bool) -> bool:
-    """Unpacking, zipping or sorting a class often puts more folders around it."""
+    """Say whether a folder contains several students' work, rather than one student's.
+
+    Unpacking, zipping or sorting a class often puts extra folders around it. `is_all` means that
+    this folder is all that was submitted.
+    """
     entries = _entries(uploads, depth)
     named = _named_by_platform(entries)
     if any(student.platform == "moodle" for student in named.values()):
@@ -147,7 +162,10 @@ def _holds_a_class(uploads: list[Upload], depth: int, is_all: bool, in_zip: bool
 
 
 def absent_student(label: str, others: Iterable[Student]) -> Student:
-    """One who sent nothing, and whom the instructor has named in the way of the others."""
+    """Make a `Student` for a name in marks.csv under which nothing was submitted.
+
+    If the class came from a platform and the name ends in `_` and a number, that is their id there.
+    """
     name, _, number = label.rpartition("_")
     platform: Platform = next((each.platform for each in others if each.id), "")
     return (

@@ -1,4 +1,7 @@
-"""The grader's end of an answer's process: start it, call it, watch it and end it."""
+"""Start the process that runs an answer, talk to it, enforce its limits and end it.
+
+inside_sandbox.py is the program at the other end of the pipes.
+"""
 
 import inspect
 import json
@@ -24,23 +27,25 @@ from labkit.model import units
 
 LARGEST_REPLY = units.MIB
 SECONDS_TO_START = 120
-SECONDS_BETWEEN_LOOKS = 0.2
+POLL_SECONDS = 0.2
 FIRST_SPARE_USER = 60_000  # Debian leaves 60,000 to 64,999 unused
 
 
 class Stopped(Mistake):
-    """The answer crashed, or met a limit."""
+    """The answer crashed, or was stopped for exceeding a limit."""
 
 
 class CannotStart(LabkitError):
-    """No student's code has run yet, so no student may lose a mark for it."""
+    """The process failed before any of the student's code ran, so it must cost no points."""
 
 
 class Interrupted(BaseException):
-    """The whole run is ending."""
+    """The whole grading run is being stopped, as by Ctrl-C."""
 
 
 class AnswerProcess:
+    """A running answer. Requests and replies are lines of JSON on its standard input and output."""
+
     def __init__(
         self, process: "subprocess.Popen[bytes]", sandbox: Sandbox, stop: threading.Event
     ) -> None:
@@ -49,10 +54,11 @@ class AnswerProcess:
         os.set_blocking(self._input.fileno(), False)  # the answer may never read what we send
         self._to_send, self._received = b"", b""
         self._deadline = time.monotonic() + SECONDS_TO_START
-        self._next_look = 0.0
-        self.first_error = ""  # among the statements that lead up to the answer
+        self._next_poll = 0.0
+        self.first_error = ""  # the first error in the statements that define the answer
 
     def start(self, task: dict[str, Any]) -> None:
+        """Send the task, and wait until the process is ready. The time limit starts then."""
         try:
             self.call(task)
         except Stopped as stopped:
@@ -62,11 +68,12 @@ class AnswerProcess:
         self._deadline = time.monotonic() + WAITING_FACTOR * self._sandbox.seconds
 
     def value(self) -> Any:
-        """What the answer's name holds, once its statements have run. None for a function."""
+        """Wait for the statements to run, and return the answer's value, or None for a function."""
         self.first_error = str(self._reply())
         return self._reply()
 
     def call(self, arguments: Any) -> Any:
+        """Call the student's function with these arguments, and return its result."""
         self._to_send += json.dumps(arguments).encode() + b"\n"
         return self._reply()
 
@@ -85,12 +92,13 @@ class AnswerProcess:
                 raise Mistake(text[:1000])
             case {"not_yet": _}:
                 raise NotYet
-        raise Stopped("It wrote into the grader's connection.")
+        raise Stopped("It wrote into the pipe through which the grader calls it.")
 
     def _exchange(self) -> None:
-        self._look()
+        """Wait briefly for the pipes, and then send and receive what they allow."""
+        self._enforce_limits()
         waiting = [self._input] if self._to_send else []
-        readable, writable, _ = select.select([self._output], waiting, [], SECONDS_BETWEEN_LOOKS)
+        readable, writable, _ = select.select([self._output], waiting, [], POLL_SECONDS)
         if writable:
             try:
                 self._to_send = self._to_send[os.write(self._input.fileno(), self._to_send) :]
@@ -103,24 +111,25 @@ class AnswerProcess:
             if len(self._received) > LARGEST_REPLY:
                 raise Stopped("Its result is over 1 MiB, far more than the exercise asks for.")
 
-    def _look(self) -> None:
+    def _enforce_limits(self) -> None:
+        """Raise an error if the run was stopped, or if the answer has exceeded a limit."""
         if self._stop.is_set():
             raise Interrupted
         if (now := time.monotonic()) > self._deadline:
             seconds = WAITING_FACTOR * self._sandbox.seconds
             raise Stopped(f"It had not finished after {seconds} seconds. Does it wait for ever?")
-        self._next_look = self._next_look or now + SECONDS_BETWEEN_LOOKS
-        if now > self._next_look:
-            self._look_at_the_family()
-            self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+        self._next_poll = self._next_poll or now + POLL_SECONDS
+        if now > self._next_poll:
+            self._enforce_group_limits()
+            self._next_poll = time.monotonic() + POLL_SECONDS
 
-    def _look_at_the_family(self) -> None:
-        """Linux limits each process by itself, and an answer may start more."""
+    def _enforce_group_limits(self) -> None:
+        """Limit the answer's processes taken together. Linux limits only each by itself."""
         with suppress(psutil.Error):
-            family = psutil.Process(self._process.pid).children(recursive=True)
-            if len(family) > MOST_PROCESSES:
+            children = psutil.Process(self._process.pid).children(recursive=True)
+            if len(children) > MOST_PROCESSES:
                 raise Stopped(f"It started over {MOST_PROCESSES} processes.")
-            sizes = (process.as_dict(["memory_info"])["memory_info"] for process in family)
+            sizes = (process.as_dict(["memory_info"])["memory_info"] for process in children)
             if sum(size.rss for size in sizes if size) > self._sandbox.memory:
                 raise Stopped(
                     f"It used over {units.format_memory(self._sandbox.memory)} of memory."
@@ -139,7 +148,8 @@ class AnswerProcess:
         return "It ended Python, instead of returning a result."
 
     def end(self) -> None:
-        # The group is ours alone, and holds the sandbox's first process, whose end ends them all.
+        """Kill the process and all that it started."""
+        # Only this answer is in the process group. Killing the sandbox's first process kills all.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
@@ -160,7 +170,10 @@ def running(
     sandbox: Sandbox,
     stop: threading.Event,
 ) -> Iterator[AnswerProcess]:
-    """A process for this answer alone, so that nothing that it does can reach another."""
+    """Start a process for one answer, and end it after the `with` block.
+
+    No two answers share a process, so that one cannot affect another.
+    """
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory(prefix="labkit-", ignore_cleanup_errors=True) as folder,
@@ -177,10 +190,10 @@ def running(
     ):
         answer = AnswerProcess(process, sandbox, stop)
         try:
-            # A user for each process, because Linux counts a user's processes together.
+            # Give each answer its own user id, because Linux limits the processes of each user.
             user = FIRST_SPARE_USER + process.pid % 5000 if sandbox.leaves_root else None
             if user:
-                with suppress(OSError):  # then it cannot become that user either, and says so
+                with suppress(OSError):  # the process then fails to switch user, and reports it
                     os.chown(folder, user, user)
             task = {
                 "id": exercise.id,

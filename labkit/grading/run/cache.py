@@ -1,4 +1,4 @@
-"""Remember each notebook's results, so that a run resumes and unchanged work is not run again."""
+"""Store each notebook's results, so that a stopped run resumes and unchanged work is skipped."""
 
 import hashlib
 import json
@@ -50,7 +50,11 @@ def _installed_packages() -> list[str]:
 
 
 class Cache:
-    """The folder may be deleted at any time. Points are not in it, so changing them is free."""
+    """The results of earlier runs, in a folder that may be deleted at any time.
+
+    A key covers everything that can change a result. Points cannot, so changing them in the course
+    file runs nothing again. With no folder, nothing is stored.
+    """
 
     def __init__(self, folder: Path | None, course: Course, sandboxed: bool) -> None:
         self._folder = folder
@@ -62,12 +66,16 @@ class Cache:
         }
 
     def key(self, file: str, lesson: Lesson, answers: list[Answer]) -> str:
-        """From the answers alone: a notebook that was only run or saved again has not changed."""
+        """Return the key for one lesson's answers in one file.
+
+        The rest of the notebook is left out, so running or saving it again does not change it.
+        """
         programs = [[[each.code for each in program] for program in a.programs] for a in answers]
         texts = [(answer.text, answer.problem, answer.files) for answer in answers]
         return _digest(self._checks[lesson.number], lesson.number, file, programs, texts)
 
     def load(self, key: str) -> dict[str, Result] | None:
+        """Return the stored results by exercise id, or None if there are none."""
         if self._folder is None:
             return None
         try:
@@ -77,6 +85,7 @@ class Cache:
         return {exercise_id: Result(**result) for exercise_id, result in stored.items()}
 
     def save(self, key: str, results: dict[str, Result]) -> None:
+        """Store the results of one lesson's answers."""
         if self._folder is not None:
             stored = {exercise_id: asdict(result) for exercise_id, result in results.items()}
             write_whole(self._folder / f"{key}.json", json.dumps(stored))

@@ -1,6 +1,7 @@
-"""The program inside the sandbox. It runs one answer, and holds no check and no right result.
+"""The program that runs one answer inside the sandbox. It is sent no check and no right result.
 
-Each line that it reads is JSON: first the answer's statements, then the arguments of each call.
+Each line of its input is JSON. The first is the task, with the answer's statements. Each later one
+has the arguments for a call of the student's function.
 """
 
 import __future__
@@ -20,13 +21,13 @@ from labkit.exercises.local_imports import run_file
 from labkit.exercises.student_function import StudentFunction, run_function
 from labkit.exercises.verdict import prepare
 
-# No cluster is reached. An answer may still use a lesson's `cluster.site.partition("gpu")`.
+# An answer cannot reach a cluster, but this lets it call `cluster.site.partition("gpu")`.
 STAND_IN_SITE = 'version = 1\n[partitions]\ncpu = "normal"\ngpu = "gpu"\n'
 HARNESS_FOLDER = Path(".harness")
 
 
 class _NoIPython:
-    """Takes the place of IPython, so that `display` and its like do nothing."""
+    """A stand-in for IPython, on which `display` and any other call do nothing."""
 
     def __call__(self, *_: Any, **__: Any) -> "_NoIPython":
         return self
@@ -36,6 +37,7 @@ class _NoIPython:
 
 
 def restrain(task: dict[str, Any]) -> None:
+    """Switch to the task's user, if it names one, and apply the resource limits."""
     with suppress(OSError):  # if the machine runs out of memory, Linux should end this process
         Path("/proc/self/oom_score_adj").write_text("1000")
     if user := task["user"]:
@@ -48,7 +50,10 @@ def restrain(task: dict[str, Any]) -> None:
 
 
 def run_statements(task: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """The names that they define, and the first error. An error stops only its own statement."""
+    """Run the answer's statements. Return the names that they define, and the first error.
+
+    An error stops only its own statement.
+    """
     for name, source in task["files"].items():
         Path(name).write_text(source)
     Path("site.toml").write_text(STAND_IN_SITE)
@@ -92,13 +97,17 @@ def load_harness(file: str, name: str, sources: dict[str, str]) -> Any:
 
 
 def count_without_compiling() -> None:
-    """Every back end counts the same hits, and a check's few samples are not worth numba."""
+    """Make `count_hits` use NumPy by default, which saves loading and compiling with numba.
+
+    Every back end counts the same hits, and a check asks for only a few.
+    """
     from labkit.montecarlo import count_hits
 
     count_hits.__defaults__ = (0, "numpy")
 
 
 def main() -> None:
+    """Read the task, run its statements, and then answer calls until the input ends."""
     # The answer gets no input, and what it prints goes nowhere.
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     task = json.loads(requests.readline())
@@ -109,7 +118,7 @@ def main() -> None:
     me = os.getpid()
 
     def reply(**message: Any) -> None:
-        if os.getpid() != me:  # a copy that the answer forked
+        if os.getpid() != me:  # this is a process that the answer forked, so it must not reply
             os._exit(0)
         print(json.dumps(message), file=replies, flush=True)
 

@@ -1,4 +1,4 @@
-"""Put one answer through its check. The check runs here, and the student's code never does."""
+"""Judge one answer. The check runs in this process, and the student's code in another."""
 
 import hashlib
 import os
@@ -20,12 +20,14 @@ from labkit.grading.run.answer_process import CannotStart, Stopped, running
 from labkit.grading.run.sandbox import NOT_ALLOWED, Sandbox, find_bwrap, threads_in_use
 from labkit.model import units
 
-ROUNDS = 3  # of fresh inputs, so that a wrong answer cannot pass by luck
+ROUNDS = 3  # a check runs this often, on fresh inputs, so that luck cannot pass a wrong answer
 NOT_ANSWERED = "It was not answered."
 
 
 @dataclass(frozen=True)
 class Result:
+    """What the grader found out about one answer."""
+
     outcome: Outcome
     message: str
     doubt: str = ""  # why a person should look at it
@@ -33,10 +35,13 @@ class Result:
 
 @dataclass(frozen=True)
 class Judge:
+    """Judges answers, each in a sandbox of its own. Setting `stop` ends those that are running."""
+
     sandbox: Sandbox
     stop: threading.Event
 
     def result_of(self, answer: Answer) -> Result:
+        """Judge an answer. It passes if any of the programs that it can be read as passes."""
         if answer.exercise.kind == "prose" and answer.text:
             return Result("written", "")
         if not answer.programs:
@@ -53,9 +58,10 @@ class Judge:
         return replace(clearest, doubt=results[0].doubt)
 
     def _try(self, answer: Answer, program: Program) -> Result:
+        """Run one reading of an answer through its check. A plain literal needs no process."""
         exercise, statements = answer.exercise, [each.code for each in program]
-        # Inputs follow from the answer's text. So the same answer always gets the same mark, and
-        # one that is changed to fit the inputs in its feedback meets different ones.
+        # Seed the inputs from the answer's text. The same answer then always gets the same mark,
+        # and an answer that is edited to fit the inputs in its feedback gets different inputs.
         inputs = Random(hashlib.sha256(ascii((statements, answer.files)).encode()).digest())
         if len(program) == 1 and program[0].literal is not NO_LITERAL:
             return _check(exercise, program[0].literal, inputs)
@@ -92,7 +98,7 @@ def _check(exercise: Exercise, answer: object, inputs: Random) -> Result:
     for _ in range(ROUNDS):
         try:
             verdict = judge(exercise, answer, inputs)
-        except Exception as error:  # most likely an instructor's new check, met by an odd answer
+        except Exception as error:  # a bug in the check, which an unusual answer has exposed
             doubt = f"The check itself stopped with `{type(error).__name__}: {error}`."
             return Result("wrong", "The check could not judge this answer.", doubt[:1000])
         if verdict.outcome == "not yet":
@@ -108,7 +114,10 @@ def _unfinished(exercise: Exercise) -> Result:
 
 
 def ready_judge(course: Course, hidden: Iterable[Path], sandboxed: bool) -> Judge:
-    """A judge whose sandbox has just run an answer. A broken one would give everyone 0."""
+    """Return a judge for this course, whose sandbox cannot see the paths in `hidden`.
+
+    A trial answer is run first, because a broken sandbox would give every student 0.
+    """
     plain = Sandbox(
         find_bwrap() if sandboxed else None,
         tuple(path.resolve() for path in (*hidden, *_folders_of(course), Path.home(), Path.cwd())),
@@ -135,6 +144,7 @@ def _folders_of(course: Course) -> set[Path]:
 
 
 def _problem_with(sandbox: Sandbox) -> str:
+    """Run a trial answer in the sandbox. Return what went wrong, or "" if nothing did."""
     trial = Exercise(id="00.0", name="one", kind="literal", points=0, check=lambda *_: None)
     statements = [
         "import numpy, labkit.montecarlo, threading",

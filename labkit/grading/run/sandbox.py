@@ -1,4 +1,4 @@
-"""The command that starts an answer's process under bubblewrap, and the limits on it."""
+"""Build the command that runs an answer under bubblewrap, with its environment and limits."""
 
 import os
 import shutil
@@ -15,10 +15,12 @@ from labkit.files.folders import PACKAGE
 from labkit.model import units
 
 MOST_PROCESSES = 64
-MOST_THREADS = 512  # a backstop, which keeps a fork bomb small enough to be noticed and ended
+MOST_THREADS = 512  # this keeps a fork bomb small until the grader notices and ends it
 LARGEST_FILE = 16 * units.MIB
 SCRATCH_BYTES = 64 * units.MIB
-WAITING_FACTOR = 3  # the time limit counts CPU time, so that a busy machine costs no marks
+# The time limit counts CPU time, so that a busy machine costs no marks. By the clock, an answer
+# may take this many times as long.
+WAITING_FACTOR = 3
 
 NO_SANDBOX = (
     "To run students' code unprotected, with your files and your network, add --no-sandbox\n"
@@ -41,14 +43,17 @@ _PYTHON = Path(sys.executable).parent.resolve() / Path(sys.executable).name  # m
 
 @dataclass(frozen=True)
 class Sandbox:
+    """The settings for running answers: what they cannot see, and what they may use."""
+
     bwrap: str | None  # None for --no-sandbox
     hidden: tuple[Path, ...]
     seconds: int
     memory: int
     threads_in_use: int
-    leaves_root: bool = False  # root's answers run as a user with no rights, where they can
+    leaves_root: bool = False  # when root grades, run answers as an unprivileged user
 
     def command(self) -> list[str]:
+        """Return the command that starts inside_sandbox.py."""
         python = [str(_PYTHON), "-P", "-m", "labkit.grading.run.inside_sandbox"]
         if self.bwrap is None:
             return python
@@ -66,7 +71,10 @@ class Sandbox:
         ]
 
     def environment(self, folder: str) -> dict[str, str]:
-        """None of the instructor's variables, which may hold tokens."""
+        """Return an answer's environment variables.
+
+        None of the instructor's are passed on, because they may hold tokens.
+        """
         one_thread = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
         return {
             **dict.fromkeys(("HOME", "TMPDIR"), "/tmp" if self.bwrap else folder),
@@ -84,6 +92,7 @@ class Sandbox:
         }
 
     def limits(self) -> dict[str, tuple[int, int]]:
+        """Return the soft and hard resource limits, by their names in the `resource` module."""
         sizes = {
             "RLIMIT_AS": self.memory,
             "RLIMIT_NPROC": self.threads_in_use + MOST_THREADS,
@@ -96,13 +105,18 @@ class Sandbox:
 
 
 def find_bwrap() -> str:
+    """Return the path of bubblewrap, or raise an error that says how to install it."""
     if found := shutil.which("bwrap") or shutil.which("bwrap", path=Path(sys.prefix, "bin")):
         return found
     raise LabkitError(MISSING)
 
 
 def threads_in_use() -> int:
-    """Before Linux 5.14, and outside a sandbox, the user's other programs count against a limit."""
+    """Count the threads that this user is running already.
+
+    They count against an answer's limit on threads outside a sandbox, and before Linux 5.14 inside
+    one too.
+    """
     if os.getuid() == 0:
         return 0
     everyone = (process.info for process in psutil.process_iter(["uids", "num_threads"]))
@@ -115,7 +129,10 @@ def _package_folders() -> list[Path]:
 
 
 def _mounts(hidden: Iterable[Path]) -> list[str]:
-    """The system, Python and labkit, read-only. The instructor's folders may lie inside those."""
+    """Return bubblewrap's options that show the system, Python and labkit, all read-only.
+
+    A hidden path that lies inside one of those is covered with an empty folder or file.
+    """
     prefixes = [Path(sys.base_prefix), Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve()]
     python = [prefix / part for prefix in prefixes for part in ("lib", "lib64", "pyvenv.cfg")]
     shown = {*map(Path, _SYSTEM), _PYTHON.resolve(), *python, *_package_folders(), PACKAGE}
@@ -128,7 +145,7 @@ def _mounts(hidden: Iterable[Path]) -> list[str]:
     arguments, sealed = [], []
     for path in sorted(shown | covered):  # a folder comes before what is inside it
         if path in shown:
-            # Made by bwrap itself, the folders above would be closed to other users.
+            # Create the parent folders first. Those that bwrap creates are closed to other users.
             arguments += ["--dir", str(path.parent), "--ro-bind-try", str(path), str(path)]
         elif path.is_dir():
             arguments += ["--tmpfs", str(path)]

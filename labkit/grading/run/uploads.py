@@ -1,4 +1,4 @@
-"""Grade every uploaded file: several at a time, and none that an earlier run has graded."""
+"""Grade the uploaded files, several at a time, and reuse the results of earlier runs."""
 
 from collections import deque
 from collections.abc import Callable, Generator
@@ -25,34 +25,39 @@ LONGEST_SHOWN = 10_000  # characters of an answer; a spreadsheet's cell holds 32
 
 @dataclass(frozen=True)
 class Work:
-    """One lesson in one file."""
+    """The answers to one lesson in one file, with the results of their checks."""
 
     lesson: Lesson
     file: str
-    student: str  # as its parameters cell says; empty if that was left as it came
-    texts: dict[str, str]  # each of these three by exercise id
-    results: dict[str, Result]
-    is_reused: bool = False
+    student: str  # the name in its parameters cell, or empty if none was entered
+    texts: dict[str, str]  # the answers as written, by exercise id
+    results: dict[str, Result]  # by exercise id
+    is_reused: bool = False  # the results came from the cache
 
 
 @dataclass(frozen=True)
 class Upload:
+    """One uploaded file after grading: the work in it, or the reason why it was not graded."""
+
     parts: Parts
     works: list[Work] = field(default_factory=list)
     problem: str = ""  # why it was not graded
-    may_hold_work: bool = False  # a damaged notebook may; a picture does not
+    may_hold_work: bool = False  # true for a damaged notebook, but not for a picture
     unknown_exercises: frozenset[str] = frozenset()
 
 
 def grade_files(
     files: list[File], course: Course, only: list[str], judge: Judge, cache: Cache, workers: int
 ) -> Generator[Upload, None, None]:
-    """In the order of `files`. Only a few wait their turn, so memory does not grow with a class."""
+    """Grade the files with `workers` threads, and yield the results in the order of `files`.
+
+    Only a limited number are read ahead, so memory does not grow with the class.
+    """
     waiting: deque[Future[Upload]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         try:
             for file in files:
-                # Reading stays in this thread, and waiting for answers goes to the others.
+                # This thread reads the file, and a worker thread runs its answers.
                 waiting.append(pool.submit(_plan(file, course, only, judge, cache)))
                 while waiting and (waiting[0].done() or len(waiting) > 50 * workers):
                     yield waiting.popleft().result()
@@ -71,6 +76,7 @@ def grade_files(
 def _plan(
     file: File, course: Course, only: list[str], judge: Judge, cache: Cache
 ) -> Callable[[], Upload]:
+    """Read a file now, and return a function that grades it later, in a worker thread."""
     try:
         if reason := why_no_notebook(file):
             return lambda: Upload(file.parts, problem=reason)
@@ -122,6 +128,7 @@ def _shortened(text: str) -> str:
 
 
 def _with_doubts(result: Result, answer: Answer, notebook: Notebook) -> Result:
+    """Ask for a person to look at a failed answer, if the notebook suggests that it once passed."""
     if result.outcome in ("passed", "written") or result.doubt:
         return result
     if answer.exercise.id in notebook.shown_as_passed:
