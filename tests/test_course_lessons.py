@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import pytest
 
 import labkit
+from labkit.site_setup.install import _write_wheel
 from tests.commands import run_here
-from tests.grading import refusal
+from tests.grading import refusal, rows_of
 from tests.own_lesson import BLANK, LESSONS, RIGHT, heat_lesson, write_course
 from tests.submissions import answered, write_folder
 
@@ -148,3 +150,14 @@ def test_a_mistake_in_the_lessons_is_named(course, file, old, new, words):
     edit(course / file, old, new)
     assert words in refusal("handout")
     assert not (course / "handout.zip").exists()
+
+
+def test_the_wheel_for_a_site_carries_labkits_course(folder):
+    zipfile.ZipFile(_write_wheel(folder)).extractall("site")
+    write_folder(folder / "class", {"a.ipynb": answered("03")})
+    run = partial(subprocess.check_output, env=os.environ | {"PYTHONPATH": str(folder / "site")})
+    program = "import labkit; print(labkit.__file__, labkit.check_answer('10.4', 'x').outcome)"
+    said = run([sys.executable, "-c", program], text=True)
+    assert said == f"{folder}/site/labkit/__init__.py wrong\n"
+    run([sys.executable, "-m", "labkit", "grade", "class"])
+    assert rows_of(folder / "grades/scores.csv")[0]["score"] == "10"

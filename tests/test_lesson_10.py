@@ -61,7 +61,7 @@ def with_bash(script, on_pbs, accident, root):
 
 
 @pytest.mark.parametrize("edit", EDITS, ids=range(len(EDITS)))
-def test_the_rehearsal_agrees_with_bash(edit, tmp_path):
+def test_the_simulation_agrees_with_bash(edit, tmp_path):
     script, on_pbs = edited(*edit), edit[0] == "10.5"
     for number, accident in enumerate([*PROGRAM, "copy back fails"]):
         run = StagingSimulation(script, "pbs" if on_pbs else "slurm", accident)
