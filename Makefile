@@ -126,6 +126,10 @@ lock: $(ENV)/.course ## Move the lock files to the newest versions that the cour
 	$(PIP) --quiet uv
 	@$(RUN) lock/refresh.py $(CONDA)
 
+.PHONY: record
+record: $(ENV)/.course ## Record what a release offers and stores, for the tests (COMMIT=its id)
+	@$(RUN) -m tests.releases.record $(COMMIT) $(KEEP)
+
 bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice, ssh, load or grading; SITE=name for the ladder)
 	$(if $(filter-out ladder cluster advice ssh load grading,$(ONLY)),$(error ONLY is ladder, cluster, advice, ssh, load or grading))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))

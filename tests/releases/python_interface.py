@@ -58,7 +58,7 @@ def _describe_name(name, thing, classes):
     if inspect.isclass(thing):
         found = {"gives": [_add_class(thing, classes)]}
         if name != SITE and name not in PRIVATE_CONSTRUCTORS:
-            found["parameters"] = _parameters(thing.__init__)[1:]
+            found["parameters"] = parameters_of(thing.__init__)[1:]
         return found
     if isinstance(thing, tuple | list):
         return {"contains": list(thing)}
@@ -66,10 +66,10 @@ def _describe_name(name, thing, classes):
     thing = getattr(thing, "py_func", None) or getattr(thing, "fn", thing)
     if not callable(thing):
         return {}
-    return {"parameters": _parameters(thing), "gives": _results(thing, classes)}
+    return {"parameters": parameters_of(thing), "gives": _results(thing, classes)}
 
 
-def _parameters(function):
+def parameters_of(function):
     return [
         {"name": each.name, "kind": each.kind.name}
         | ({} if each.default is each.empty else {"default": _default(each.default)})
@@ -143,10 +143,10 @@ def _instance_attributes(cls):
 
 def _describe_member(owner, member, classes):
     if inspect.isfunction(member):
-        return {"parameters": _parameters(member)[1:], "gives": _results(member, classes)}
+        return {"parameters": parameters_of(member)[1:], "gives": _results(member, classes)}
     if isinstance(member, classmethod | staticmethod):
         method = member.__get__(None, owner)
-        return {"parameters": _parameters(method), "gives": _results(method, classes)}
+        return {"parameters": parameters_of(method), "gives": _results(method, classes)}
     if getter := getattr(member, "fget", None) or getattr(member, "func", None):
         return {"gives": _results(getter, classes)}
     return {"gives": [_add_class(each, classes) for each in _classes_in(member, owner.__module__)]}

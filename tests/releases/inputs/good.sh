@@ -1,0 +1,6 @@
+#!/bin/bash
+#SBATCH --time=5
+#SBATCH --mem=100M
+#SBATCH --job-name=good
+echo hello
+echo done > result.txt

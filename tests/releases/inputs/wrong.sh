@@ -1,0 +1,4 @@
+#!/bin/bash
+#SBATCH --mem=lots
+echo hello
+#SBATCH --time=5
