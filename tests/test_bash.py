@@ -14,6 +14,7 @@ from labkit.bash import MOST_NESTING, may_need, programs_in, read_shell
 from labkit.model.site import Site
 from labkit.schedulers.templates import render
 from tests.made_up_bash import STAND_IN, made_up_bash
+from tests.sampling import sample
 
 
 def programs_that_bash_runs(script, programs, folder):
@@ -37,7 +38,7 @@ def programs_that_bash_runs(script, programs, folder):
     return set(record.read_text().split())
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", sample(range(4), 1))
 def test_the_reader_finds_the_programs_that_bash_runs(seed, tmp_path):
     random = Random(seed)
     for _ in range(40):

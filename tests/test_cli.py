@@ -87,6 +87,7 @@ def test_failures(local, folder, arguments, exit_status, words):
     assert words in labkit_json(*arguments, exit_status=exit_status)["error"]
 
 
+@pytest.mark.slow
 def test_a_stopped_cluster_says_how_to_start_it(tmp_path):
     home = {"LABKIT_HOME": str(tmp_path)}
     assert labkit_json("cluster", "status", exit_status=1, **home)["running"] is False

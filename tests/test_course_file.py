@@ -55,6 +55,7 @@ def with_own_answers(own=OWN_ANSWER):
     return notebook
 
 
+@pytest.mark.slow
 def test_points_drops_and_own_exercises(teaching, grade_here):
     peeks = f"def core_hours(*_):\n    open({str(teaching / 'exam.py')!r})"
     notebooks = {
@@ -109,6 +110,7 @@ def unpacked_handout(folder):
     return folder / "cluster-course"
 
 
+@pytest.mark.slow
 def test_the_handout_has_the_site_and_no_answers(teaching, tmp_path):
     kit = unpacked_handout(tmp_path)
     assert (kit / "site.toml").read_bytes() == (teaching / "uni.toml").read_bytes()
@@ -135,6 +137,7 @@ def test_the_handout_has_the_site_and_no_answers(teaching, tmp_path):
     assert "grade" not in subprocess.check_output(["make", "help"], cwd=kit, text=True)
 
 
+@pytest.mark.slow
 def test_a_student_answers_the_handout_and_is_graded(teaching, tmp_path, grade_here):
     kit = unpacked_handout(tmp_path)
     subprocess.run([sys.executable, "-m", "labkit", "init", "mine"], cwd=kit, check=True)
@@ -149,6 +152,7 @@ def test_a_student_answers_the_handout_and_is_graded(teaching, tmp_path, grade_h
     assert grade_here(path).score("a") == ("2", "15")
 
 
+@pytest.mark.slow
 def test_an_answered_lesson_is_never_handed_out(teaching, tmp_path):
     kit = unpacked_handout(tmp_path)  # it is a checkout too
     write_folder(kit, {"notebooks/02_hardware.ipynb": answered("02")})

@@ -85,6 +85,7 @@ def test_a_helper_and_a_students_module_of_the_same_name_stay_apart(course, monk
     assert sys.modules["physics"] is os
 
 
+@pytest.mark.slow
 def test_the_handout_has_those_lessons_and_their_checks_work_in_a_students_folder(course):
     assert run_here("handout").returncode == 0
     zipfile.ZipFile("handout.zip").extractall(course)
@@ -104,6 +105,7 @@ def test_the_handout_has_those_lessons_and_their_checks_work_in_a_students_folde
     assert said == b"passed not yet\n"
 
 
+@pytest.mark.slow
 def test_gradescopes_zip_grades_that_lesson(course):
     assert "Autograder points: 2." in run_here("gradescope", "--lesson", "20").stdout
     root = course / "autograder"
@@ -152,6 +154,8 @@ def test_a_mistake_in_the_lessons_is_named(course, file, old, new, words):
     assert not (course / "handout.zip").exists()
 
 
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_the_wheel_for_a_site_carries_labkits_course(folder):
     zipfile.ZipFile(_write_wheel(folder)).extractall("site")
     write_folder(folder / "class", {"a.ipynb": answered("03")})

@@ -15,6 +15,7 @@ from tests.commands import ROOT, make, run_here
 from tests.manual import PAGES, bash_lines, blocks, each_page
 from tests.run_elsewhere import ELSEWHERE, begins_with, holding_to_its_commands
 from tests.sample_jobs import submit
+from tests.tools import need
 
 # What the reader types, and what the test types in its place so as to be done in seconds.
 SMALLER = {
@@ -55,6 +56,8 @@ def lay_out_the_readers_files(page, cluster):
     "page", [p for p in PAGES if blocks(p, "(?:bash|python)")], ids=lambda page: page.name
 )
 def test_each_code_block_runs(page, local, folder):
+    if any(line.startswith("make grade") for line in bash_lines(page)):
+        need("bubblewrap")
     job_id = lay_out_the_readers_files(page, local)
     lines = [smaller(line) for line in bash_lines(page) if not runs_elsewhere(line)]
     for line in (line for line in lines if line.startswith("make ")):

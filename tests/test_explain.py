@@ -130,6 +130,7 @@ def test_the_words_of_a_newer_slurm():
         assert codes(labkit.explain_text(SLURM_26[case]["stderr"])) == ["controller-down"]
 
 
+@pytest.mark.slow
 def test_an_instructors_rules_on_the_command_line(folder):
     Path("a.log").write_text("flux low\n")
     Path("a.toml").write_text(
@@ -153,6 +154,7 @@ def test_a_letter_that_the_terminal_lacks_is_escaped(folder):
     assert r"no command called m\u016fj" in done.stdout
 
 
+@pytest.mark.slow
 def test_what_is_no_log(folder):
     Path("a.bin").write_bytes(bytes(range(256)) * 9)
     for name, words in [("a.bin", "binary"), (".", "Is a directory"), ("absent", "No such")]:

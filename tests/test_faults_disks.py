@@ -109,6 +109,7 @@ def marked(tmp_path, grade_here):
     return path, out
 
 
+@pytest.mark.slow
 def test_grades_that_cannot_be_saved_lose_no_mark(marked, grade_here):
     path, out = marked
     before = contents(out)
@@ -134,6 +135,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_before_and_after_the_answers_run_loses_no_mark(marked, grade_here):
     path, out = marked
     for name in ("list_files", "ready_judge", "score_class", "write_whole"):

@@ -55,6 +55,7 @@ def test_a_change_to_a_notebook_shows_as_text(repository):
     assert "+<<<<<<< HEAD" in git("diff").stdout
 
 
+@pytest.mark.slow
 def test_a_lesson_is_committed_only_without_its_outputs(repository):
     write_lesson("print(3)", outputs=[new_output("stream", text="3\n")])
     refused = git("commit", "--all", "--message=Second")

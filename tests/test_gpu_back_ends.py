@@ -11,7 +11,6 @@ from labkit.montecarlo import count_hits
 from labkit.practice import gpus
 from tests.commands import run_labkit
 from tests.counts import ALL, LARGE, SMALL, awkward, counting_program, expected, python
-from tests.sampling import sample
 
 STAND_IN = {"PYTHONPATH": str(Path(__file__).with_name("stand_ins"))}
 THREE_RANKS = ["mpiexec", "-n", "3"]
@@ -37,6 +36,7 @@ def test_cuda_in_the_simulator():
     assert python(counting_program("cuda", cases)) == expected(cases, simulated=True)
 
 
+@pytest.mark.slow
 def test_ranks_with_simulated_gpus_say_so():
     program = counting_program("mpi", SMALL, rank_backend="cuda")
     assert python(program, THREE_RANKS) == expected(SMALL, simulated=True)
@@ -62,6 +62,7 @@ def test_cupys_kernel_on_the_cpu():
 
 
 @needs_a_compiler
+@pytest.mark.slow
 def test_ranks_take_the_gpus_in_turn(folder):
     program = counting_program("mpi", SMALL, rank_backend="cupy")
     assert python(program, THREE_RANKS, **STAND_IN) == expected(SMALL)
@@ -70,6 +71,7 @@ def test_ranks_take_the_gpus_in_turn(folder):
 
 
 @needs_a_compiler
+@pytest.mark.slow
 def test_one_rank_without_a_gpu_stops_them_all(folder):
     command = [*THREE_RANKS, sys.executable, "-m", "labkit", "pi", "--backend=mpi"]
     variables = os.environ | STAND_IN | {"RANK_WITHOUT_A_GPU": "1"}
@@ -80,7 +82,8 @@ def test_one_rank_without_a_gpu_stops_them_all(folder):
     assert "Rank 1: CuPy finds no GPU" in result.stderr
 
 
-@pytest.mark.parametrize("backend", sample(["cuda", "cupy"], 1))
+@pytest.mark.parametrize("backend", ["cuda", "cupy"])
+@pytest.mark.slow
 def test_no_gpu_is_a_clear_error(backend):
     result = run_labkit(
         "pi", "--backend", backend, CUDA_VISIBLE_DEVICES="", NUMBA_ENABLE_CUDASIM="0"

@@ -95,18 +95,21 @@ def faulty(tmp_path_factory):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_fault_loses_its_exercise_and_the_one_that_needs_it(faulty, fault):
     assert faulty.lost(fault) == ["04.2", "04.3"]
     assert faulty.score(fault) == ("5", "10")
     assert FAULTS[fault][1] in faulty.feedback(fault)
 
 
+@pytest.mark.slow
 def test_crashes_and_limits_are_shown_to_the_instructor(faulty):
     to_look_at = {row["student"] for row in faulty.rows if row["status"].startswith("look: 04.2")}
     assert {"loops", "sleeps", "crashes", "ends", "is-misspelt"} <= to_look_at
     assert "recurses" not in to_look_at
 
 
+@pytest.mark.slow
 def test_written_answers_reach_the_marker_however_they_are_written(tmp_path):
     words = "The workers share two CPUs"
     ways = {
@@ -142,6 +145,7 @@ def test_written_answers_reach_the_marker_however_they_are_written(tmp_path):
     assert (graded.score("comment"), graded.score("blank")) == (("3", "7"), ("3", "9"))
 
 
+@pytest.mark.slow
 def test_lost_marks_that_a_person_should_see(tmp_path):
     last_is_wrong = answered("02")
     last_is_wrong["cells"].append(code("# exercise 02.3\n" + edited("02.3", "[1]", "[3]")))

@@ -60,6 +60,8 @@ def notebooks_run(clone):
         ("unused.py", 0),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_a_changed_file_grades_again_only_if_it_can_change_a_result(clone, file, runs):
     (clone / file).parent.mkdir(exist_ok=True)
     with (clone / file).open("a") as changed:

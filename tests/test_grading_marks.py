@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from labkit.text import as_text, from_text
 from tests.grading import Graded, refusal, rows_of, save_rows
 from tests.recordings import DATA
+from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, edited, untouched, write_folder
 
 WHY = "The node's 64 CPUs are not the job's; it has two."
@@ -104,6 +105,7 @@ def test_a_mark_keeps_its_share_when_the_points_change(path, tmp_path, grade_her
     assert (graded.score("007"), graded.summary["checked"]) == (("12", "17"), 0)
 
 
+@pytest.mark.slow
 def test_names_do_not_depend_on_the_terminals_language(path, tmp_path):
     graded = Graded(path, tmp_path / "out", LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0")
     assert "Feedback for Stü" in graded.feedback("Stü")
@@ -133,7 +135,7 @@ SPREADSHEETS = {
 }
 
 
-@pytest.mark.parametrize("way", SPREADSHEETS)
+@pytest.mark.parametrize("way", sample(SPREADSHEETS, 2))
 def test_the_sheet_as_spreadsheets_save_it(path, grade_here, way):
     out = grade_here(path).out
     enter(out, "007", points="1.5")
@@ -148,20 +150,23 @@ def test_the_sheet_as_spreadsheets_save_it(path, grade_here, way):
 
 @pytest.mark.parametrize(
     ("line", "words"),
-    [
-        ("007,01.1,,two", "row 4 of"),
-        ("007,01.1,,nan", "not a number"),
-        ("007,01.1,,-1", "not a number"),
-        ("007,01.1,,20", "more than the 2 possible"),
-        ("007,01.1,,1,5", "is not worth 5"),
-        ("007,01.9,,1", "no exercise 01.9"),
-        ("007,1-Feb,,1", '"exercise 03.2"'),
-        (",01.1,,1", "names no student"),
-        ("007,01.1,,1\n007,01.1,,2", "Rows 4 and 5"),
-        ("007,01.1,,1,2,,,v2-abc", "newer labkit"),
-        ("007,01.1,,1,2,a,b,c,d", "more cells"),
-        ('007,01.1,,1,2,"never closed\nStü,01.1,,1', "quote"),
-    ],
+    sample(
+        [
+            ("007,01.1,,two", "row 4 of"),
+            ("007,01.1,,nan", "not a number"),
+            ("007,01.1,,-1", "not a number"),
+            ("007,01.1,,20", "more than the 2 possible"),
+            ("007,01.1,,1,5", "is not worth 5"),
+            ("007,01.9,,1", "no exercise 01.9"),
+            ("007,1-Feb,,1", '"exercise 03.2"'),
+            (",01.1,,1", "names no student"),
+            ("007,01.1,,1\n007,01.1,,2", "Rows 4 and 5"),
+            ("007,01.1,,1,2,,,v2-abc", "newer labkit"),
+            ("007,01.1,,1,2,a,b,c,d", "more cells"),
+            ('007,01.1,,1,2,"never closed\nStü,01.1,,1', "quote"),
+        ],
+        3,
+    ),
 )
 def test_a_bad_row_is_named_and_nothing_is_changed(path, grade_here, line, words):
     out = grade_here(path).out

@@ -14,7 +14,6 @@ import pytest
 
 from tests.commands import make
 from tests.grading import Graded, refusal, rows_of
-from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, code, edited, write_folder
 from tests.waiting import eventually
 
@@ -30,6 +29,7 @@ def results_in(out):
     return {file.relative_to(out): file.read_bytes() for file in files}
 
 
+@pytest.mark.slow
 def test_only_changed_work_is_run_again_and_two_runs_agree(tmp_path, grade_here):
     by_chance = "import random\ndef cores_and_cpus(*_):\n    return random.random(), hash('a')"
     notebooks = {"a.ipynb": answered("02"), "b.ipynb": with_only_02_1(by_chance)}
@@ -51,7 +51,9 @@ def test_only_changed_work_is_run_again_and_two_runs_agree(tmp_path, grade_here)
     assert counts() == counts("--again") == (2, 0)
 
 
-@pytest.mark.parametrize("number", sample([signal.SIGINT, signal.SIGKILL], 1))
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, grade_here, number):
     notebooks = {f"{name}.ipynb": with_only_02_1(edited("02.1")) for name in "abd"}
     waits = "import os\ncores_and_cpus = os.execvp('sleep', ['sleep', '999'])"
@@ -82,6 +84,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, grade_here, numbe
     assert [score for *_, score in graded.scores] == ["2"] * 4
 
 
+@pytest.mark.needs("bubblewrap")
 def test_two_runs_do_not_share_a_folder(tmp_path):
     path = write_folder(tmp_path / "class", {"a.ipynb": answered("02")})
     with (tmp_path / ".lock").open("w") as lock:
@@ -89,6 +92,8 @@ def test_two_runs_do_not_share_a_folder(tmp_path):
         assert "Another run" in refusal("grade", path, "--out", tmp_path)
 
 
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     slow = with_only_02_1("import time\nnap = time.sleep(0.6)\ncores_and_cpus = lambda *_: nap")
     path = write_folder(tmp_path / "class", {"a.ipynb": slow, "b.ipynb": slow})
@@ -102,6 +107,8 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     assert "50%" in shown
 
 
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_make_grade_and_the_sample(tmp_path):
     (tmp_path / "Makefile").write_bytes((ROOT / "Makefile").read_bytes())
     (tmp_path / "tests").symlink_to(ROOT / "tests")

@@ -23,6 +23,7 @@ def right_only_after(action):
 
 
 @pytest.mark.environment
+@pytest.mark.slow
 def test_an_answer_reaches_nothing_of_the_instructors(tmp_path, monkeypatch):
     monkeypatch.setenv("INSTRUCTORS_TOKEN", "made up")
     (tmp_path / "exam.txt").write_text("questions")
@@ -49,6 +50,7 @@ def test_an_answer_reaches_nothing_of_the_instructors(tmp_path, monkeypatch):
 
 
 @pytest.mark.environment
+@pytest.mark.slow
 def test_limits(tmp_path):
     mark = f"{os.getpid()}.5"
     sleep = f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True)"
@@ -76,6 +78,8 @@ def test_limits(tmp_path):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.needs("bubblewrap")
 def test_submissions_inside_pythons_own_folders_are_hidden(tmp_path):
     """As they are under /usr/src/app, where containers often keep a project."""
     folder = Path(sys.prefix, "lib", f"class-{os.getpid()}")
@@ -94,6 +98,7 @@ def test_roots_answers_do_not_run_as_root(tmp_path):
     assert graded.score("a")[0] == "2"
 
 
+@pytest.mark.slow
 def test_with_no_bubblewrap_grading_stops_and_says_how_to_go_on(tmp_path):
     path, out = write_folder(tmp_path / "class", {"a.ipynb": answered("02")}), tmp_path / "out"
     message = refusal("grade", path, "--out", out, status=1, PATH=str(tmp_path))

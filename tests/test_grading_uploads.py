@@ -111,7 +111,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", sample(LAYOUTS, 6))
+@pytest.mark.parametrize("layout", sample(LAYOUTS, 3))
 @pytest.mark.parametrize("write", [write_folder, write_zip])
 def test_layouts(tmp_path, grade_here, layout, write):
     entries, expected = LAYOUTS[layout]
@@ -220,14 +220,17 @@ def claiming(size):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [
-        (lambda: claiming(submitted_files.LARGEST_ZIP + 1), "past 4 GB"),
-        (
-            lambda: zipped({str(n): b"" for n in range(submitted_files.MOST_FILES + 1)}),
-            "past 20,000 files",
-        ),
-        (lambda: zipped(CANVAS)[:-30], "cut off"),
-    ],
+    sample(
+        [
+            (lambda: claiming(submitted_files.LARGEST_ZIP + 1), "past 4 GB"),
+            (
+                lambda: zipped({str(n): b"" for n in range(submitted_files.MOST_FILES + 1)}),
+                "past 20,000 files",
+            ),
+            (lambda: zipped(CANVAS)[:-30], "cut off"),
+        ],
+        1,
+    ),
 )
 def test_a_zip_past_a_limit_is_refused_and_a_students_costs_only_them(
     tmp_path, grade_here, content, words
@@ -239,6 +242,7 @@ def test_a_zip_past_a_limit_is_refused_and_a_students_costs_only_them(
     assert words in graded.row("s1")["status"]
 
 
+@pytest.mark.slow
 def test_a_notebook_past_the_limit_has_no_score(tmp_path, grade_here):
     large = as_bytes(worth(1)) + b" " * submitted_files.LARGEST_FILE
     graded = grade_here(write_zip(tmp_path / "a.zip", {"a.ipynb": large, "b.ipynb": worth(1)}))

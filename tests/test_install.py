@@ -107,6 +107,7 @@ def test_uninstall_waits_for_jobs(local):
     assert practice.status().running
 
 
+@pytest.mark.slow
 def test_make_uninstall_removes_downloads_and_leaves_work(folder):
     work = ["my-lessons/01_ssh.ipynb", "home/sites/uni.toml", "home/jobs/uni/12.json"]
     work += ["home/practice/home/labkit/result.txt", "home/practice/scratch/cpu1/result.txt"]

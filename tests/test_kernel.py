@@ -15,7 +15,6 @@ from labkit.montecarlo import count_hits, kernel
 from labkit.montecarlo.lanes import BITS_32, BITS_64, Lanes
 from labkit.montecarlo.with_python import count_by_pairs
 from tests.counts import LARGE, awkward, counting_program, expected, python
-from tests.sampling import sample
 
 REPORT = (
     "from labkit.montecarlo import count_hits, with_numba\n"
@@ -25,7 +24,8 @@ REPORT = (
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are kinds of x86")
-@pytest.mark.parametrize(("cpu", "features"), sample([("haswell", "+avx2"), ("x86-64", "")], 1))
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2"), ("x86-64", "")])
+@pytest.mark.slow
 def test_older_cpus_count_the_same(cpu, features):
     cases = LARGE + awkward(3)
     program = counting_program("numba", cases)
@@ -95,6 +95,7 @@ def copy(folder):
     return shutil.copytree(Path(labkit.__file__).parent, folder / "labkit", ignore=ignore)
 
 
+@pytest.mark.slow
 def test_a_second_run_does_not_compile_with_a_read_only_package(copy, tmp_path):
     for directory, _, _ in os.walk(copy):
         Path(directory).chmod(0o555)
@@ -103,6 +104,7 @@ def test_a_second_run_does_not_compile_with_a_read_only_package(copy, tmp_path):
     assert not list(copy.rglob("*.nbc"))  # root may write there, whatever the mode
 
 
+@pytest.mark.slow
 def test_a_change_to_any_file_of_the_kernel_compiles_again(copy):
     assert python(REPORT).startswith("783 ")
     stream = copy / "montecarlo/stream.py"
@@ -113,6 +115,7 @@ def test_a_change_to_any_file_of_the_kernel_compiles_again(copy):
     assert python(REPORT) == f"{plain} compiled\n" != "783 compiled\n"
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_replaced(tmp_path):
     home = {"NUMBA_CACHE_DIR": str(tmp_path)}
     python(REPORT, **home)
@@ -122,6 +125,7 @@ def test_a_damaged_cache_is_replaced(tmp_path):
         assert [python(REPORT, **home) for _ in range(2)] == ["783 compiled\n", "783 loaded\n"]
 
 
+@pytest.mark.slow
 def test_it_counts_where_nothing_can_be_written(copy, tmp_path):
     (blocked := tmp_path / "a file").touch()  # no folder can be made below a file, even by root
     (copy / "montecarlo/__pycache__").touch()

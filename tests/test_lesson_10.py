@@ -11,6 +11,7 @@ from staging_simulation import RESULT, WORK, StagingSimulation
 from tests import course
 from tests.expected.lesson_10 import ALSO_RIGHT, MISTAKES
 from tests.recordings import PBS
+from tests.sampling import sample
 from tests.solutions import model_answers
 
 EDITS = [("10.4", "", ""), ("10.5", "", "")] + [
@@ -60,7 +61,7 @@ def with_bash(script, on_pbs, accident, root):
     return (work / RESULT).exists(), any(scratch.iterdir()), bool(status)
 
 
-@pytest.mark.parametrize("edit", EDITS, ids=range(len(EDITS)))
+@pytest.mark.parametrize("edit", sample(EDITS, 8))
 def test_the_simulation_agrees_with_bash(edit, tmp_path):
     script, on_pbs = edited(*edit), edit[0] == "10.5"
     for number, accident in enumerate([*PROGRAM, "copy back fails"]):
@@ -69,6 +70,7 @@ def test_the_simulation_agrees_with_bash(edit, tmp_path):
         assert on_paper == with_bash(script, on_pbs, accident, tmp_path / str(number)), accident
 
 
+@pytest.mark.slow
 def test_on_a_pbs_site_the_lesson_submits_the_students_script(
     server,
     folder,

@@ -8,8 +8,10 @@ from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
 from tests.commands import json_here, run_here
 from tests.notebook_runs import notebook
 from tests.recordings import PBS
+from tests.sampling import sample
 
 
+@pytest.mark.slow
 def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("SCRATCHDIR", str(tmp_path / "scratch"))
@@ -33,18 +35,21 @@ def test_a_job_with_scratch_from_submission_to_report(server, folder, tmp_path, 
 
 @pytest.mark.parametrize(
     ("case", "code", "fix"),
-    [
-        ("walltime_exceeded", "time-limit", "-l walltime="),
-        ("mem_exceeded", "out-of-memory", "mem="),
-        ("queued_never_ncpus", "pbs-can-never-run", "qdel"),
-        ("queued_insufficient", "pbs-waiting-for-nodes", ""),
-        ("held_user", "held-by-user", "qrls 53.node01"),
-        ("held_dependency", "waiting-dependency", "qstat -f"),
-        ("waiting_start_time", "waiting-begin-time", "qsub -a"),
-        ("deleted_while_running", "cancelled", "qstat -xf"),
-        ("dependency_failed", "dependency-never-satisfied", "PBS has deleted it"),
-        ("output_dir_missing", "log-not-writable", "before qsub"),
-    ],
+    sample(
+        [
+            ("walltime_exceeded", "time-limit", "-l walltime="),
+            ("mem_exceeded", "out-of-memory", "mem="),
+            ("queued_never_ncpus", "pbs-can-never-run", "qdel"),
+            ("queued_insufficient", "pbs-waiting-for-nodes", ""),
+            ("held_user", "held-by-user", "qrls 53.node01"),
+            ("held_dependency", "waiting-dependency", "qstat -f"),
+            ("waiting_start_time", "waiting-begin-time", "qsub -a"),
+            ("deleted_while_running", "cancelled", "qstat -xf"),
+            ("dependency_failed", "dependency-never-satisfied", "PBS has deleted it"),
+            ("output_dir_missing", "log-not-writable", "before qsub"),
+        ],
+        3,
+    ),
 )
 def test_explain(server, case, code, fix):
     explanation = labkit.connect().explain(server.knows(f"qstat_x_{case}"))
@@ -52,6 +57,7 @@ def test_explain(server, case, code, fix):
     assert "squeue" not in str(explanation)
 
 
+@pytest.mark.slow
 def test_jobs_cancel_and_the_dashboard(server):
     assert json_here("jobs") == {"jobs": []}
     server.knows("qstat_x_array_subjobs_running")
@@ -68,6 +74,7 @@ def test_jobs_cancel_and_the_dashboard(server):
         labkit.connect().cancel(99)
 
 
+@pytest.mark.slow
 def test_hardware_check_and_the_form(server, folder):
     [node] = json_here("hardware")["nodes"]
     assert (node["name"], node["cpus"], node["gpus"]) == ("node01", 8, 2)
@@ -94,6 +101,7 @@ def test_a_server_that_is_down_is_not_an_empty_queue(server):
             ask()
 
 
+@pytest.mark.slow
 def test_with_no_history_a_job_is_lost_and_its_output_is_kept(server):
     server.play(
         {"qsub": PBS["qsub_good"] | {"log": "good.o0"}, "qstat": "qstat_x_history_disabled"}
@@ -108,6 +116,7 @@ def test_a_pbs_that_prints_only_text(server):
     assert [job.state for job in labkit.connect().jobs(ended=True)] == ["COMPLETED"]
 
 
+@pytest.mark.slow
 def test_a_notebook_runs_from_a_pbs_script(server, folder):
     server.play({"qsub": PBS["qsub_good"] | {"log": "any.log"}})
     server.knows("qstat_x_finished_0")

@@ -43,6 +43,7 @@ def test_workers_that_go_unused_are_pointed_out():
     assert "--backend threads" in run_here("pi", "--backend=numpy", "--workers=4").stderr
 
 
+@pytest.mark.slow
 def test_a_log_gets_progress_only_when_asked():
     result = run_labkit("pi", "--backend=numpy", "--samples=2e7", "--progress", "--json")
     assert result.stderr.splitlines() == [f"{n}0% of 20,000,000 samples" for n in range(1, 11)]
@@ -129,6 +130,7 @@ def test_ctrl_c_stops_every_rank():
         assert "Traceback" not in screen()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_reported():
     with counting("processes") as (process, screen):
         eventually(lambda: "Counting" in screen())
@@ -137,6 +139,7 @@ def test_a_killed_worker_is_reported():
         assert eventually(lambda: "--mem" in screen())
 
 
+@pytest.mark.slow
 def test_workers_do_not_outlive_a_killed_parent():
     with counting("processes") as (process, screen):
         eventually(lambda: "Counting" in screen())

@@ -23,6 +23,7 @@ def stored(release, tmp_path):
     return root
 
 
+@pytest.mark.slow
 def test_commands_that_need_no_cluster_keep_their_keys_and_exit_statuses(release, stored):
     assert replay(read_json(release / "commands_without_a_cluster.json"), stored) == []
 
@@ -38,6 +39,7 @@ def test_sites_templates_rules_preferences_ladders_and_seeds_mean_the_same(relea
 
 
 @pytest.mark.needs("bubblewrap")
+@pytest.mark.slow
 def test_notebooks_marks_and_course_files_give_the_same_grades(release, stored):
     assert replay(read_json(release / "grading.json"), stored) == []
 
