@@ -123,7 +123,9 @@ def test_a_lesson_with_no_exercises_needs_no_checks(course):
     (course / CHECKS).unlink()
     assert f"Define those exercises in {CHECKS}" in refusal("handout")
     edit(course / "mine/20_heat.ipynb", "# exercise 20.1", "")
+    edit(course / "course.toml", ', "03"', "")
     assert run_here("handout").returncode == 0
+    assert "cluster-course/notebooks/checks/" in zipfile.ZipFile("handout.zip").namelist()
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
     lessons = [lesson.file.name for lesson in course.lessons.values()]
     texts[f"notebooks/{COURSE_FILE}"] = tomli_w.dumps({"version": 1, "lessons": lessons})
     with whole_zip(file) as archive:
+        # pip needs this folder, even if no lesson has checks.
+        archive.mkdir(f"{FOLDER}/notebooks/checks", mode=0o755)
         for name, source in sorted(files.items()):
             archive.write(source, f"{FOLDER}/{name}")
         for name, text in texts.items():

@@ -38,13 +38,21 @@ def _imports_in(source: bytes) -> list[tuple[int, str]]:
     except (SyntaxError, ValueError):  # running the file reports this, with the line
         return []
     imports = []
-    for node in ast.walk(tree):
+    for node in _statements_in(tree):
         if isinstance(node, ast.Import):
             imports += [(0, each.name) for each in node.names]
         elif isinstance(node, ast.ImportFrom):
             imports += [(node.level, f"{node.module or ''}.{each.name}") for each in node.names]
     # A course is often kept in a clone of labkit, where labkit/ lies beside its files.
     return [(level, name) for level, name in imports if name.partition(".")[0] != "labkit"]
+
+
+def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements at every depth. `ast.walk` would also visit each expression, slowly."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements_in(child)
 
 
 def _possible_files(start: Path, module: str) -> Iterator[Path]:
