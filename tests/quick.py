@@ -6,6 +6,7 @@ markers. Any other test fails here if it starts a cluster or a browser, or downl
 
 import os
 import shlex
+import sys
 
 import pytest
 
@@ -19,6 +20,9 @@ SLOW_MARKERS = {"cluster", "network", "slow"}
 FORBIDDEN_PROGRAMS = ("apt-get", "munged", *BROWSERS)
 
 sampling.active = True
+# Importing nbformat would build this optional package's grammars for web addresses, which takes
+# seconds in each process. The format of notebooks does not use them.
+sys.modules["rfc3987_syntax"] = None
 
 
 def is_quick(item):
