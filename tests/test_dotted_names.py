@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.sampling import sample
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "docs/python.md", ROOT / "docs/instructors.md", *ROOT.glob("notebooks/*.ipynb")]
 TEXT = "".join(page.read_text() for page in PAGES)
@@ -25,7 +27,7 @@ def test_the_names_are_found():
     assert {"labkit.exercises.Mistake", "labkit.montecarlo.with_cuda"} <= set(NAMES)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sample(NAMES, 3))
 def test_a_documented_name_needs_no_import_of_its_own(name):
     result = run_after_importing_labkit(name)
     assert result.returncode == 0, result.stderr

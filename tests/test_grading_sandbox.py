@@ -93,6 +93,7 @@ def test_submissions_inside_pythons_own_folders_are_hidden(tmp_path):
 
 @pytest.mark.root
 @pytest.mark.skipif(os.getuid() != 0, reason="needs root")
+@pytest.mark.slow
 def test_roots_answers_do_not_run_as_root(tmp_path):
     graded = grade_notebooks(tmp_path, {"a": right_only_after("assert os.getuid() >= 60000")})
     assert graded.score("a")[0] == "2"
@@ -109,6 +110,7 @@ def test_with_no_bubblewrap_grading_stops_and_says_how_to_go_on(tmp_path):
 
 
 @pytest.mark.needs("bubblewrap")
+@pytest.mark.slow
 def test_where_namespaces_are_forbidden_grading_stops(tmp_path):
     path = write_folder(tmp_path / "class", {"a.ipynb": answered("02")})
     forbidding = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]

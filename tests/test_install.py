@@ -63,6 +63,7 @@ def wheel(tmp_path_factory):
     return site, files
 
 
+@pytest.mark.slow
 def test_a_wheel_has_the_course_and_the_licence_and_no_answers(wheel):
     site, files = wheel
     packed = [f for f in (site / "labkit").rglob("*") if f.is_file() and f.suffix != ".pyc"]

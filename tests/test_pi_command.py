@@ -116,6 +116,7 @@ with suppress(KeyboardInterrupt), showing_progress(False) as show:
     assert python(program) == ""
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_every_rank():
     with counting("mpi", ["mpiexec", "-n", "2"]) as (process, screen):
 

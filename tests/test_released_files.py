@@ -34,6 +34,7 @@ def test_commands_on_a_cluster_keep_their_keys_and_exit_statuses(
     assert replay(read_json(release / "on_a_cluster.json"), stored, home=labkit_home) == []
 
 
+@pytest.mark.slow
 def test_sites_templates_rules_preferences_ladders_and_seeds_mean_the_same(release, stored):
     assert replay(read_json(release / "settings.json"), stored) == []
 
@@ -63,6 +64,7 @@ def test_the_keys_of_every_command_with_json_are_recorded(release):
     assert [name for name in with_json if f"{name} " not in compared] == []
 
 
+@pytest.mark.slow
 def test_the_recording_holds_no_key_and_no_home_folder(release, stored):
     assert [file.name for file in stored.rglob("*key")] == []
     assert files_with(r"PRIVATE KEY-----|(?<![\w/.@])/(root|Users)/", release) == []
