@@ -116,6 +116,8 @@ def server(tmp_path, folder, monkeypatch):
     text = example_sites()["pbs"].read_text().replace('host = "login.pbs.example.org"', local)
     (folder / "pbs.toml").write_text(text)
     monkeypatch.setenv("LABKIT_SITE", "pbs.toml")
+    for name in ("BASH_ENV", "BASH_FUNC_module%%"):  # this computer's Lmod is not the server's
+        monkeypatch.delenv(name, raising=False)
     return Server(tools)
 
 
