@@ -22,4 +22,5 @@ dependencies:
   - pydantic>=2.9,<3
   - rich>=13.9,<16
   - tomli-w>=1.0,<2
+  - tomlkit>=0.13,<1
   - typer>=0.16,<1

@@ -5,6 +5,7 @@ It runs a cluster of its own, and writes a log of 1 GB, both in a temporary fold
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,12 +13,15 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import labkit
 from benchmarks.practice_cluster import report, seconds_to_run
 from labkit import practice
+from labkit.cluster import session_of
+from labkit.connection import Reply
 from labkit.model.records import Status
-from labkit.model.site import load_site
+from labkit.model.site import Site, load_site
 from labkit.schedulers.slurm import slurm_commands
 from labkit.widgets.dashboard import Dashboard
 
@@ -79,11 +83,20 @@ def explain() -> None:
 
 
 class CountingCluster(labkit.Cluster):
+    """Counts the commands that go to the scheduler."""
+
     calls = 0
 
-    def ask(self, command: str) -> str:
-        self.calls += 1
-        return super().ask(command)
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        connection = session_of(self).connection
+        run = connection.run
+
+        def counting(commands: str, *arguments: Any, **options: Any) -> Reply:
+            self.calls += bool(re.search(r"\b(sbatch|squeue|sacct|scontrol|sinfo) ", commands))
+            return run(commands, *arguments, **options)
+
+        vars(connection)["run"] = counting
 
 
 class CountingDashboard(Dashboard):

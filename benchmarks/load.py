@@ -64,7 +64,7 @@ def one_student(number: int) -> Figures:
     while not job.status().ended:
         time.sleep(0.05)
     require(job.output() == Path("ran").read_text() == f"{number}\n", "A job was lost or doubled.")
-    calls = 60 * (cluster.calls + 1) / (time.monotonic() - began)  # the one more is sbatch
+    calls = 60 * cluster.calls / (time.monotonic() - began)
     return {"scheduler calls a minute": calls, "seconds to submit": submitted}
 
 
@@ -75,7 +75,7 @@ def array_of(tasks: int) -> Figures:
     printed = [line for line in done.output().splitlines() if line.startswith("task ")]
     require(printed == [f"task {n}" for n in range(1, tasks + 1)], "A task was lost or doubled.")
     require(done.state == "COMPLETED", done.summary())
-    return costs(began, **{"scheduler calls": cluster.calls + 1})
+    return costs(began, **{"scheduler calls": cluster.calls})
 
 
 def log_of(megabytes: int) -> Figures:

@@ -5,16 +5,13 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labkit.advice.check.checking import check_file
+    from labkit.advice.check.checking import check_script
     from labkit.advice.check.fix import fix_script
-    from labkit.advice.check.for_slurm.without_site import check_script
     from labkit.advice.explain.explaining import explain_file, explain_text
     from labkit.advice.usage.array_memory import estimate_memory
-    from labkit.advice.usage.sizing import right_size
-    from labkit.cluster import Cluster, connect
+    from labkit.cluster import Cluster, SubmittedJob, check_file, connect, right_size
     from labkit.errors import LabkitError
     from labkit.exercises import check_answer
-    from labkit.jobs.followed_job import SubmittedJob
     from labkit.model.job import Job
     from labkit.model.seeds import seed_for
     from labkit.runs.provenance import made_with
@@ -53,10 +50,10 @@ _MODULES = {
     "Cluster": "cluster",
     "Job": "model.job",
     "LabkitError": "errors",
-    "SubmittedJob": "jobs.followed_job",
+    "SubmittedJob": "cluster",
     "check_answer": "exercises",
-    "check_file": "advice.check.checking",
-    "check_script": "advice.check.for_slurm.without_site",
+    "check_file": "cluster",
+    "check_script": "advice.check.checking",
     "cluster_map": "widgets.cluster_map",
     "connect": "cluster",
     "dashboard": "widgets.dashboard",
@@ -67,7 +64,7 @@ _MODULES = {
     "job_form": "widgets.form",
     "made_with": "runs.provenance",
     "parse_script": "schedulers.slurm.sbatch_script",
-    "right_size": "advice.usage.sizing",
+    "right_size": "cluster",
     "run_notebook": "runs.submit_notebook",
     "seed_for": "model.seeds",
 }

@@ -131,6 +131,7 @@ dependencies:
   - terminado==0.18.1
   - tinycss2==1.4.0
   - tomli-w==1.2.0
+  - tomlkit==0.15.1
   - tomli==2.5.0
   - tornado==6.5.10
   - tqdm==4.70.1

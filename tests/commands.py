@@ -9,6 +9,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from labkit.cli import app
+from labkit.cluster import session_of
 
 ROOT = Path(__file__).parent.parent
 
@@ -22,6 +23,15 @@ def run_here(*arguments):
     """In this process, which saves a second of starting up."""
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
+
+
+def before_each_command(cluster, monkeypatch, lines):
+    """Run lines of bash before all that labkit sends to the site, as to make a command fail."""
+    connection = session_of(cluster).connection
+    run = connection.run
+    monkeypatch.setattr(
+        connection, "run", lambda commands, *a, **k: run(f"{lines}\n{commands}", *a, **k)
+    )
 
 
 def json_here(*arguments, status=0):

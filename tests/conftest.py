@@ -12,7 +12,7 @@ from hypothesis import settings
 import labkit
 from labkit import practice
 from labkit.files.folders import example_sites
-from labkit.model.site import PRACTICE_SITES
+from labkit.model.site_choice import PRACTICE_SITES
 from tests.commands import run_here
 from tests.grading import Graded
 from tests.pbs_server import Server

@@ -14,11 +14,11 @@ import nbformat
 import papermill
 
 from labkit import LabkitError, practice
+from labkit.cluster import JOB_MIME_TYPE
 from labkit.course.loading import labkit_course_file, load_course
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from labkit.files.folders import course_folder
-from labkit.jobs.followed_job import JOB_MIME_TYPE
-from labkit.model.site import PRACTICE_SITES, chosen_site
+from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from tests.solutions import MARKER, model_answers
 
 EXERCISES = load_course(labkit_course_file()).exercises

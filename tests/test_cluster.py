@@ -105,7 +105,7 @@ def test_a_script_that_the_student_edited_is_never_overwritten(local, folder):
 
 def test_an_interrupted_wait_says_that_the_job_goes_on(local):
     run = local.submit(Job("sleep 300"))
-    interrupt = patch.object(run, "status", side_effect=KeyboardInterrupt)
+    interrupt = patch.object(local.watcher.poller, "ask_if_due", side_effect=KeyboardInterrupt)
     with interrupt, pytest.raises(KeyboardInterrupt, match=f"goes on.*labkit cancel {run.id}"):
         run.wait()
     assert not run.status().ended

@@ -11,10 +11,10 @@ import pytest
 from nbclient import NotebookClient
 
 import labkit
-from labkit.errors import BadInput, CommandFailed
+from labkit.errors import BadInput
 from labkit.jobs import logs
 from labkit.schedulers.slurm import slurm_commands
-from tests.commands import labkit_json, run_labkit
+from tests.commands import before_each_command, labkit_json, run_labkit
 from tests.recordings import SLURM_26
 from tests.sample_jobs import submit
 from tests.waiting import eventually
@@ -79,14 +79,8 @@ def test_a_job_that_the_controller_has_forgotten(local, monkeypatch):
     job = submit(local, "", "pyhton").wait()
     eventually(lambda: local.ask(slurm_commands.work_folder(job.id)).strip())
     job.accounting()
-    ask = local.ask
-
-    def accounts_only(command):
-        if command.startswith(("squeue", "scontrol show job")):
-            raise CommandFailed("Invalid job id specified")
-        return ask(command)
-
-    monkeypatch.setattr(local, "ask", accounts_only)
+    forgetting = "squeue() { return 1; }; scontrol() { echo Invalid job id >&2; return 1; }"
+    before_each_command(local, monkeypatch, forgetting)
     assert codes(job.explain()) == ["command-not-found"]
 
 

@@ -15,6 +15,7 @@ from jupyter_client.manager import start_new_kernel
 import labkit
 from labkit import Job
 from labkit.errors import SiteUnreachable
+from labkit.schedulers.slurm import slurm_commands, slurm_replies
 from tests.commands import json_here
 from tests.faults import LABKIT, Gate, in_a_terminal, stopped_cleanly
 from tests.notebook_runs import notebook
@@ -49,10 +50,10 @@ def test_a_requeued_job_is_still_the_same_job(local):
     assert labkit.Cluster(local.site).job(job.id).state == job.state == "PENDING"
     job.cancel()
     assert job.wait().state == "CANCELLED"
-    accounts = local.scheduler.submissions_commands(job.id)[-1]
+    accounts = slurm_commands.submit_times(job.id)
     rows = eventually(lambda: "CANCELLED" in (reply := local.ask(accounts)) and reply)
-    assert not local.scheduler.shows_a_later_job(rows, before)
-    assert local.scheduler.shows_a_later_job(rows, "2020-01-01T00:00:00")
+    assert not slurm_replies.shows_a_later_job(rows, before)
+    assert slurm_replies.shows_a_later_job(rows, "2020-01-01T00:00:00")
 
 
 @pytest.mark.needs("ssh")

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -138,3 +139,20 @@ def test_values_as_people_type_them():
 def test_replace_checks_the_new_values():
     with pytest.raises(InvalidJob, match="memory"):
         Job("true").replace(memory="lots")
+
+
+@pytest.mark.parametrize("folder", ["a/../../x", "a/..", "a/../b", "../x", "/tmp"])
+def test_a_log_folder_stays_in_the_work_folder(folder):
+    with pytest.raises(InvalidJob, match="log_folder: Name a folder"):
+        Job("true", log_folder=folder)
+    assert Job("true", log_folder="a..b/logs/").log_folder == "a..b/logs/"
+
+
+ARRAYS = ["9-0", "1,5-3", "0-9:0", "0-9:00%2", "10-9%2", "5-5", "0-9:20", "09-10", "3,1", "0-3%0"]
+
+
+@pytest.mark.parametrize("array", ARRAYS)
+def test_a_job_takes_the_same_arrays_as_sbatch(local, array):
+    is_taken = local.shell(f"sbatch --test-only --array={array} --wrap=true").exit_code == 0
+    with nullcontext() if is_taken else pytest.raises(InvalidJob, match="array: Write each range"):
+        assert Job("true", array=array).array == array

@@ -169,7 +169,7 @@ def test_odd_replies():
     ],
 )
 def test_where_the_logs_are(case, logs):
-    found = pbs_commands.logs_in_details(pbs_replies.job_details(stdout(f"qstat_x_{case}")))
+    found = list(pbs_replies.job_details(stdout(f"qstat_x_{case}")).log_patterns)
     assert found == [f"/home/student/lab/{log}" for log in logs]
 
 

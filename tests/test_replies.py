@@ -5,6 +5,7 @@ import pytest
 from labkit.model.records import Status, combine
 from labkit.model.units import KIB, MIB
 from labkit.schedulers.slurm import accounting, slurm_replies
+from labkit.schedulers.slurm.slurm_scheduler import Slurm
 from tests.recordings import SLURM_26
 
 
@@ -24,7 +25,7 @@ def test_job_ids():
 
 @pytest.mark.parametrize("case", ["sbatch_controller_down", "squeue_controller_down"])
 def test_a_controller_that_is_down(case):
-    assert slurm_replies.controller_is_down(SLURM_26[case]["stderr"])
+    assert any(sign in SLURM_26[case]["stderr"] for sign in Slurm.down_signs)
 
 
 def test_exit_codes_are_a_shells():
@@ -93,7 +94,7 @@ def test_a_node_that_does_not_respond_has_nothing_free():
 
 
 def test_slurms_mark_for_out_of_memory_is_a_kill():
-    assert [slurm_replies.shell_exit_code(code) for code in ("0:125", "0:9", "125:0")] == [
+    assert [accounting.shell_exit_code(code) for code in ("0:125", "0:9", "125:0")] == [
         137,
         137,
         125,

@@ -1,16 +1,19 @@
 """`labkit report` on real jobs, on recorded accounts, and on made-up ones for large sites."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from labkit.advice.usage.efficiency import report_on
 from labkit.advice.usage.headroom import round_memory
+from labkit.advice.usage.reporting import better_request
 from labkit.model.records import Node, Partition
 from labkit.model.units import GIB, KIB, MIB
+from labkit.schedulers.choice import scheduler_named
 from labkit.schedulers.slurm import accounting
-from tests.commands import labkit_json, run_labkit
+from tests.commands import before_each_command, labkit_json, run_labkit
 from tests.recordings import SLURM_26
 from tests.sample_jobs import hold, submit
 from tests.waiting import eventually
@@ -93,17 +96,21 @@ def test_what_was_not_measured_is_unknown(local):
 
 def test_a_site_with_no_accounts(local, folder, monkeypatch):
     job = submit(local, "", "pyhton").wait()
-    ask = local.ask
-    refusing = "sacct() { echo Slurm accounting storage is disabled >&2; return 1; }; "
-    monkeypatch.setattr(local, "ask", lambda command: ask(refusing + command))
+    refusing = "sacct() { echo Slurm accounting storage is disabled >&2; return 1; }"
+    before_each_command(local, monkeypatch, refusing)
     report = job.report()
     assert (report.state, report.cpu_efficiency, report.lines) == ("FAILED", None, [])
     assert "storage is disabled" in report.why_unknown
     assert job.explain().causes[0].code == "command-not-found"
 
 
+def with_lines(*arguments):
+    report = report_on(*arguments)
+    return replace(report, lines=better_request(report, scheduler_named("slurm")))
+
+
 def recorded(case):
-    return report_on("1", accounting.usage(SLURM_26[case]["stdout"]), 1, None)
+    return with_lines("1", accounting.usage(SLURM_26[case]["stdout"]), 1, None)
 
 
 def test_the_accounts_of_a_newer_slurm():
@@ -121,7 +128,7 @@ def made_up(state, request, peak, nodes=1, cpus=1, partition=None):
         f"1|{state}|01:00:00|1-00:00:00|01:00:00|{cpus}|{nodes}||{request}|\n"
         f"1.0|{state}|01:00:00||01:00:00|{cpus}|{nodes}|{cpus}||{peak}\n"
     )
-    return report_on("1", accounting.usage(reply), 30, partition)
+    return with_lines("1", accounting.usage(reply), 30, partition)
 
 
 @pytest.mark.parametrize("request_", ["8Gn", "2Gc", "32G"])
@@ -167,7 +174,7 @@ def test_public_captures(name, peak_kib, cpu_efficiency, lines):
     text = Path(os.environ["LABKIT_TEST_CAPTURES"], "sacct", f"{name}.txt").read_text()
     header = COLUMNS.format("Out|" if name.startswith("array") else "")
     first, *_ = tasks = accounting.usage(f"{header}\n{text.replace('^|^', '|')}")
-    report = report_on("1", tasks if "_" in first.id else [first], 30, None)
+    report = with_lines("1", tasks if "_" in first.id else [first], 30, None)
     assert report.peak_memory_bytes == peak_kib * KIB
     assert report.cpu_efficiency == pytest.approx(cpu_efficiency, abs=0.001)
     assert report.lines == [f"#SBATCH {line}" for line in lines]

@@ -7,7 +7,7 @@ import pytest
 from labkit import parse_script
 from labkit.errors import BadInput
 from labkit.model import units
-from labkit.schedulers.slurm import sbatch_options, slurm_commands
+from labkit.schedulers.slurm import log_names, sbatch_options
 from tests.recordings import SCRIPTS, SLURM_26
 
 # Refused for this cluster's size or partitions, which no reading of a script can know.
@@ -115,4 +115,4 @@ def test_an_outsize_script_is_refused(text):
 )
 def test_where_the_logs_are(directives, patterns):
     script = parse_script(f"#!/bin/bash\n#SBATCH {directives}\n")
-    assert slurm_commands.log_patterns(script, "12", "job.sh") == patterns
+    assert log_names.log_patterns(script, "12", "job.sh") == patterns

@@ -22,8 +22,10 @@ from labkit.files.toml_files import read_toml
 from labkit.jobs.receipts import Receipt
 from labkit.model.preferences import Preferences
 from labkit.model.site import load_site
+from labkit.montecarlo import count_hits
 from labkit.runs.notebook_run import Plan
 from labkit.schedulers.templates import render
+from labkit.site_setup import trial_jobs
 from tests.commands import json_here, run_here
 from tests.recordings import DATA
 from tests.sites import like_practice
@@ -283,3 +285,8 @@ def test_jupyterlab_inside_a_job(local, folder):
     code = "import labkit; print(labkit.connect().submit(labkit.Job('echo =$CUDA_VISIBLE_DEVICES=', tasks=2, memory='100M')).wait().output())"  # noqa: E501
     inner = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
     assert inner.split() == ["==", "=="]
+
+
+def test_the_doctors_right_counts_are_the_streams():
+    counted = {n: count_hits(n, trial_jobs.SEED, backend="numpy") for n in trial_jobs.RIGHT_HITS}
+    assert counted == trial_jobs.RIGHT_HITS

@@ -10,7 +10,9 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.advice.usage import memory_trace
+from labkit.cluster import session_of
 from labkit.model.site import Site, load_site
+from labkit.schedulers.slurm import slurm_replies
 from labkit.schedulers.templates import render
 from labkit.site_setup.draft_site import draft_site
 from tests.course import LESSONS
@@ -62,11 +64,18 @@ def test_a_draft_takes_the_partitions_own_default_memory(local, own, drafted):
 
 def test_watching_memory_does_not_wait_for_slurms_own_samples(local, monkeypatch):
     """sstat takes a fresh reading, so a site that samples each 30 s still gives a curve."""
-    monkeypatch.setattr(memory_trace, "sample_seconds", lambda _: 600)
+    monkeypatch.setattr(slurm_replies, "sample_seconds", lambda _: 600)
     job = submit(local, "", "sleep 300")
 
     def stop_at_the_third_reading(trace):
         if len(trace.samples) == 3:
             raise KeyboardInterrupt
 
-    assert len(memory_trace.trace_memory(local, job.id, 60, stop_at_the_third_reading).samples) == 3
+    assert (
+        len(
+            memory_trace.trace_memory(
+                session_of(local), job.id, 60, stop_at_the_third_reading
+            ).samples
+        )
+        == 3
+    )

@@ -7,6 +7,7 @@ import pytest
 import labkit
 from labkit import practice
 from labkit.advice.explain import queue_in_words
+from labkit.cluster import session_of
 from labkit.display.node_map import NodeMap
 from labkit.errors import SiteUnreachable
 from labkit.model.records import Status
@@ -24,12 +25,14 @@ class Counting(labkit.Cluster):
     def __init__(self):
         super().__init__(load_site("practice"))
         self.asked, self.down = [], False
+        connection = session_of(self).connection
+        self._run, connection.run = connection.run, self._count
 
-    def ask(self, command):
-        self.asked.append(command)
+    def _count(self, commands, *arguments, **options):
+        self.asked.append(commands.splitlines()[-1])
         if self.down:
             raise SiteUnreachable("Slurm does not answer")
-        return super().ask(command)
+        return self._run(commands, *arguments, **options)
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def line(board, job_id):
 
 
 def rests(view):
-    return not view._poll.running
+    return not view._feed.running
 
 
 def test_the_poll_rests_when_nothing_is_live_and_wakes_on_a_submission(site):
@@ -127,7 +130,7 @@ def test_the_map_of_a_large_site():
     rows = [f"c{n}|all*|allocated|64/0/0/64|1024|1024|(null)|(null)" for n in range(2000)]
     rows += ["g1|all*|mixed|4/60/0/64|1024|0|gpu:a100:4(S:0-1)|gpu:a100:3(IDX:0-1,3)"]
     rows += ["g2|all*|drained*|0/0/64/64|1024|0|gpu:4|gpu:0"]
-    text = str(NodeMap(slurm_replies.node_loads("\n".join(rows))))
+    text = str(NodeMap(slurm_replies.node_loads("\n".join(rows)), "", "sinfo"))
     assert "2,002 nodes, with 60 CPUs and 1 GPU free" in text
     assert text.splitlines()[2] == "  g1 (mixed)"
     assert len(text.splitlines()) < 100

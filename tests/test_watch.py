@@ -4,23 +4,28 @@ from types import SimpleNamespace
 
 import pytest
 
-from labkit.errors import CommandFailed, SiteUnreachable
-from labkit.jobs import watcher
+from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
+from labkit.jobs import polling, watcher
+from labkit.schedulers.choice import scheduler_named
 from tests.recordings import SLURM_26
 
 
 class Scene:
     def __init__(self, monkeypatch, **answers):
         self.now, self.asked, self.answers = 0.0, [], answers
-        monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: self.now))
-        self.watcher = watcher.Watcher(self.ask, poll_seconds=5)
+        clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self.sleep)
+        monkeypatch.setattr(polling, "time", clock)
+        self.watcher = watcher.Watcher(self.ask, scheduler_named("slurm"), poll_seconds=5)
 
-    def ask(self, command):
-        self.asked.append(command.split()[0])
+    def sleep(self, seconds):
+        self.now += max(seconds, 1e-6)
+
+    def ask(self, query):
+        self.asked.append(query.program)
         answer = self.answers[self.asked[-1]]
         if isinstance(answer, Exception):
             raise answer
-        return answer
+        return query.read(answer)
 
     def status_after(self, seconds, job_id):
         self.now += seconds
@@ -63,3 +68,18 @@ def test_a_job_that_nobody_knows_is_lost_but_not_at_once(monkeypatch, sacct):
     scene.watcher.follow("1", "job")
     states = [scene.status_after(60, "1").state for _ in range(watcher.LOST_AFTER)]
     assert states == ["PENDING"] * (watcher.LOST_AFTER - 1) + ["LOST"]
+
+
+def test_the_loop_backs_off_and_ends_at_its_timeout(monkeypatch):
+    scene = Scene(monkeypatch, squeue="")
+    moments = [round(scene.now, 1) for _ in scene.watcher.poller.answers(timeout=30)]
+    assert moments == [5, 11.5, 20]
+    assert scene.now == pytest.approx(30)
+
+
+@pytest.mark.parametrize(("error", "tries"), [(SiteUnreachable, 3), (LoginNeeded, 1)])
+def test_the_loop_asks_a_silent_site_again_but_never_repeats_a_login(monkeypatch, error, tries):
+    scene, heard = Scene(monkeypatch, squeue=error("no")), []
+    with pytest.raises(error):
+        next(scene.watcher.poller.answers(on_failure=heard.append))
+    assert (len(scene.asked), len(heard)) == (tries, tries - 1)

@@ -1,59 +1,91 @@
-"""The `labkit` command."""
+"""The `labkit` command. Each subcommand is a function in one of this folder's files."""
 
+import importlib
 import io
+import os
 import sys
-from typing import cast
+from typing import Annotated, Any, cast
 
 import typer
+from typer.core import TyperGroup
 
-from labkit.cli import (
-    advice,
-    doctor,
-    grading,
-    jobs,
-    lessons,
-    login,
-    memory,
-    pi,
-    practice,
-    runs,
-    sites,
-    uninstall,
-    views,
-)
+# Each subcommand's file, and its name there. Only the file that is needed gets loaded, so that
+# `labkit check` does not wait for the grader.
+_COMMANDS = {
+    "init": "lessons.init",
+    "lab": "lessons.lab",
+    "hardware": "jobs.hardware",
+    "submit": "jobs.submit",
+    "jobs": "jobs.jobs",
+    "cancel": "jobs.cancel",
+    "pi": "pi.pi",
+    "check": "check.check",
+    "explain": "advice.explain",
+    "report": "advice.report",
+    "estimate": "memory.estimate",
+    "watch-memory": "memory.watch_memory",
+    "right-size": "memory.right_size_script",
+    "dashboard": "views.dashboard",
+    "map": "views.cluster_map",
+    "run": "runs.run",
+    "wait": "runs.wait",
+    "login": "login.login",
+    "doctor": "doctor.doctor",
+    "grade": "grading.grade",
+    "handout": "grading.handout",
+    "gradescope": "grading.gradescope",
+    "uninstall": "uninstall.uninstall",
+    "cluster": "practice.app",
+    "site": "sites.app",
+}
+# These two read or pass on options that Typer does not know.
+_CONTEXT_SETTINGS = {
+    "lab": {"allow_extra_args": True, "ignore_unknown_options": True},
+    "run": {"ignore_unknown_options": True},
+}
+_STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
 
-app = typer.Typer(
-    help="A first course in cluster computing, with real Slurm on your laptop.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(lessons.init)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
-    lessons.lab
-)
-app.add_typer(practice.app, name="cluster")
-for command in (
-    *(jobs.hardware, jobs.submit, jobs.jobs, jobs.cancel, pi.pi),
-    *(advice.check, advice.explain, advice.report, memory.estimate, memory.watch_memory),
-):
-    app.command()(command)
-app.command("right-size")(memory.right_size_script)
-app.command()(views.dashboard)
-app.command("map")(views.cluster_map)
-app.command(context_settings={"ignore_unknown_options": True})(runs.run)
-app.command()(runs.wait)
-app.add_typer(sites.app, name="site")
-app.command()(login.login)
-app.command()(doctor.doctor)
-app.command()(grading.grade)
-app.command()(grading.handout)
-app.command()(grading.gradescope)
-app.command()(uninstall.uninstall)
+
+class _LazyCommands(TyperGroup):
+    """A group of subcommands that loads each when it is first asked for."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # For a misspelt name, load them all: Typer then suggests the nearest.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.commands[name] = _load(name)
+        return self.commands.get(cmd_name)
+
+
+def _load(name: str) -> Any:
+    file, _, attribute = _COMMANDS[name].partition(".")
+    found = getattr(importlib.import_module(f"labkit.cli.{file}"), attribute)
+    holder = typer.Typer(**_STYLE)
+    if isinstance(found, typer.Typer):
+        holder.add_typer(found, name=name)
+    else:
+        holder.command(name, context_settings=_CONTEXT_SETTINGS.get(name))(found)
+    return typer.main.get_group(holder).commands[name]
+
+
+app = typer.Typer(cls=_LazyCommands, no_args_is_help=True, pretty_exceptions_enable=False, **_STYLE)
+
+
+@app.callback()
+def _before_any_command(
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Print each command sent to a site, and its raw reply.")
+    ] = False,
+) -> None:
+    """A first course in cluster computing, with real Slurm on your laptop."""
+    if debug:  # as a variable, it also reaches the notebooks that `labkit lab` opens
+        os.environ["LABKIT_DEBUG"] = "1"
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names."""
     # Logs and job names may hold letters that the terminal's character set lacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     app(prog_name="labkit")

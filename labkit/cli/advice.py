@@ -1,4 +1,4 @@
-"""labkit check, explain and report."""
+"""labkit explain and labkit report."""
 
 import sys
 from dataclasses import asdict
@@ -7,65 +7,17 @@ from typing import Annotated
 
 import typer
 
-from labkit.advice.check.checking import check_file
-from labkit.advice.check.findings import Check
-from labkit.advice.check.fix import fix_script
 from labkit.advice.explain.explaining import explain_file, explain_stream
 from labkit.advice.explain.explanation import Explanation
 from labkit.cli.terminal import (
     JobIdArgument,
     JsonOption,
-    ScriptArgument,
     SiteOption,
     print_json,
     reporting_errors,
-    say,
 )
 from labkit.cluster import connect
-from labkit.errors import BadInput, SiteUnreachable
-from labkit.model.site import PRACTICE_SITES, chosen_site, load_site
-
-
-def check(
-    script: ScriptArgument,
-    fix: Annotated[
-        bool, typer.Option("--fix", help="Make the safe repairs, and keep the original.")
-    ] = False,
-    offline: Annotated[bool, typer.Option("--offline", help="Ask no cluster.")] = False,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="slurm|pbs", help="Read it as this one would, and ask no cluster."),
-    ] = None,
-    site: SiteOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Find a script's mistakes. The exit status is 1 if sbatch would refuse it."""
-    with reporting_errors(as_json):
-        repair = fix_script(script) if fix else None
-        if repair:
-            (say if as_json else print)(str(repair))
-        if offline or scheduler:
-            result = check_file(script, None, scheduler or _scheduler_of(site))
-        else:
-            result = _check_with_site_if_up(script, site)
-    if as_json:
-        original = repair and repair.original and str(repair.original)
-        print_json(asdict(result) | {"ok": result.ok, "original": original})
-    else:
-        print(result)
-    raise typer.Exit(0 if result.ok else 1)
-
-
-def _check_with_site_if_up(script: Path, site: str | None) -> Check:
-    try:
-        return check_file(script, connect(site))
-    except SiteUnreachable as error:
-        say(f"Checking without the cluster. {error}")
-        return check_file(script, None, _scheduler_of(site))
-
-
-def _scheduler_of(site: str | None) -> str:
-    return "slurm" if chosen_site(site) in PRACTICE_SITES else load_site(site).scheduler
+from labkit.errors import BadInput
 
 
 def explain(
@@ -115,7 +67,6 @@ def report(job_id: JobIdArgument, site: SiteOption = None, as_json: JsonOption =
     with reporting_errors(as_json):
         result = connect(site).report(job_id)
     if as_json:
-        figures = {key: value for key, value in vars(result).items() if key != "tasks"}
-        print_json(figures | {"lines": result.lines})
+        print_json({key: value for key, value in vars(result).items() if key != "tasks"})
     else:
         print(result)

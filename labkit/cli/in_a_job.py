@@ -1,25 +1,10 @@
 """JupyterLab inside a job: it listens on the compute node, and the browser comes by a tunnel."""
 
 import getpass
-import os
 import secrets
 import socket
 
-from labkit.connection.shell import FIND_THE_CLUSTER, OF_A_JOB
-
-
-def job_around_us() -> str | None:
-    return os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID")
-
-
-def without_the_job(variables: dict[str, str]) -> dict[str, str]:
-    """Or a plain sbatch in a terminal would hand this job's memory and CPUs on to the next."""
-    kept = (*FIND_THE_CLUSTER, "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
-    return {
-        name: value
-        for name, value in variables.items()
-        if name in kept or not (name in OF_A_JOB or name.startswith(("SLURM_", "SRUN_", "PMIX_")))
-    } | {"LABKIT_IN_A_JOB": "1"}
+from labkit.schedulers.job_variables import submitted_from
 
 
 def tunnel(login_node: str | None, is_practice: bool) -> tuple[list[str], dict[str, str], str]:
@@ -28,7 +13,7 @@ def tunnel(login_node: str | None, is_practice: bool) -> tuple[list[str], dict[s
     with socket.create_server((node, 0)) as free:
         port = free.getsockname()[1]
     token = secrets.token_hex(24)
-    login = login_node or os.environ.get("SLURM_SUBMIT_HOST") or os.environ.get("PBS_O_HOST")
+    login = login_node or submitted_from()
     options = ["--no-browser", f"--ip={node}", f"--port={port}", "--ServerApp.port_retries=0"]
     steps = (
         "JupyterLab runs in this job. On your own computer, start a tunnel and leave it open:\n"

@@ -16,11 +16,9 @@ from labkit.cli.terminal import (
     reporting_errors,
     say,
 )
-from labkit.cluster import connect
-from labkit.jobs.followed_job import SubmittedJob
+from labkit.cluster import SubmittedJob, connect
 from labkit.model import units
 from labkit.model.records import Partition, Status, job_number, parent_id
-from labkit.practice import gpus
 from labkit.text import printable
 
 
@@ -33,12 +31,12 @@ def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
         partitions = [asdict(p) | {"nodes": [n.name for n in p.nodes]} for p in found.partitions]
         print_json({"nodes": [asdict(node) for node in found.nodes], "partitions": partitions})
         return
-    print(f"$ {cluster.scheduler.hardware_command}")
+    print(f"$ {cluster.scheduler.hardware().command}")
     print_table(
         ["PARTITION", "TIME LIMIT", "NODE", "CPUS", "MEMORY", "GPUS", "SHARDS", "STATE"],
         [row for partition in found.partitions for row in _node_rows(partition)],
     )
-    if warning := gpus.warning(cluster.site):
+    if warning := cluster.site.gpu_warning:
         print(warning)
 
 
@@ -132,7 +130,7 @@ def jobs(
     if as_json:
         print_json({"jobs": rows})
         return
-    print(f"$ {cluster.scheduler.queue_command}")
+    print(f"$ {cluster.scheduler.queue().command}")
     if rows:
         print_table([column.upper() for column in columns], [row.values() for row in rows])
     else:
@@ -152,7 +150,7 @@ def cancel(
     if as_json:
         print_json({"jobs": [{"id": j.id, "name": j.name, "state": j.state} for j in after]})
         return
-    print(f"$ {cluster.scheduler.cancel_command(ids)}")
+    print(f"$ {cluster.scheduler.cancel(ids).command}")
     for job in after:
         print(f"Job {job.id}: {job.state}")
 

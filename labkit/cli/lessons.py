@@ -11,14 +11,16 @@ from typing import Annotated
 import typer
 
 from labkit import practice
-from labkit.cli.in_a_job import job_around_us, tunnel, without_the_job
+from labkit.cli.in_a_job import tunnel
 from labkit.cli.login import ask_for_the_user, log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
 from labkit.course.student_copies import START_PAGE, copy_lessons
 from labkit.errors import BadInput, LabkitError
-from labkit.model.site import ON_THE_SITE, PRACTICE_SITES, chosen_site, load_site, named_site
+from labkit.model.site import ON_THE_SITE, load_site
+from labkit.model.site_choice import PRACTICE_SITES, chosen_site, named_site
 from labkit.practice import modules, programs
+from labkit.schedulers.job_variables import job_around_us, without_the_job
 
 DEFAULT_FOLDER = "my-lessons"
 

@@ -8,7 +8,6 @@ import typer
 
 from labkit.advice.usage.array_memory import estimate_memory
 from labkit.advice.usage.memory_trace import MemoryTrace, trace_memory
-from labkit.advice.usage.sizing import right_size
 from labkit.cli.terminal import (
     STOPPED_BY_CTRL_C,
     InputsOption,
@@ -20,7 +19,7 @@ from labkit.cli.terminal import (
     reporting_errors,
     say,
 )
-from labkit.cluster import connect
+from labkit.cluster import connect, right_size, session_of
 from labkit.display.plots import Plotted
 from labkit.errors import BadInput
 from labkit.model.units import describe_memory
@@ -57,8 +56,8 @@ def watch_memory(
     """Follow a running job's memory until it ends. Ctrl-C stops watching, not the job."""
     with reporting_errors(as_json):
         _check_plot(plot)
-        cluster = connect(site)
-        trace = trace_memory(cluster, cluster.scheduler.check_id(job_id), seconds, _say_reading)
+        session = session_of(connect(site))
+        trace = trace_memory(session, session.scheduler.check_id(job_id), seconds, _say_reading)
         print_json(asdict(trace)) if as_json else print(trace)
     _save_plot(trace, plot)
 

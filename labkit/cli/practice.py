@@ -8,7 +8,7 @@ import typer
 
 from labkit import practice
 from labkit.cli.terminal import JsonOption, print_json, print_table, reporting_errors, say
-from labkit.model.site import START_PRACTICE
+from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, programs
 
 app = typer.Typer(help="The practice cluster: real Slurm on this machine.", no_args_is_help=True)

@@ -18,7 +18,7 @@ from labkit.cli.terminal import (
 )
 from labkit.cluster import connect
 from labkit.errors import BadInput
-from labkit.jobs.results import LONGEST_OUTPUT
+from labkit.jobs.logs import LONGEST_OUTPUT
 from labkit.runs.parameters import typed, typed_values
 from labkit.text import printable
 

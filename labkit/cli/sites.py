@@ -17,7 +17,8 @@ from labkit.errors import BadInput, LabkitError
 from labkit.files.folders import example_sites
 from labkit.files.whole_writes import write_whole
 from labkit.model.preferences import load_preferences
-from labkit.model.site import PRACTICE_SITES, Site, chosen_site, load_site, site_file
+from labkit.model.site import Site, load_site, site_file
+from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from labkit.text import printable
 
 app = typer.Typer(help="Move the course to a real cluster.", no_args_is_help=True)

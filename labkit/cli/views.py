@@ -10,7 +10,6 @@ from labkit.advice.explain.queue_in_words import JobLine, SeenJobs, job_lines
 from labkit.cli.terminal import JsonOption, SiteOption, print_json, print_table, reporting_errors
 from labkit.cluster import Cluster, connect
 from labkit.display.node_map import NodeMap
-from labkit.practice import gpus
 
 
 def dashboard(
@@ -30,15 +29,19 @@ def dashboard(
 def _follow(cluster: Cluster, once: bool) -> None:
     seen = SeenJobs()
     jobs = seen.update(cluster.jobs(ended=True))
-    print(f"$ {cluster.scheduler.queue_command}")
+    print(f"$ {cluster.scheduler.queue().command}")
     if not jobs:
         print("You have no jobs in the queue.")
         return
     print_table(["ID", "NAME", "STATE", ""], map(_cells, jobs))
-    while not once and not all(job.ended for job in jobs):
-        before, jobs = {job.id: job for job in jobs}, seen.update(cluster.watcher.queue())
+    if once or all(job.ended for job in jobs):
+        return
+    for queue in cluster.watcher.poller.answers():
+        before, jobs = {job.id: job for job in jobs}, seen.update(queue)
         if changed := [job for job in jobs if job != before.get(job.id)]:
             print_table([], map(_cells, changed))
+        if all(job.ended for job in jobs):
+            return
 
 
 def _cells(job: JobLine) -> list[str]:
@@ -51,7 +54,7 @@ def cluster_map(site: SiteOption = None, as_json: JsonOption = False) -> None:
         cluster = connect(site)
         loads = cluster.node_loads()
     if not as_json:
-        print(NodeMap(loads, gpus.warning(cluster.site), cluster.scheduler.node_loads_command))
+        print(NodeMap(loads, cluster.site.gpu_warning, cluster.scheduler.node_loads().command))
         return
     nodes = []
     for load in loads:

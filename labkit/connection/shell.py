@@ -17,25 +17,8 @@ from typing import IO, Protocol
 from labkit.bash import may_need
 from labkit.errors import SiteUnreachable
 from labkit.model.site import Site, in_bash
-
-# What a surrounding job sets for itself, and what would break the jobs that are sent from it.
-OF_A_JOB = (
-    *("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES", "LABKIT_SIMULATED_GPU"),
-    *("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "NCPUS", "SLURMD_NODENAME", "TMPDIR"),
-    *("PMI_FD", "PMI_JOBID", "PMI_RANK", "PMI_SIZE"),
-)
-FIND_THE_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
-
-# These change what Slurm's commands print or act on, or belong to a job or to the notebook.
-_CLEAN_UP = f"""\
-[ -z "$SLURM_JOB_ID$PBS_JOBID$LABKIT_IN_A_JOB" ] ||
-    unset {" ".join(OF_A_JOB)} ${{!SRUN_@}} ${{!PMIX_@}}
-for name in ${{!SLURM_@}} ${{!SQUEUE_@}} ${{!SACCT_@}} ${{!SINFO_@}} ${{!SCANCEL_@}}; do
-    case $name in {"|".join(FIND_THE_CLUSTER)}) ;; *) unset "$name" ;; esac
-done
-unset MPLBACKEND NUMBA_ENABLE_CUDASIM FORCE_COLOR CLICOLOR_FORCE CDPATH
-export SLURM_BITSTR_LEN=0 USER="${{USER:-$(id -un)}}"
-"""
+from labkit.schedulers.choice import scheduler_named
+from labkit.schedulers.job_variables import CLEAN_UP
 
 # Many sites set up their scheduler and `module` only in a login shell, which is slow to start and
 # may be csh or zsh. So one is started only if something is missing, and just its settings are kept.
@@ -78,14 +61,14 @@ def uses_modules(commands: str) -> bool:
 def preamble(site: Site, folder: str, commands: str = "") -> str:
     """Lines that leave bash in `folder`, and able to run `commands`."""
     path = "".join(f"{shlex.quote(entry)}:" for entry in site.path)
-    needed = {"slurm": "sbatch", "pbs": "qsub"}[site.scheduler]
+    needed = scheduler_named(site.scheduler).program
     if uses_modules(commands):
         needed += " module"
     init = f". {in_bash(site.module_init)}\n" if site.module_init else ""
     there = shlex.quote(folder)
     return (
         f'{init}export PATH={path}"$PATH"\n'
-        f"{_FROM_A_LOGIN.format(needed=needed, path=path)}{_CLEAN_UP}"
+        f"{_FROM_A_LOGIN.format(needed=needed, path=path)}{CLEAN_UP}"
         f"{{ [ -d {there} ] || mkdir -p -- {there}; }} && cd -- {there} || exit 1\n"
     )
 

@@ -17,7 +17,8 @@ from labkit.errors import BadInput
 from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import PACKAGE, course_folder, package_files
 from labkit.files.whole_writes import whole_zip
-from labkit.model.site import PRACTICE_SITES, chosen_site, load_site, site_file
+from labkit.model.site import load_site, site_file
+from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from labkit.text import format_points
 
 FOLDER = "cluster-course"

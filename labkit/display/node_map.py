@@ -8,7 +8,6 @@ from html import escape
 from labkit.display import cards
 from labkit.model.records import NodeLoad
 from labkit.model.units import GIB
-from labkit.schedulers.slurm import slurm_commands
 from labkit.text import counted, text_bar
 
 MOST_NODES_SHOWN = 24  # of a partition; the freest come first
@@ -16,9 +15,11 @@ MOST_NODES_SHOWN = 24  # of a partition; the freest come first
 
 @dataclass(frozen=True)
 class NodeMap(cards.Shown):
+    """A picture of the nodes, with a bar for each of their resources."""
+
     loads: Sequence[NodeLoad]
-    gpu_warning: str = ""
-    command: str = slurm_commands.NODE_LOADS  # the one that gave the figures
+    gpu_warning: str
+    command: str  # the one that gave the figures
 
     def _partitions(self) -> list[tuple[str, list[NodeLoad]]]:
         """A heading for each, and the nodes to show."""

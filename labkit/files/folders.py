@@ -17,6 +17,10 @@ def labkit_home() -> Path:
     return Path(chosen).expanduser().resolve()
 
 
+def preferences_file() -> Path:
+    return labkit_home() / "preferences.toml"
+
+
 def sites_folder() -> Path:
     return labkit_home() / "sites"
 

@@ -1,53 +1,53 @@
-"""What the controller and the accounts know of one job, whoever submitted it and whenever."""
+"""Look a job up by its id alone, whoever submitted it and however long ago."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from labkit.errors import BadInput, CommandFailed
+from labkit.jobs.merging import merge
+from labkit.jobs.session import Session
 from labkit.model.records import FAILED_STATES, Status, Usage
-
-if TYPE_CHECKING:
-    from labkit.cluster import Cluster
+from labkit.model.replies import Accounting, JobDetails
 
 TASKS_READ = 3  # of an array's failed tasks, which mostly fail in the same way
 
 
-def usages(cluster: "Cluster", job_id: str) -> dict[str, Usage]:
+@dataclass(frozen=True)
+class History:
+    """What the queue and accounting together know of one job."""
+
+    tasks: list[Status]  # the job itself, or an array's tasks
+    usages: dict[str, Usage]  # by task id
+    accounting_error: str  # empty unless accounting could not be asked
+
+
+def look_up(session: Session, job_id: str) -> History:
+    """Ask accounting and the queue about a job. Raises BadInput if neither knows it."""
+    recorded, error, queued = Accounting([], []), "", []
     try:
-        return {usage.id: usage for usage in cluster.accounting(job_id)}
-    except CommandFailed:  # not every site keeps accounts
-        return {}
-
-
-def statuses(cluster: "Cluster", job_id: str, usages: Iterable[Usage] = ()) -> list[Status]:
-    """The job, or its tasks. The controller is ahead of the accounts, but forgets sooner."""
-    queued = []
+        recorded = session.ask(session.scheduler.accounting([job_id]))
+    except CommandFailed as failure:  # not every site keeps accounting records
+        error = str(failure)
     with suppress(CommandFailed):  # squeue fails for an id that it does not know
-        queued = cluster.scheduler.queue(cluster.ask(cluster.scheduler.queue_of_command(job_id)))
-    past = [Status(usage.id, "", usage.state) for usage in usages]
-    tasks = {task.id: task for task in past if task.ended or not queued}
-    if queued:  # for a moment, the accounts list an array's last task under the array's own id
-        tasks.pop(job_id, None)
-    tasks |= {task.id: task for task in queued}
-    if not tasks:
+        queued = session.ask(session.scheduler.queue(job_id))
+    if not (tasks := merge(job_id, queued, recorded.statuses)):
         raise BadInput(
-            f"There is no job {job_id} on {cluster.site.name}. List yours: labkit jobs --all\n"
-            "A site that keeps no accounts forgets a job some minutes after its end."
+            f"There is no job {job_id} on {session.site.name}. List yours: labkit jobs --all\n"
+            "A site without accounting forgets a job some minutes after its end."
         )
-    return sorted(tasks.values(), key=lambda task: (len(task.id), task.id))
+    return History(tasks, {usage.id: usage for usage in recorded.usages}, error)
 
 
-def details(cluster: "Cluster", task_id: str) -> dict[str, str]:
-    """Fields of `scontrol show job` or `qstat -f`, or none for a job that is forgotten."""
+def details_of(session: Session, task_id: str, usage: Usage | None = None) -> JobDetails:
+    """The scheduler's full record of one task, which is empty if the task is forgotten."""
     try:
-        return cluster.scheduler.details(cluster.ask(cluster.scheduler.details_command(task_id)))
+        return session.ask(session.scheduler.details(task_id, usage))
     except CommandFailed:
-        return {}
+        return JobDetails()
 
 
 def most_telling(tasks: list[Status]) -> list[Status]:
-    """Those that failed, or else one that waits, or else one that runs."""
+    """The tasks worth a closer look: a few that failed, else one that waits, else one that runs."""
     failed = [task for task in tasks if task.state in FAILED_STATES]
     failed.sort(key=lambda task: task.state == "CANCELLED")
     waiting = [task for task in tasks if task.state == "PENDING"]

@@ -1,24 +1,27 @@
-"""Find the logs of a job that is known only by its id, and read them a piece at a time."""
+"""Find a job's logs on the site, and read them.
+
+The scheduler gives their names as shell patterns, because a part of a name may be known only to
+the node. The patterns are in a job's receipt, and in its `JobDetails`.
+"""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-from labkit.model.records import Usage
+from labkit.jobs.receipts import Receipt
+from labkit.jobs.session import Session
 from labkit.model.units import MIB
-from labkit.schedulers.slurm import slurm_commands
 
-if TYPE_CHECKING:
-    from labkit.cluster import Cluster
-
+LONGEST_OUTPUT = MIB
 PIECE = 4 * MIB
 MOST_LOGS = 4
 
 
 @dataclass(frozen=True)
 class Log:
+    """A log file that exists on the site."""
+
     path: str
     size: int
 
@@ -30,27 +33,44 @@ class Log:
         return size is not None and self.size > size
 
 
-def patterns(
-    cluster: "Cluster", task_id: str, details: dict[str, str], usage: Usage | None
-) -> list[str]:
-    if details:
-        return cluster.scheduler.logs_in_details(details)
-    if usage is None or usage.select:
-        return []
-    # The accounts keep the job's folder, and not its logs' names.
-    folder = cluster.ask(slurm_commands.work_folder(task_id)).partition("\n")[0]
-    return slurm_commands.likely_logs(folder, {task_id, usage.own_id}) if folder else []
+def _listing(patterns: Sequence[str]) -> str:
+    """A command that prints the path of each readable log, with a NUL after each."""
+    return (
+        f'for log in {" ".join(patterns)}; do if [ -f "$log" ] && [ -r "$log" ]; '
+        'then printf "%s\\0" "${log#./}"; fi; done'
+    )
 
 
-def find(cluster: "Cluster", names: list[str]) -> list[Log]:
-    listing = f'for log in {" ".join(names)}; do if [ -f "$log" ] && [ -r "$log" ]; '
-    listing += 'then stat -L --printf "%s %n\\0" -- "$log"; fi; done'
-    rows = (row.partition(" ") for row in cluster.ask(listing).split("\0") if row)
+def find(session: Session, patterns: Sequence[str]) -> list[Log]:
+    """The first few logs that match the patterns."""
+    sizes = 'xargs -0 -r stat -L --printf "%s %n\\0" --'
+    reply = session.output_of(f"{_listing(patterns)} | {sizes}")
+    rows = (row.partition(" ") for row in reply.split("\0") if row)
     return list(dict.fromkeys(Log(path, int(size)) for size, _, path in rows))[:MOST_LOGS]
 
 
-def pieces(cluster: "Cluster", log: Log, last_bytes: int | None = None) -> Iterator[str]:
-    """tail jumps straight to its place in the file, so the whole takes linear time."""
+def pieces(session: Session, log: Log, last_bytes: int | None = None) -> Iterator[str]:
+    """Read a log, or only its last bytes, in pieces that fit in memory."""
     first = max(0, log.size - last_bytes) if last_bytes else 0
+    # tail jumps straight to its place in the file, so the whole log takes linear time.
     for start in range(first, log.size, PIECE):
-        yield cluster.ask(f"tail -c +{start + 1} -- {shlex.quote(log.path)} | head -c {PIECE}")
+        yield session.output_of(
+            f"tail -c +{start + 1} -- {shlex.quote(log.path)} | head -c {PIECE}"
+        )
+
+
+def last_lines(session: Session, log: Log, lines: int, most_bytes: int) -> str:
+    """The end of one log."""
+    return session.output_of(f"tail -c {most_bytes} -- {shlex.quote(log.path)} | tail -n {lines}")
+
+
+def output(session: Session, receipt: Receipt, limit: int) -> str:
+    """The last `limit` bytes of all of a job's logs. If there are several, each has a heading."""
+    in_order = f"{_listing(receipt.log_patterns)} | sort --zero-terminated --version-sort"
+    tail = f"tail --bytes={limit + 1}"
+    text = session.connection.run(
+        f"{in_order} | xargs -0 -r {tail} -- | {tail}", receipt.there
+    ).stdout
+    if len(text.encode()) <= limit:
+        return text
+    return f"[... only the last {limit:,} bytes are shown ...]\n{text[1:]}"

@@ -14,7 +14,9 @@ from labkit.model.records import job_number
 from labkit.model.site import Site
 
 
-class Receipt(BaseModel):
+class Receipt(BaseModel, defer_build=True):
+    """All that is needed to pick a submitted job up again. It is stored as JSON."""
+
     version: Literal[1] = 1
     id: str
     name: str

@@ -2,28 +2,30 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     ValidationInfo,
     field_validator,
 )
 
-from labkit.errors import InvalidJob
+from labkit.errors import BadInput, InvalidJob
 from labkit.model import units
+from labkit.model.array_indices import index_ranges
+from labkit.model.frozen import Frozen
 
 Kind = Literal["sequential", "multiprocessing", "gpu", "mpi", "array"]
 Template = Literal["steps", "checkpoint", "staged", "torch"]
 
 LARGEST_COUNT = 1_000_000
 LONGEST_COMMAND = 100_000
+_RANGE = "[0-9]{1,18}(-[0-9]{1,18}(:[0-9]{1,18})?)?"  # of an array's indices: first-last:step
 
 
 def matching(pattern: str, advice: str) -> AfterValidator:
@@ -79,6 +81,20 @@ def _one_or_several(names: object) -> object:
     return (names,) if isinstance(names, str) else names
 
 
+def _rising(array: str) -> str:
+    if not all(index_ranges(array)):
+        raise ValueError(
+            "Write each range from low to high, with a step of 1 or more, as in 0-9:2."
+        )
+    return array
+
+
+def _inside_the_work_folder(folder: str) -> str:
+    if ".." in folder.split("/"):
+        raise ValueError("Name a folder inside the work folder, without .. in its path.")
+    return folder
+
+
 def check_file_name(name: object) -> str:
     """A path that means the same here and in the site's work folder."""
     path = PurePosixPath(str(name))
@@ -89,6 +105,14 @@ def check_file_name(name: object) -> str:
     if not str(path).isprintable() or "\\" in str(path):
         raise ValueError(f"{name!r} has a backslash or a control character. Rename the file.")
     return str(path)
+
+
+def check_file_names(names: Sequence[str]) -> tuple[str, ...]:
+    """`check_file_name` for one name or several. A wrong one raises BadInput."""
+    try:
+        return tuple(map(check_file_name, [names] if isinstance(names, str) else names))
+    except ValueError as error:
+        raise BadInput(str(error)) from None
 
 
 # These all end up in #SBATCH lines, so none may hold a quote, a backslash or a line break.
@@ -109,9 +133,10 @@ Mail = Annotated[
 Array = Annotated[
     str,
     matching(
-        r"[0-9]+(-[0-9]+(:[0-9]+)?)?(,[0-9]+(-[0-9]+(:[0-9]+)?)?)*(%[0-9]+)?",
+        rf"{_RANGE}(,{_RANGE})*(%[0-9]+)?",
         "Write indices such as 0-9, 1,3,5 or 0-99%4.",
     ),
+    AfterValidator(_rising),
 ]
 Modules = Annotated[
     tuple[Annotated[str, matching(r"\w[\w./+@-]*", "Write each as gcc or gcc/12.2.")], ...],
@@ -121,7 +146,9 @@ Memory = Annotated[str, BeforeValidator(_memory)]
 Time = Annotated[str, BeforeValidator(_time)]
 JobIds = Annotated[tuple[str, ...], BeforeValidator(_job_ids)]
 LogFolder = Annotated[
-    str, matching(r"\w[\w./+-]*", "Name a folder in the work folder, with no spaces.")
+    str,
+    matching(r"\w[\w./+-]*", "Name a folder in the work folder, with no spaces."),
+    AfterValidator(_inside_the_work_folder),
 ]
 Files = Annotated[
     tuple[Annotated[str, BeforeValidator(check_file_name)], ...],
@@ -129,10 +156,8 @@ Files = Annotated[
 ]
 
 
-class Job(BaseModel):
+class Job(Frozen):
     """What to run and what it needs. A Job never changes: `replace` makes a changed copy."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     command: Annotated[str, AfterValidator(_command)]
     name: Name = "job"
@@ -157,7 +182,7 @@ class Job(BaseModel):
 
     def __init__(self, command: str = "", **fields: Any) -> None:
         try:
-            super().__init__(command=command, **fields)
+            super().__init__(**{"command": command, **fields})
         except ValidationError as error:
             raise InvalidJob({str(e["loc"][0]): _reason(e) for e in error.errors()}) from None
 

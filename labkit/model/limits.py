@@ -1,13 +1,10 @@
 """Whether a request fits the site's hardware, found out before anything is sent."""
 
 import math
-from collections.abc import Callable
 
 from labkit.model import units
-from labkit.model.job import Job
 from labkit.model.records import Hardware, Node, Partition
 from labkit.model.script import Request
-from labkit.model.site import Limits
 
 
 def largest(partition: Partition, resource: str) -> int:
@@ -15,20 +12,6 @@ def largest(partition: Partition, resource: str) -> int:
     most = max(int(getattr(node, resource)) for node in partition.nodes)
     is_capped = resource == "gpus" and partition.max_gpus is not None
     return min(most, partition.max_gpus or 0) if is_capped else most
-
-
-def course_problems(job: Job, limits: Limits) -> dict[str, str]:
-    """The reason for each field that asks for more than the site file allows the class."""
-    read: dict[str, Callable[[str], int | None]] = {
-        "memory": units.parse_memory,
-        "time": units.parse_time,
-    }
-    problems = {}
-    for field, most in limits.model_dump(exclude_none=True, exclude={"array_size"}).items():
-        wanted, allowed = (read.get(field, int)(n or "0") for n in (getattr(job, field), most))
-        if (wanted or 0) > (allowed or 0):
-            problems[field] = f"This course allows {most} at most."
-    return problems
 
 
 def limit_problems(request: Request, hardware: Hardware) -> dict[str, str]:

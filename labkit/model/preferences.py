@@ -5,21 +5,23 @@ from typing import Literal
 import tomli_w
 from pydantic import BaseModel
 
-from labkit.files.folders import labkit_home
+from labkit.files.folders import preferences_file
 from labkit.files.toml_files import read_toml
 from labkit.files.whole_writes import write_whole
 
 
-class Preferences(BaseModel):
+class Preferences(BaseModel, defer_build=True):
+    """The keys of preferences.toml."""
+
     version: Literal[1] = 1
     site: str | None = None  # from `labkit site use`
     users: dict[str, str] = {}  # by host
 
     def save(self) -> None:
         text = tomli_w.dumps(self.model_dump(exclude_none=True))
-        write_whole(labkit_home() / "preferences.toml", text)
+        write_whole(preferences_file(), text)
 
 
 def load_preferences() -> Preferences:
-    file = labkit_home() / "preferences.toml"
+    file = preferences_file()
     return read_toml(file, Preferences, "preferences file") if file.exists() else Preferences()

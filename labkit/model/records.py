@@ -1,8 +1,10 @@
 """What a scheduler reports: hardware, the state of a job, and what a job used."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from labkit.model.array_indices import index_ranges
 from labkit.model.units import describe_memory, format_memory, format_time
 
 # LOST is labkit's own word, for a job that neither the scheduler nor its accounting knows.
@@ -93,6 +95,20 @@ def parent_id(job_id: str) -> str:
     return re.sub(r"^([0-9]+)\[[0-9]*\]", r"\1[]", re.sub(r"^([0-9]+)[_+].*", r"\1", job_id))
 
 
+def tasks_in(job_id: str) -> int:
+    """How many tasks an id stands for. Waiting tasks share a row: 12_[3-9%2] stands for seven."""
+    indices = re.search(r"\[([0-9][0-9,:-]*)", job_id)
+    return sum(map(len, index_ranges(indices[1]))) if indices else 1
+
+
+def tasks_by_job(rows: Iterable[Status]) -> dict[str, list[Status]]:
+    """Group a queue's rows by the job or the array to which each belongs."""
+    jobs: dict[str, list[Status]] = {}
+    for row in rows:
+        jobs.setdefault(parent_id(row.id), []).append(row)
+    return jobs
+
+
 def combine(job_id: str, tasks: list[Status]) -> Status:
     """One status for all the tasks of an array. It has ended only when each of them has."""
 
@@ -139,6 +155,16 @@ class Usage:
     time_limit_seconds: int | None = None
     steps: tuple[Step, ...] = ()
     select: str = ""  # the chunks of a PBS job
+
+    def with_steps(self, steps: Iterable[Step]) -> "Usage":
+        """A copy with these steps, and with the CPU time and the peak that follow from them."""
+        steps = tuple(steps)
+        # A job's own CPU time misses the children of a killed step, which the samples did see.
+        cpu_seconds = max(self.cpu_seconds or 0, sum(step.cpu_seconds for step in steps))
+        peak = max((step.memory_bytes for step in steps), default=0)
+        return replace(
+            self, steps=steps, cpu_seconds=cpu_seconds or None, peak_memory_bytes=peak or None
+        )
 
     @property
     def cpu_efficiency(self) -> float | None:

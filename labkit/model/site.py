@@ -2,21 +2,23 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from labkit.errors import BadInput, SiteUnreachable
 from labkit.files.folders import sites_folder
 from labkit.files.toml_files import nearest, read_toml
+from labkit.model import units
+from labkit.model.frozen import Frozen
 from labkit.model.job import Job, Memory, Time, matching
-from labkit.model.preferences import load_preferences
+from labkit.model.site_choice import PRACTICE_SITES, START_PRACTICE, chosen_site
 from labkit.text import SPACES
 
-PRACTICE_SITES = ("practice", "practice-ssh")
-START_PRACTICE = "Start the practice cluster with: labkit cluster up"
 ON_THE_SITE = "LABKIT_HERE"  # set, this machine is part of the site, so its `host` is not needed
+SIMULATED = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
 
 Word = Annotated[str, matching(r"\w[\w.@:+-]*", "Write one word, with no spaces.")]
 Line = Annotated[str, matching(rf"[^\n\r\0{SPACES}]+", "Write one line, with no pasted spaces.")]
@@ -33,10 +35,8 @@ def _ssh_option(option: str) -> str:
     return option
 
 
-class Limits(BaseModel):
+class Limits(Frozen):
     """What the form lets a student ask for, where that is less than the hardware has."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     nodes: Count | None = None
     tasks: Count | None = None
@@ -46,10 +46,21 @@ class Limits(BaseModel):
     time: Time | None = None
     array_size: Count | None = None
 
+    def problems_with(self, job: Job) -> dict[str, str]:
+        """The reason for each of a job's fields that asks for more than these limits allow."""
+        read: dict[str, Callable[[str], int | None]] = {
+            "memory": units.parse_memory,
+            "time": units.parse_time,
+        }
+        problems = {}
+        for field, most in self.model_dump(exclude_none=True, exclude={"array_size"}).items():
+            wanted, allowed = (read.get(field, int)(n or "0") for n in (getattr(job, field), most))
+            if (wanted or 0) > (allowed or 0):
+                problems[field] = f"This course allows {most} at most."
+        return problems
 
-class Scratch(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
+class Scratch(Frozen):
     folder: Annotated[str, matching(r'[^"`\n\\]+', "Write a path or a variable.")] = (
         "${TMPDIR:-/tmp}"
     )
@@ -57,10 +68,8 @@ class Scratch(BaseModel):
     clean: Line = 'rm -rf -- "$TMPDIR"'
 
 
-class Site(BaseModel):
+class Site(Frozen):
     """The keys of a site file. docs/sites.md explains each."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     version: Literal[1]
     name: str
@@ -88,9 +97,10 @@ class Site(BaseModel):
     templates: str | None = None
     poll_seconds: float = Field(default=5, ge=0.1, le=600)
     when_down: str = "Check your network or VPN, and the site's status page."
-    partitions: dict[str, Word] = {}
-    scratch: Scratch = Scratch()
-    limits: Limits = Limits()
+    simulated_gpus: bool | None = None  # unset, only the practice cluster's are
+    partitions: dict[str, Word] = Field(default_factory=dict)
+    scratch: Scratch = Field(default_factory=Scratch)
+    limits: Limits = Field(default_factory=Limits)
 
     @model_validator(mode="after")
     def _keys_agree(self) -> "Site":
@@ -126,6 +136,13 @@ class Site(BaseModel):
         }[self.gpu_request]
 
     @property
+    def gpu_warning(self) -> str:
+        """A label for a list of the site's GPUs, since sinfo shows simulated ones as real."""
+        unless_set = self.name in PRACTICE_SITES
+        is_simulated = unless_set if self.simulated_gpus is None else self.simulated_gpus
+        return SIMULATED if is_simulated else ""
+
+    @property
     def prelude(self) -> tuple[str, ...]:
         """The lines of bash after which `python` is the course's, and plain srun starts its MPI."""
         lines = self.setup
@@ -147,16 +164,6 @@ def in_bash(path: str) -> str:
     """One word, in which only a leading ~/ has a meaning."""
     escaped = re.sub(r'([$`"\\])', r"\\\1", path.removeprefix("~/"))
     return f'"$HOME/{escaped}"' if path.startswith("~/") else f'"{escaped}"'
-
-
-def named_site(site: str | Path | None) -> str | Path | None:
-    """The argument, then LABKIT_SITE, then the choice of `labkit site use`."""
-    return site or os.environ.get("LABKIT_SITE") or load_preferences().site
-
-
-def chosen_site(site: str | Path | None = None) -> str:
-    """The site that the user has named, or else `practice`."""
-    return str(named_site(site) or PRACTICE_SITES[0])
 
 
 def site_file(site: str | Path | None = None) -> Path:

@@ -14,7 +14,8 @@ import tomli_w
 from labkit.errors import PracticeError
 from labkit.files.folders import sites_folder
 from labkit.files.whole_writes import write_whole
-from labkit.model.site import PRACTICE_SITES, START_PRACTICE, Scratch, Site
+from labkit.model.site import Scratch, Site
+from labkit.model.site_choice import PRACTICE_SITES, START_PRACTICE
 from labkit.practice import gpus, modules, programs
 from labkit.practice.state import NODES, State, practice_folder
 
@@ -197,6 +198,7 @@ def write_sites() -> None:
         partitions={"cpu": "normal", "gpu": "gpu"},
         poll_seconds=0.25,
         when_down=START_PRACTICE,
+        simulated_gpus=False if State.load().real_gpus else None,
     )
     remote = local.model_copy(
         update={

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from labkit.errors import PracticeError, SiteUnreachable
-from labkit.model.site import START_PRACTICE
+from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, daemons, gpus, processes, programs, recovery
 from labkit.practice.daemons import ask_slurm
 from labkit.practice.state import NODES, State, locked_state, port_is_free, practice_folder

@@ -4,11 +4,9 @@ import importlib.util
 import shutil
 import subprocess
 
-from labkit.model.site import PRACTICE_SITES, Site
-from labkit.practice.state import State
+from labkit.model.site import SIMULATED, Site
 
 MOST_GPUS = 2
-SIMULATED = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
 
 
 def count_cards() -> int:
@@ -33,4 +31,4 @@ def describe(real_gpus: int) -> str:
 
 def warning(site: Site) -> str:
     """What goes under a list of the site's GPUs: sinfo cannot tell simulated ones from real."""
-    return SIMULATED if site.name in PRACTICE_SITES and not State.load().real_gpus else ""
+    return site.gpu_warning

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from labkit.errors import PracticeError, SiteUnreachable
-from labkit.model.site import START_PRACTICE
+from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, control, daemons, processes
 from labkit.practice.state import State
 

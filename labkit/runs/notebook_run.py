@@ -14,13 +14,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from labkit.advice.explain.explaining import explain_text
-from labkit.cluster import Cluster
+from labkit.cluster import Cluster, SubmittedJob, session_of
 from labkit.connection.copying import arriving_in
 from labkit.display import cards
 from labkit.errors import BadInput
 from labkit.files.whole_writes import write_whole
 from labkit.jobs import history
-from labkit.jobs.followed_job import SubmittedJob
 from labkit.model.records import Status, combine
 from labkit.runs.inputs import RUNS
 from labkit.runs.stop_marker import error_in, mark_where_it_stopped
@@ -141,8 +140,7 @@ class NotebookRun(cards.Shown):
 
     def _task_states(self, job: SubmittedJob) -> dict[int, str]:
         try:
-            usages = history.usages(self._cluster, job.id).values()
-            tasks = history.statuses(self._cluster, job.id, usages)
+            tasks = history.look_up(session_of(self._cluster), job.id).tasks
         except BadInput:  # forgotten by now
             return {}
         indices = ((re.match(r"[0-9]+[_\[]([0-9]+)", task.id), task) for task in tasks)

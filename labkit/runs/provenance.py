@@ -5,12 +5,10 @@ import platform
 import shlex
 from dataclasses import asdict, dataclass
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from labkit.cluster import Cluster
 from labkit.model.seeds import seed_for
-
-if TYPE_CHECKING:
-    from labkit.cluster import Cluster
 
 MADE_WITH_MIME_TYPE = "application/vnd.labkit.made-with+json"
 PACKAGES = ("labkit", "numpy", "numba", "mpi4py", "papermill", "torch")
@@ -46,13 +44,13 @@ class MadeWith:
         return {"text/plain": repr(self), MADE_WITH_MIME_TYPE: asdict(self)}
 
 
-def made_with(cluster: "Cluster", student: str) -> MadeWith:
+def made_with(cluster: Cluster, student: str) -> MadeWith:
     """Show this in a notebook, and the saved file says how to get its results again."""
     found = site_and_versions(cluster)
     return MadeWith(way=repr(cluster), seed=seed_for(student), here=versions_here(), **found)
 
 
-def site_and_versions(cluster: "Cluster") -> dict[str, Any]:
+def site_and_versions(cluster: Cluster) -> dict[str, Any]:
     python = shlex.join(["python", "-c", _ASK_PYTHON, *PACKAGES])
     scheduler = f"{cluster.scheduler.version_command} | head -n 1"
     said = cluster.shell(f'echo "$({scheduler})"; echo "$({python})"').stdout

@@ -15,12 +15,11 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from labkit.cluster import Cluster, connect
+from labkit.cluster import Cluster, SubmittedJob, connect, session_of
 from labkit.connection.at_most_once import MaybeSubmitted
 from labkit.connection.copying import cause_of
 from labkit.errors import BadInput, LabkitError, SiteUnreachable
 from labkit.files.toml_files import nearest
-from labkit.jobs.followed_job import SubmittedJob
 from labkit.jobs.interrupts import holding_ctrl_c
 from labkit.model.job import Job
 from labkit.model.site import ON_THE_SITE
@@ -183,9 +182,9 @@ def _write_scripts(
     folder: Path, job: Job, plan: Plan, cluster: Cluster, at_once: int | None
 ) -> list[Path]:
     """One, unless a sweep is longer than the site's longest array."""
-    scheduler, count, there = cluster.scheduler, len(plan.points), shlex.quote(folder.as_posix())
+    count, there = len(plan.points), shlex.quote(folder.as_posix())
     if plan.swept:
-        longest = scheduler.array_limit(cluster.ask(scheduler.settings_command))
+        longest = session_of(cluster).ask(cluster.scheduler.settings()).longest_array
         plan.array_size = max(1, min(longest, cluster.site.limits.array_size or longest))
     # With `exec`, the job lasts until papermill has saved. A scratch folder's trap needs its bash.
     python = "python" if job.scratch else "exec python"

@@ -1,1 +1,4 @@
-"""One package for each scheduler. They build commands and read replies, and run nothing."""
+"""All that is particular to Slurm or to PBS, behind the one interface in interface.py.
+
+A scheduler builds commands and reads their replies. It never runs anything itself.
+"""

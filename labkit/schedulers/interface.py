@@ -1,118 +1,123 @@
-"""All that the rest of labkit needs of a scheduler, and the two schedulers that provide it."""
+"""What the rest of labkit may ask of a scheduler. slurm/ and pbs/ each implement it."""
 
-from collections.abc import Callable, Iterable
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from labkit.errors import BadInput
-from labkit.model.records import Hardware, NodeLoad, Status, Usage
-from labkit.model.script import Script
-from labkit.schedulers.pbs import nodes_and_queues as pbs_hardware
-from labkit.schedulers.pbs import pbs_commands as pbs_commands
-from labkit.schedulers.pbs import pbs_replies as pbs_replies
-from labkit.schedulers.pbs import qsub_script as pbs_script
-from labkit.schedulers.slurm import accounting, sbatch_script, slurm_commands, slurm_replies
+if TYPE_CHECKING:  # only named here, so they need not be loaded until a scheduler is
+    from labkit.model.job import Job
+    from labkit.model.records import Hardware, NodeLoad, Status, Step, Usage
+    from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
+    from labkit.model.script import Script
+    from labkit.model.site import Site
+
+T = TypeVar("T")
+
+SiteKey = tuple[str, Any, str]  # a key of a site file, its value or None, and a comment
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scheduler:
-    """Each command stands above the function that reads its reply."""
+@dataclass(frozen=True)
+class Query(Generic[T]):
+    """A command for the login node, and the function that turns its output into an answer.
 
-    title: str
-    program: str
-    parse_script: Callable[[str], Script]
-    check_id: Callable[[object], str]
-    is_down: Callable[[str], bool]
-    harmless_exits: frozenset[int] = frozenset()
-    # From a command that failed and its complaint, another that an older release may know.
-    fallback_command: Callable[[str, str], str | None] = lambda command, complaint: None
+    For example, `session.ask(Query("nproc", int))` gives the login node's number of CPUs.
+    """
+
+    command: str
+    read: Callable[[str], T]
+    harmless_exits: tuple[int, ...] = ()  # exit statuses with which the output still counts
+    # If the command fails, this gets its error message, and may offer another query to try.
+    otherwise: Callable[[str], Query[T] | None] = lambda message: None
+
+    @property
+    def program(self) -> str:
+        """The command's first word, such as sacct."""
+        return self.command.split()[0]
+
+
+class Scheduler(ABC):
+    """A batch system. States and options get Slurm's names, whichever scheduler it is."""
+
+    title: str  # as messages name it
+    program: str  # the command that submits a script
     version_command: str
-    submit_command: Callable[[str, Iterable[str]], str]
-    job_id: Callable[[str], str | None]
-    cancel_command: Callable[[Iterable[str]], str]
-    queue_command: str
-    queue_of_command: Callable[[str], str]
-    queue: Callable[[str], list[Status]]
-    hardware_command: str
-    hardware: Callable[[str], Hardware]
-    node_loads_command: str
-    node_loads: Callable[[str], list[NodeLoad]]
-    accounting_command: Callable[[Iterable[str]], str]
-    usage: Callable[[str], list[Usage]]
-    past_jobs: Callable[[str], list[Status]]
-    details_command: Callable[[str], str]
-    details: Callable[[str], dict[str, str]]
-    exit_code: Callable[[str], int | None] | None = None  # from the details, if the queue has none
-    submissions_commands: Callable[[str], list[str]] | None = None  # where ids are used again
-    shows_a_later_job: Callable[[str, str], bool] = lambda reply, submitted: False
-    settings_command: str
-    array_limit: Callable[[str], int]
-    log_patterns: Callable[[Script, str, str], list[str]]
-    logs_in_details: Callable[[dict[str, str]], list[str]]
+    down_signs: tuple[str, ...]  # words of an error message which mean that it is not answering
+    no_accounting_sign: str  # words which mean that the site keeps no record of ended jobs
+    has_dry_run = False  # whether it can judge a script without submitting it
+    reuses_ids = False  # whether a later job can get the id of an earlier one
+    memory_option: str | None = None  # overrides a script's memory from the command line
 
+    @abstractmethod
+    def parse_script(self, text: str) -> Script:
+        """Read a batch script's directives, as `program` would."""
 
-SLURM = Scheduler(
-    title="Slurm",
-    program="sbatch",
-    parse_script=sbatch_script.parse_script,
-    check_id=slurm_commands.check_id,
-    is_down=slurm_replies.controller_is_down,
-    version_command=slurm_commands.VERSION,
-    submit_command=slurm_commands.submit,
-    job_id=slurm_replies.job_id,
-    cancel_command=slurm_commands.cancel,
-    queue_command=slurm_commands.QUEUE,
-    queue_of_command=slurm_commands.queue_of,
-    queue=slurm_replies.queue,
-    hardware_command=slurm_commands.HARDWARE,
-    hardware=slurm_replies.hardware,
-    node_loads_command=slurm_commands.NODE_LOADS,
-    node_loads=slurm_replies.node_loads,
-    accounting_command=slurm_commands.accounting,
-    usage=accounting.usage,
-    past_jobs=accounting.past_jobs,
-    details_command=slurm_commands.show_job,
-    details=slurm_replies.job_details,
-    exit_code=slurm_replies.exit_code,
-    submissions_commands=slurm_commands.submissions,
-    shows_a_later_job=slurm_replies.shows_a_later_job,
-    settings_command=slurm_commands.CONFIGURATION,
-    array_limit=slurm_replies.array_limit,
-    log_patterns=slurm_commands.log_patterns,
-    logs_in_details=slurm_commands.logs_in_details,
-)
+    @abstractmethod
+    def choose_template(self, name: str, job: Job, site: Site) -> tuple[str, dict[str, Any]]:
+        """The path of the template `name` in slurm_templates/, and any extra values it needs."""
 
-PBS = Scheduler(
-    title="PBS",
-    program="qsub",
-    parse_script=pbs_script.parse_script,
-    check_id=pbs_commands.check_id,
-    is_down=pbs_replies.server_is_down,
-    harmless_exits=pbs_commands.SOME_IDS_ARE_GONE,
-    fallback_command=pbs_commands.without_json,
-    version_command=pbs_commands.VERSION,
-    submit_command=pbs_commands.submit,
-    job_id=pbs_replies.job_id,
-    cancel_command=pbs_commands.cancel,
-    queue_command=pbs_commands.QUEUE,
-    queue_of_command=pbs_commands.queue_of,
-    queue=pbs_replies.queue,
-    hardware_command=pbs_commands.HARDWARE,
-    hardware=pbs_hardware.hardware,
-    node_loads_command=pbs_commands.HARDWARE,
-    node_loads=pbs_hardware.node_loads,
-    accounting_command=pbs_commands.accounting,
-    usage=pbs_replies.usage,
-    past_jobs=pbs_replies.queue,
-    details_command=pbs_commands.show_job,
-    details=pbs_replies.job_details,
-    settings_command=pbs_commands.SERVER,
-    array_limit=pbs_replies.array_limit,
-    log_patterns=pbs_commands.log_patterns,
-    logs_in_details=pbs_commands.logs_in_details,
-)
+    @abstractmethod
+    def request_lines(self, job: Usage, memory: int | None, seconds: int | None) -> list[str]:
+        """The directives with which a job like this one asks for that memory and time."""
 
+    @abstractmethod
+    def account_options(self, script: Script, site: Site) -> list[str]:
+        """Options of `program` for the site's account and QOS, unless the script sets them."""
 
-def scheduler_named(name: str) -> Scheduler:
-    if name not in ("slurm", "pbs"):
-        raise BadInput(f"There is no scheduler {name!r}. Choose slurm or pbs.")
-    return PBS if name == "pbs" else SLURM
+    @abstractmethod
+    def check_id(self, job_id: object) -> str:
+        """A job id as the commands take it. Raises BadInput for anything else."""
+
+    @abstractmethod
+    def submit(self, file: str, script: Script, options: Sequence[str]) -> Query[Accepted | None]:
+        """Submit the script in `file`. The answer is None if the reply holds no job id."""
+
+    @abstractmethod
+    def cancel(self, ids: Sequence[str]) -> Query[str]:
+        """Cancel jobs, or tasks of arrays."""
+
+    @abstractmethod
+    def queue(self, job_id: str | None = None) -> Query[list[Status]]:
+        """One job's tasks, or else all the user's jobs, including those that have just ended."""
+
+    @abstractmethod
+    def accounting(self, ids: Sequence[str]) -> Query[Accounting]:
+        """How these jobs ended and what they used, also long after they have left the queue."""
+
+    @abstractmethod
+    def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:
+        """One job's full record. `usage` helps to find the logs of a job that has been purged."""
+
+    @abstractmethod
+    def hardware(self) -> Query[Hardware]:
+        """The partitions, their nodes and their limits."""
+
+    @abstractmethod
+    def node_loads(self) -> Query[list[NodeLoad]]:
+        """What is free on each node now."""
+
+    @abstractmethod
+    def settings(self) -> Query[Settings]:
+        """The scheduler's configuration."""
+
+    # A scheduler that cannot do one of the following leaves it as it is here.
+
+    def running_steps(self, own_ids: Sequence[str]) -> Query[dict[str, list[Step]]] | None:
+        """The memory that running jobs use at this moment, by each job's own id."""
+        return None
+
+    def is_id_reused(self, job_id: str, submitted: str) -> Query[bool] | None:
+        """Whether the id now belongs to a job that was submitted later than `submitted`."""
+        return None
+
+    def account_exports(self, site: Site) -> list[str]:
+        """Lines of bash after which a typed command needs no flags for the account and QOS."""
+        return []
+
+    def suggest_site_keys(
+        self, output_of: Callable[[str], str], hardware: Hardware, cpu_partition: str | None
+    ) -> list[SiteKey]:
+        """This scheduler's own keys for a new site file. `output_of` runs a command there."""
+        return []

@@ -150,8 +150,9 @@ def _partitions(cluster: Cluster, hardware: Hardware) -> str:
 def _account(cluster: Cluster) -> str:
     site = cluster.site
     named = " and ".join(f"{k} {v}" for k, v in (("account", site.account), ("QOS", site.qos)) if v)
-    if site.scheduler == "pbs":
-        return f"PBS has no dry run, so the jobs below try {named or 'your default account'}."
+    if not cluster.scheduler.has_dry_run:
+        title = cluster.scheduler.title
+        return f"{title} has no dry run, so the jobs below try {named or 'your default account'}."
     check = cluster.check(Job("true", time="1"))
     for error in check.of("error"):
         raise Failed(

@@ -10,14 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from labkit.cluster import Cluster
+from labkit.cluster import Cluster, SubmittedJob
 from labkit.errors import CommandFailed, LabkitError, WaitTimeout
-from labkit.jobs.followed_job import SubmittedJob
 from labkit.model.job import Job
-from labkit.montecarlo import count_hits
 from labkit.site_setup.diagnosis import Checked, Failed, checked
 
 SEED = 42
+# The random stream never changes, so each trial's samples have one right number of hits.
+RIGHT_HITS = {1000: 794, 10**6: 785_856}
 ONE_NODE, MPI, GPU = "one-node job", "two-node MPI job", "GPU job"
 _FIXES = {
     ONE_NODE: "Check that compute nodes see the work folder and the environment.",
@@ -110,7 +110,7 @@ def _counts_rightly(name: str, job: Job, run: SubmittedJob, deadline: float) -> 
             f"{run.summary()}\n{run.output(600).strip()}", " ".join([_FIXES[name], *fixes])
         )
     result = json.loads(lines[0])
-    right = count_hits(result["samples"], SEED, backend="numpy")
+    right = RIGHT_HITS[result["samples"]]
     if result["hits"] != right or (name == MPI and result["workers"] != job.tasks):
         found = f"It counted {result['hits']:,} hits with {result['workers']} workers."
         raise Failed(f"{found} The right count is {right:,}.", _FIXES[name])
@@ -122,8 +122,7 @@ def _accounting(cluster: Cluster, run: SubmittedJob) -> str:
     try:
         usage = run.accounting()
     except CommandFailed as error:
-        is_absent = "storage is disabled" in str(error) or cluster.site.scheduler == "pbs"
-        if not is_absent:
+        if cluster.scheduler.no_accounting_sign not in str(error):
             raise
         return "The site keeps no record of ended jobs, so `labkit report` has no figures."
     return f"Job {usage.id} is on record as {usage.state}."

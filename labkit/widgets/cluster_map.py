@@ -5,7 +5,6 @@ import ipywidgets
 from labkit.cluster import Cluster, connect
 from labkit.display.node_map import NodeMap
 from labkit.model.records import Status
-from labkit.practice import gpus
 from labkit.widgets.live_view import LiveView
 
 
@@ -33,7 +32,7 @@ class ClusterMap(LiveView):
         live = {(task.id, task.state, task.nodes) for task in queue if not task.ended}
         if live != self._drawn_for:
             cluster = self._cluster
-            asked = cluster.scheduler.node_loads_command
-            self._map = NodeMap(cluster.node_loads(), gpus.warning(cluster.site), asked)
+            asked = cluster.scheduler.node_loads().command
+            self._map = NodeMap(cluster.node_loads(), cluster.site.gpu_warning, asked)
             self._picture.value = self._map.html()
             self._drawn_for = live

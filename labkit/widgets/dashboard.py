@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 
 from labkit.advice.explain.queue_in_words import JobLine, SeenJobs
-from labkit.cluster import Cluster, connect
+from labkit.cluster import Cluster, connect, session_of
 from labkit.display import cards
 from labkit.errors import LabkitError
 from labkit.model.records import Status, job_number
@@ -41,7 +41,7 @@ class Dashboard(LiveView):
 
     def show_log(self, job_id: str | int) -> None:
         """The end of a job's log, which is read again with each refresh."""
-        self._tail = LogTail(self._cluster, self._cluster.scheduler.check_id(job_id))
+        self._tail = LogTail(session_of(self._cluster), self._cluster.scheduler.check_id(job_id))
         self._show_tail()
 
     def show_explanation(self, job_id: str | int) -> None:
@@ -55,11 +55,11 @@ class Dashboard(LiveView):
     def cancel(self, job_id: str | int) -> None:
         self._cluster.cancel(job_id)
         scheduler = self._cluster.scheduler
-        self._show_text(cards.GREY, f"$ {scheduler.cancel_command([scheduler.check_id(job_id)])}")
+        self._show_text(cards.GREY, f"$ {scheduler.cancel([scheduler.check_id(job_id)]).command}")
 
     def __str__(self) -> str:
         lines = (f"{job.id} {job.name}: {job.state} {job.why} {job.counts}" for job in self.jobs)
-        asked = self._cluster.scheduler.queue_command
+        asked = self._cluster.scheduler.queue().command
         return printable("\n".join([f"$ {asked}", *map(str.rstrip, lines)]))
 
     def _show(self, queue: list[Status]) -> None:
@@ -74,7 +74,9 @@ class Dashboard(LiveView):
         self._list.show([row.widget for row in self._rows.values()])
         for row in old.values():
             row.close()
-        self._footer.value = _footer(len(jobs), len(chosen), self._cluster.scheduler.queue_command)
+        self._footer.value = _footer(
+            len(jobs), len(chosen), self._cluster.scheduler.queue().command
+        )
         self.jobs = jobs
         self._show_tail()
 

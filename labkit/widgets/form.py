@@ -9,16 +9,15 @@ from typing import Any
 
 import ipywidgets
 
+from labkit.advice.check.checking import warnings_in
 from labkit.advice.check.findings import Finding
-from labkit.advice.check.for_slurm.without_site import warnings_in
-from labkit.cluster import Cluster, connect
+from labkit.cluster import Cluster, SubmittedJob, connect
 from labkit.display import cards
 from labkit.errors import InvalidJob, LabkitError
-from labkit.jobs.followed_job import SubmittedJob
 from labkit.model.job import Job
-from labkit.model.limits import course_problems, limit_problems
+from labkit.model.limits import limit_problems
 from labkit.widgets.fields import LABELS, Field, limit_notes
-from labkit.widgets.job_progress import follow
+from labkit.widgets.job_progress import show_progress
 
 # A second click within this time is half of a double click, even if the job has already ended.
 DOUBLE_CLICK_SECONDS = 1.0
@@ -167,7 +166,7 @@ class JobForm:
         except InvalidJob as error:  # a job that this scheduler cannot express
             return error.problems
         site = self._cluster.site
-        return limit_problems(request, self._hardware) | course_problems(job, site.limits)
+        return limit_problems(request, self._hardware) | site.limits.problems_with(job)
 
     def _set_buttons(self) -> None:
         # A button that is disabled loses the keyboard's focus, so no press may disable one.
@@ -195,7 +194,7 @@ class JobForm:
                 self._show(html, summary)
 
         try:
-            follow(job, self._cluster.site.poll_seconds, show)
+            show_progress(job, show)
         finally:
             if job is self.submitted:
                 self._following = False

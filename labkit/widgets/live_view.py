@@ -1,7 +1,7 @@
-"""One thread for each cluster brings the queue to all of its dashboards and maps.
+"""What keeps a dashboard or a map up to date.
 
-It asks through the cluster's Watcher, which backs off. It ends when no job is live, and a
-submission, a cancellation or a Refresh button starts it again.
+One thread for each cluster brings the queue to all of its views. The thread ends when the user
+has no waiting or running job. A submission, a cancellation or a Refresh button starts it again.
 """
 
 import functools
@@ -19,7 +19,6 @@ from labkit.jobs.watcher import Watcher
 from labkit.model.records import Status
 
 MOST_VIEWS = 6  # running a cell again makes a new view, and leaves the old one behind
-MOST_FAILURES = 3  # in a row
 
 
 class LiveView:
@@ -27,7 +26,7 @@ class LiveView:
 
     def __init__(self, cluster: Cluster, *parts: Any) -> None:
         self._cluster = cluster
-        self._poll = _poll_of(cluster)
+        self._feed = _feed_of(cluster)
         self._freshness = ipywidgets.HTML().add_class("labkit-freshness")
         button = ipywidgets.Button(description="Refresh", layout={"flex": "0 0 90px"})
         button.on_click(lambda _: self.refresh())
@@ -37,18 +36,18 @@ class LiveView:
         """The first answer is fetched in the cell itself, so that an error is the cell's."""
         queue = self._cluster.jobs(ended=True)
         self.receive(queue)
-        self._poll.join(self)
+        self._feed.join(self)
         if _is_live(queue):
             self._cluster.watcher.expect_news()
 
     def refresh(self) -> None:
         """Ask again, as soon as the site allows."""
         self.say("Asking ...")
-        self._poll.join(self)
+        self._feed.join(self)
         self._cluster.watcher.expect_news()
 
     def close(self) -> None:
-        self._poll.leave(self)
+        self._feed.leave(self)
         self.say("This no longer updates. Press Refresh to go on.")
 
     def receive(self, queue: list[Status]) -> None:
@@ -76,7 +75,9 @@ def _is_live(queue: list[Status]) -> bool:
     return not all(task.ended for task in queue)
 
 
-class Poll:
+class Feed:
+    """Brings each new reply from the queue to a cluster's views, from a thread of its own."""
+
     def __init__(self, watcher: Watcher) -> None:
         self.running = False
         self._watcher = watcher
@@ -102,28 +103,33 @@ class Poll:
                 threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
-        failures = 0
         while True:
-            self._news = False
             try:
-                go_on, failures = self._ask_and_show(), 0
+                self._show_until_idle()
             except Exception as error:  # a thread has no cell in which to fail
-                failures += 1
-                go_on = isinstance(error, LabkitError) and failures < MOST_FAILURES
-                for view in self._views:
-                    view.complain(error)
-            with self._lock:  # news that came during the question needs one more
-                if not (self._views and (go_on or self._news)):
+                self._news = False
+                self._complain(error)
+            with self._lock:  # a job that was submitted during the last query needs another
+                if not (self._views and self._news):
                     self.running = False
                     return
 
-    def _ask_and_show(self) -> bool:
-        queue = self._watcher.queue()
+    def _show_until_idle(self) -> None:
+        self._news = False
+        for queue in self._watcher.poller.answers(on_failure=self._complain):
+            for view in self._views:
+                try:
+                    view.receive(queue)
+                except LabkitError as error:  # it could not read a log, say. The next may work.
+                    view.complain(error)
+            if not (self._views and _is_live(queue)):
+                return
+
+    def _complain(self, error: Exception) -> None:
         for view in self._views:
-            view.receive(queue)
-        return _is_live(queue)
+            view.complain(error)
 
 
 @functools.cache
-def _poll_of(cluster: Cluster) -> Poll:
-    return Poll(cluster.watcher)
+def _feed_of(cluster: Cluster) -> Feed:
+    return Feed(cluster.watcher)

@@ -20,6 +20,8 @@ _COLOURS = {"error": cards.RED, "warning": cards.AMBER, "note": cards.GREY}
 
 @dataclass(frozen=True)
 class Finding:
+    """One mistake in a script: where it is, how serious it is, and how to fix it."""
+
     line: int
     severity: Severity
     code: str
@@ -46,11 +48,12 @@ def note(line: int, code: str, message: str, fix: str) -> Finding:
 
 
 def errors_in(script: Script) -> list[Finding]:
+    """The problems that the scheduler's parser met, as findings."""
     return [Finding(p.line, "error", p.code, p.what, p.fix) for p in script.problems]
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The gravest first. A mistake that is repeated on every line is listed only a few times."""
+    """Sort the most serious first. A mistake that is on every line is listed only a few times."""
     seen: Counter[str] = Counter()
     kept = []
     for finding in findings:
@@ -62,12 +65,15 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 @dataclass(frozen=True)
 class Check(cards.Shown):
+    """The result of checking a script: its findings, and the resources that it asks for."""
+
     findings: tuple[Finding, ...]
     request: Request
     site: str | None = None  # the site that was asked as well
     sbatch_said: str = ""  # the reply to `sbatch --test-only`
     repairable: bool = False  # whether --fix would change the script
     program: str = "sbatch"  # or qsub
+    verdict: str = ""  # a sentence for the summary, from a site whose scheduler has no dry run
 
     @property
     def ok(self) -> bool:
@@ -75,14 +81,15 @@ class Check(cards.Shown):
         return not self.of("error")
 
     def of(self, *severities: Severity) -> list[Finding]:
+        """The findings of these severities."""
         return [finding for finding in self.findings if finding.severity in severities]
 
     def summary(self) -> str:
+        """One line with the numbers of errors and warnings, and the site's verdict."""
         errors, warnings = len(self.of("error")), len(self.of("warning"))
         counts = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
-        verdict = f"On {self.site}, sbatch would {'take' if self.ok else 'refuse'} it."
-        if self.program == "qsub":
-            verdict = f"It was held against the queues of {self.site}. PBS has no dry run."
+        would = "take" if self.ok else "refuse"
+        verdict = self.verdict or f"On {self.site}, {self.program} would {would} it."
         if self.site is None:
             verdict = "No cluster was asked, so its limits are not checked."
         return f"{counts}. {verdict}{f' {FIX_HINT}' if self.repairable else ''}"

@@ -13,6 +13,8 @@ from labkit.text import printable
 
 @dataclass(frozen=True)
 class Repair(cards.Shown):
+    """What `labkit check --fix` changed in a file."""
+
     difference: str  # empty if there was nothing to repair
     original: Path | None  # where the file is kept as it was
 
@@ -48,7 +50,7 @@ def fix_script(file: str | Path) -> Repair:
 
 
 def _difference(before: str, after: str) -> str:
-    """Changes that cannot be seen are said in words, or written out as in \\xa0."""
+    """Describe the changes. Invisible ones are said in words, or written out as in \\xa0."""
     said = []
     if before.startswith("\ufeff"):
         said.append("Removed the byte-order mark.")

@@ -7,17 +7,38 @@ of the site's queues and nodes.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from labkit.advice.check.bash_mistakes import bash_mistakes
-from labkit.advice.check.findings import Finding, errors_in, in_order, note, warning
+from labkit.advice.check.findings import Check, Finding, errors_in, in_order, note, warning
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
 from labkit.model.limits import limit_problems
 from labkit.model.records import Hardware
 from labkit.model.script import Script
 from labkit.model.units import MIB
 
+if TYPE_CHECKING:  # a check with no site should not wait for the connection's code to load
+    from labkit.jobs.session import Session
+
 _CODES = {"partition": "invalid-partition", "time": "time-limit-invalid", "nodes": "too-many-nodes"}
 _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
+
+
+def check_offline(script: Script, text: str) -> Check:
+    """Check a script with no site to ask."""
+    return Check(pbs_findings(script, text), script.request, program="qsub")
+
+
+def check_on_site(session: "Session", script: Script, text: str) -> Check:
+    """Check a script, and compare its request with the site's queues and nodes."""
+    findings = pbs_findings(script, text, session.hardware())
+    verdict = f"It was held against the queues of {session.site.name}. PBS has no dry run."
+    return Check(findings, script.request, session.site.name, program="qsub", verdict=verdict)
+
+
+def findings_in(script: Script, text: str) -> list[Finding]:
+    """The mistakes that are mistakes on every site."""
+    return list(pbs_findings(script, text))
 
 
 def pbs_findings(

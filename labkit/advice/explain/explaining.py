@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from labkit.advice.explain.causes import Search, shows_an_error
 from labkit.advice.explain.explanation import WENT_ON, Explanation
@@ -14,13 +14,12 @@ from labkit.advice.explain.queue_in_words import counts_in_words, tasks_by_state
 from labkit.advice.explain.rulebook import load_rules
 from labkit.errors import BadInput
 from labkit.jobs import history, logs
+from labkit.jobs.session import Session
 from labkit.model.peaks import finished, peaks_on_a_node, ran_out_of_memory, requested_on_a_node
 from labkit.model.records import FAILED_STATES, Status, Usage
+from labkit.model.replies import JobDetails
 from labkit.model.units import MIB, describe_memory
 from labkit.text import counted
-
-if TYPE_CHECKING:
-    from labkit.cluster import Cluster
 
 
 def explain_text(text: str, rules: Iterable[str | Path] = ()) -> Explanation:
@@ -30,7 +29,7 @@ def explain_text(text: str, rules: Iterable[str | Path] = ()) -> Explanation:
 
 
 def explain_file(file: str | Path, rules: Iterable[str | Path] = ()) -> Explanation:
-    """The same for a log of any size."""
+    """Why a job failed, from its log. The log may be of any size."""
     try:
         with Path(file).open("rb") as log:
             return explain_stream(log, Path(file).name, rules)
@@ -41,6 +40,7 @@ def explain_file(file: str | Path, rules: Iterable[str | Path] = ()) -> Explanat
 
 
 def explain_stream(stream: BinaryIO, name: str, rules: Iterable[str | Path]) -> Explanation:
+    """Search an open log, such as standard input, a piece at a time."""
     log = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
     start = log.read(8192)
     # A crash can leave a few NULs in a real log, so one of them proves nothing.
@@ -60,21 +60,21 @@ def _explain_log(pieces: Iterable[str], source: str, rules: Iterable[str | Path]
 
 
 def explain_job(
-    cluster: "Cluster", job_id: str, rules: Iterable[str | Path] = (), last_bytes: int | None = None
+    session: Session, job_id: str, rules: Iterable[str | Path] = (), last_bytes: int | None = None
 ) -> Explanation:
-    usages = history.usages(cluster, job_id)
-    tasks = history.statuses(cluster, job_id, usages.values())
-    chosen = history.most_telling(tasks)
-    search, remarks = Search(load_rules(rules, cluster.site.scheduler), chosen[0].id), []
+    """Why a job failed or still waits. With `last_bytes`, only the end of each log is read."""
+    scheduler = session.scheduler
+    job = history.look_up(session, job_id)
+    chosen = history.most_telling(job.tasks)
+    search, remarks = Search(load_rules(rules, session.site.scheduler), chosen[0].id), []
     for task in chosen:
-        remarks += _examine(cluster, task, usages.get(task.id), search, last_bytes)
-    if len(tasks) > 1:
+        remarks += _examine(session, task, job.usages.get(task.id), search, last_bytes)
+    if len(job.tasks) > 1:
         remarks.append(f"This is from {', '.join(task.id for task in chosen)}.")
-    scheduler = cluster.scheduler
-    asked = [scheduler.queue_of_command(job_id)]
-    asked += [scheduler.accounting_command([job_id])] if usages else []
+    asked = [scheduler.queue(job_id).command]
+    asked += [scheduler.accounting([job_id]).command] if job.usages else []
     causes, state = tuple(search.causes()), chosen[0].state
-    return Explanation(_heading(job_id, tasks), causes, search.tail, state, remarks, asked)
+    return Explanation(_heading(job_id, job.tasks), causes, search.tail, state, remarks, asked)
 
 
 def _heading(job_id: str, tasks: list[Status]) -> str:
@@ -85,56 +85,40 @@ def _heading(job_id: str, tasks: list[Status]) -> str:
 
 
 def _examine(
-    cluster: "Cluster", task: Status, usage: Usage | None, search: Search, last_bytes: int | None
+    session: Session, task: Status, usage: Usage | None, search: Search, last_bytes: int | None
 ) -> list[str]:
-    """Show the search one task's state, logs and figures. Returns what else is worth saying."""
-    is_pbs = cluster.site.scheduler == "pbs"
-    if task.state == "PENDING":  # only now: a cancelled job keeps the reason for which it waited
-        search.read_reply(
-            f"JobState=PENDING Reason={task.reason or 'None'}", "qstat" if is_pbs else "squeue"
-        )
+    """Search one task's state, logs and figures for causes. Returns what else is worth saying."""
+    scheduler = session.scheduler
+    if task.state == "PENDING":  # only then, since a cancelled job keeps its reason for waiting
+        reason = f"JobState=PENDING Reason={task.reason or 'None'}"
+        search.read_reply(reason, scheduler.queue(task.id).program)
         return []
-    details = history.details(cluster, task.id)
-    exit_code = details.get("ExitCode") or (usage.exit_code if usage else "")
-    # The logs come first, because their line says more than a state does.
-    found = logs.find(cluster, logs.patterns(cluster, task.id, details, usage))
+    details = history.details_of(session, task.id, usage)
+    exit_code = details.exit_code or (usage.exit_code if usage else "")
+    # The logs come first, because a line of a log says more than a state does.
+    found = logs.find(session, details.log_patterns)
     for log in found:
-        search.read_log(
-            logs.pieces(cluster, log, last_bytes),
-            log.name,
-            numbered=not log.longer_than(last_bytes),
-        )
-    record = f"{cluster.scheduler.title}'s record"
-    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", record)
-    if is_pbs:
-        _examine_pbs_record(task, details, search)
+        is_whole = not log.longer_than(last_bytes)
+        search.read_log(logs.pieces(session, log, last_bytes), log.name, numbered=is_whole)
+    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", f"{scheduler.title}'s record")
+    for line in details.evidence:
+        search.read_reply(line, scheduler.details(task.id).program)
+    for code, sign in details.causes:
+        search.add(code, sign, scheduler.details(task.id).program)
     if usage and ran_out_of_memory(usage):
         peak, request = max(peaks_on_a_node(usage)), requested_on_a_node(usage)
         figures = f"peak {describe_memory(peak or None)}, requested {describe_memory(request)}"
-        search.add("out-of-memory", figures, "qstat" if is_pbs else "sacct")
+        search.add("out-of-memory", figures, scheduler.accounting([task.id]).program)
     return _remarks(task, usage, details, found, search) + _exit_remark(task, exit_code)
 
 
-def _examine_pbs_record(task: Status, details: dict[str, str], search: Search) -> None:
-    for key in ("Exit_status", "comment"):
-        if task.ended and not details.get(key, "").startswith(("Not Running", "Can Never")):
-            search.read_reply(f"{key} = {details.get(key, '')}", "qstat")
-    if details.get("Stageout_status") == "0":
-        search.add("log-not-writable", "Stageout_status = 0", "qstat")
-    # PBS deletes such a job, and marks it as it does a success, but with no exit status.
-    if task.state == "CANCELLED" and details.get("substate") == "92":
-        search.add("dependency-never-satisfied", "It ended with no Exit_status", "qstat")
-
-
 def _remarks(
-    task: Status,
-    usage: Usage | None,
-    details: dict[str, str],
-    found: list[logs.Log],
-    search: Search,
+    task: Status, usage: Usage | None, details: JobDetails, found: list[logs.Log], search: Search
 ) -> list[str]:
-    if not found and task.state == "FAILED" and details.get("StdOut", "/dev/null") != "/dev/null":
-        search.add("log-not-writable", f"{details['StdOut']} does not exist", "the job's log")
+    if not found and task.state == "FAILED" and details.log_while_running:
+        search.add(
+            "log-not-writable", f"{details.log_while_running} does not exist", "the job's log"
+        )
     elif not found and task.state != "CANCELLED" and task.state in FAILED_STATES:
         return ["Its log was not found. If you have it: `labkit explain --file LOG`"]
     if task.state == "COMPLETED" and (

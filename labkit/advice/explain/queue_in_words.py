@@ -1,22 +1,31 @@
 """The queue as a student reads it: a line for each job or whole array, in plain words."""
 
 import functools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from labkit.advice.explain.causes import causes_in_reply
 from labkit.display import cards
-from labkit.model.records import FAILED_STATES, Status, combine, job_number, parent_id
-from labkit.schedulers.slurm import slurm_commands
+from labkit.model.records import (
+    FAILED_STATES,
+    Status,
+    combine,
+    job_number,
+    parent_id,
+    tasks_by_job,
+    tasks_in,
+)
 from labkit.text import printable
 
-MOST_REMEMBERED = 50  # or a dashboard that is left open would grow for ever
+MOST_REMEMBERED = 50  # so that a dashboard which is left open does not grow for ever
 
 
 @dataclass(frozen=True)
 class JobLine:
+    """One job or whole array, as the dashboard shows it."""
+
     id: str
     name: str
     state: str
@@ -35,7 +44,7 @@ class JobLine:
         return cards.card(cards.state_colour(self.state), *parts)
 
     def _strip(self) -> str:
-        """A thousand tasks take no more room than three."""
+        """A bar with a colour for each state, so that a thousand tasks fit on one line."""
         pieces = "".join(
             f'<span style="flex:{count} 0 3px; background:{cards.state_colour(state)}"></span>'
             for state, count in self.tasks.items()
@@ -45,10 +54,8 @@ class JobLine:
 
 
 def job_lines(statuses: Iterable[Status]) -> list[JobLine]:
-    """The newest first."""
-    jobs = defaultdict(list)
-    for status in statuses:
-        jobs[parent_id(status.id)].append(status)
+    """A line for each job or whole array, the newest first."""
+    jobs = tasks_by_job(statuses)
     return [_line(job_id, jobs[job_id]) for job_id in sorted(jobs, key=job_number, reverse=True)]
 
 
@@ -61,9 +68,10 @@ def _line(job_id: str, tasks: list[Status]) -> JobLine:
 
 
 def tasks_by_state(tasks: Sequence[Status]) -> dict[str, int]:
+    """How many of an array's tasks are in each state."""
     counts: Counter[str] = Counter()
     for task in tasks:
-        counts[task.state] += slurm_commands.tasks_in(task.id)
+        counts[task.state] += tasks_in(task.id)
     return dict(sorted(counts.items()))
 
 
@@ -82,12 +90,13 @@ def _in_plain_words(state: str, reason: str) -> str:
 
 
 class SeenJobs:
-    """The queue, with the latest of the ended jobs that Slurm has since forgotten."""
+    """Remembers the latest ended jobs, so that they stay listed after leaving the queue."""
 
     def __init__(self) -> None:
         self._seen: dict[str, Status] = {}
 
     def update(self, queue: Iterable[Status]) -> list[JobLine]:
+        """Take in a new reply, and return the lines to show."""
         ended = {task_id: task for task_id, task in self._seen.items() if task.ended}
         self._seen = ended | {task.id: task for task in queue}
         lines = job_lines(self._seen.values())

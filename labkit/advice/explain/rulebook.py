@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from labkit.advice.explain.phrases import Phrase
 from labkit.files.folders import labkit_home
 from labkit.files.toml_files import read_toml
+from labkit.model.frozen import Frozen
 
 # In the order in which causes are listed. docs/rules.md says what each means.
 Rank = Literal["verdict", "cause", "symptom", "waiting", "remark"]
@@ -27,8 +28,8 @@ def _phrase(text: object) -> Phrase:
 Phrases = tuple[Annotated[Phrase, PlainValidator(_phrase)], ...]
 
 
-class Rule(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Rule(Frozen):
+    """One known cause: the phrases that show it, and what to tell the student."""
 
     code: str = Field(pattern=r"^[a-z0-9-]+$")
     match: Phrases = Field(min_length=1)
@@ -47,21 +48,24 @@ class Rule(BaseModel):
                 raise ValueError(f"{{{name}}} is used, so every phrase of `match` must have it.")
         return self
 
+    def for_scheduler(self, name: str) -> "Rule":
+        """This rule with the fix for that scheduler, if it has one under the key NAME_fix."""
+        fix = vars(self).get(f"{name}_fix")
+        return self.model_copy(update={"fix": fix}) if fix else self
 
-class RuleFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+
+class RuleFile(Frozen):
+    """The keys of a file of rules."""
 
     version: Literal[1]
     rule: list[Rule]
 
 
 def load_rules(files: Iterable[str | Path] = (), scheduler: str = "slurm") -> list[Rule]:
-    """A later rule replaces an earlier one with its code, so an instructor has the last word."""
+    """labkit's rules, then the user's. A later rule replaces an earlier one with the same code."""
     own = [*sorted((labkit_home() / "rules").glob("*.toml")), *map(Path, files)]
     rules = {rule.code: rule for rule in [*built_in_rules(), *_read(own)]}.values()
-    if scheduler == "pbs":
-        return [rule.model_copy(update={"fix": rule.pbs_fix or rule.fix}) for rule in rules]
-    return list(rules)
+    return [rule.for_scheduler(scheduler) for rule in rules]
 
 
 @functools.cache

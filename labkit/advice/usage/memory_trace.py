@@ -7,23 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from labkit.advice.usage.reporting import running_steps, sample_seconds
+from labkit.advice.usage.reporting import running_steps
 from labkit.display import plots
 from labkit.errors import BadInput, CommandFailed
 from labkit.jobs import history
-from labkit.jobs.watcher import LONGEST_PAUSE, SLOWDOWN
-from labkit.model.records import Status
+from labkit.jobs.polling import Poller, backing_off
+from labkit.jobs.session import Session
+from labkit.model.records import Status, tasks_in
 from labkit.model.units import describe_memory
-from labkit.schedulers.slurm import accounting, slurm_commands
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from labkit.cluster import Cluster
-
 
 @dataclass(frozen=True)
 class MemoryTrace(plots.Plotted):
+    """A running job's memory at a series of moments."""
+
     id: str
     requested_bytes: int | None  # over all of its nodes, like the samples
     samples: list[tuple[float, int]]  # seconds since the job's start, and bytes
@@ -49,52 +49,55 @@ class MemoryTrace(plots.Plotted):
 
 
 def trace_memory(
-    cluster: "Cluster", job_id: str, seconds: float | None, show: Callable[[MemoryTrace], None]
+    session: Session, job_id: str, seconds: float | None, show: Callable[[MemoryTrace], None]
 ) -> MemoryTrace:
     """Watch until the job ends, `seconds` have passed, or Ctrl-C. The job is left running."""
-    if cluster.site.scheduler == "pbs":
-        raise CommandFailed(f"PBS tells only the peak so far. See it with: labkit report {job_id}")
-    if sample_seconds(cluster) is None:
-        raise CommandFailed(f"{cluster.site.name} does not measure memory. Use top inside the job.")
+    scheduler, site = session.scheduler, session.site
+    _require_live_readings(session, job_id)
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-    _wait_for_start(cluster, job_id, deadline)
-    details = history.details(cluster, job_id)
-    began = time.monotonic() - (accounting.seconds(details.get("RunTime", "")) or 0)
-    trace = MemoryTrace(job_id, accounting.memory_in(details.get("TRES", "")), [])
-    own_id = details.get("JobId", job_id)
+    _wait_for_start(session, job_id, seconds)
+    details = history.details_of(session, job_id)
+    began, own_id = time.monotonic() - details.run_seconds, details.own_id or job_id
+    trace, query = MemoryTrace(job_id, details.memory_bytes, []), scheduler.running_steps([own_id])
+    # sstat makes the node measure afresh, however seldom Slurm does so by itself.
+    poller = Poller(
+        lambda: running_steps(session, query).get(own_id, []) if query else [],
+        lambda _: max(1, site.poll_seconds, len(trace.samples) / 60),  # a long job needs fewer
+    )
     with suppress(KeyboardInterrupt):
-        while True:
-            steps = running_steps(cluster, [own_id]).get(own_id, [])
+        for steps in poller.answers(deadline - time.monotonic()):
             if size := sum(step.memory_bytes for step in steps):
                 trace.samples.append((time.monotonic() - began, size))
                 show(trace)
-            left = deadline - time.monotonic()
-            if left <= 0 or (not steps and _status(cluster, job_id).state != "RUNNING"):
+            if not steps and _status(session, job_id).state != "RUNNING":
                 break
-            # sstat makes the node measure afresh, however seldom Slurm does so by itself.
-            # A long job needs fewer points.
-            time.sleep(min(left, max(1, cluster.site.poll_seconds, len(trace.samples) / 60)))
     return trace
 
 
-def _status(cluster: "Cluster", job_id: str) -> Status:
-    usages = history.usages(cluster, job_id).values()
-    task, *others = history.statuses(cluster, job_id, usages)
-    if others or slurm_commands.tasks_in(task.id) > 1:
+def _require_live_readings(session: Session, job_id: str) -> None:
+    scheduler = session.scheduler
+    if scheduler.running_steps([job_id]) is None:
+        raise CommandFailed(
+            f"{scheduler.title} tells only the peak so far. See it with: labkit report {job_id}"
+        )
+    if session.ask(scheduler.settings()).sample_seconds is None:
+        raise CommandFailed(f"{session.site.name} does not measure memory. Use top inside the job.")
+
+
+def _status(session: Session, job_id: str) -> Status:
+    task, *others = history.look_up(session, job_id).tasks
+    if others or tasks_in(task.id) > 1:
         raise BadInput(f"Job {job_id} has several tasks. Name one of them, as in {job_id}_1.")
     return task
 
 
-def _wait_for_start(cluster: "Cluster", job_id: str, deadline: float) -> None:
-    pause = cluster.site.poll_seconds
-    status = _status(cluster, job_id)
-    if status.ended:
-        raise CommandFailed(
-            f"Job {job_id} has ended, and Slurm keeps only its peak: labkit report {job_id}"
-        )
-    while status.state in ("PENDING", "CONFIGURING"):
-        if time.monotonic() >= deadline:
-            raise CommandFailed(f"Job {job_id} still waits. To see why: labkit explain {job_id}")
-        time.sleep(pause)
-        pause = min(SLOWDOWN * pause, LONGEST_PAUSE * cluster.site.poll_seconds)
-        status = _status(cluster, job_id)
+def _wait_for_start(session: Session, job_id: str, seconds: float | None) -> None:
+    poller = Poller(lambda: _status(session, job_id), backing_off(session.site.poll_seconds))
+    for earlier_answers, status in enumerate(poller.answers(seconds)):
+        if status.ended and not earlier_answers:
+            raise CommandFailed(
+                f"Job {job_id} has ended, and Slurm keeps only its peak: labkit report {job_id}"
+            )
+        if status.state not in ("PENDING", "CONFIGURING"):
+            return
+    raise CommandFailed(f"Job {job_id} still waits. To see why: labkit explain {job_id}")

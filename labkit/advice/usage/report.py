@@ -1,19 +1,20 @@
 """A report's figures, and their bars in a terminal and in a notebook."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 
 from labkit.display import cards
 from labkit.model import units
 from labkit.model.records import Usage
-from labkit.schedulers.pbs.pbs_values import format_duration, format_size
 from labkit.text import printable, text_bar
 
 
 @dataclass(frozen=True)
 class Report(cards.Shown):
-    """Memory is that of the fullest node, since --mem is for each node. None is "unknown"."""
+    """What a job used beside what it asked for. A figure that is unknown is None.
+
+    Memory is that of the job's fullest node, because --mem is a limit for each node.
+    """
 
     id: str
     state: str
@@ -30,22 +31,7 @@ class Report(cards.Shown):
     why_unknown: str = ""  # for whichever figures are
     remarks: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()  # those that gave the figures
-
-    @property
-    def lines(self) -> list[str]:
-        """A better request, to paste in place of the script's memory and time."""
-        memory, time = self.suggested_memory_bytes, self.suggested_time_seconds
-        if select := "".join(task.select for task in self.tasks[:1]):
-            others = re.sub(r":mem=[^:+]*", "", select)
-            chunks = "+".join(f"{c}:mem={format_size(memory or 0)}" for c in others.split("+"))
-            return [
-                *([f"#PBS -l select={chunks}"] if memory else []),
-                *([f"#PBS -l walltime={format_duration(time)}"] if time else []),
-            ]
-        return [
-            *([f"#SBATCH --mem={units.format_memory(memory)}"] if memory else []),
-            *([f"#SBATCH --time={units.format_time(time)}"] if time else []),
-        ]
+    lines: list[str] = field(default_factory=list, hash=False)  # a better request, as directives
 
     def _bars(self) -> list[tuple[str, float | None, str]]:
         """A label, the share that was used, and the same in words."""

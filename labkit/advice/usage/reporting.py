@@ -1,84 +1,100 @@
-"""Gather a job's figures from sacct, and from sstat while it runs."""
+"""Gather a job's figures for `labkit report`: from accounting, and live while the job runs."""
 
-import time
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import islice
 
 from labkit.advice.usage.efficiency import report_on
 from labkit.advice.usage.report import Report
 from labkit.errors import CommandFailed
-from labkit.jobs import history
-from labkit.model.records import ENDED_STATES, Status, Step, Usage, combine
-from labkit.schedulers.slurm import accounting, slurm_commands, slurm_replies
-
-if TYPE_CHECKING:
-    from labkit.cluster import Cluster
+from labkit.jobs.history import History, look_up
+from labkit.jobs.polling import Poller
+from labkit.jobs.session import Session
+from labkit.model.records import ENDED_STATES, Step, Usage, combine
+from labkit.model.replies import Settings
+from labkit.schedulers.interface import Query, Scheduler
 
 MOST_RUNNING_TASKS = 20  # sstat asks each node of each task
+ACCOUNTING_TRIES = 6
+
+# A job in one of these states has an accounting record. One cancelled as it waited may have none.
+_RECORDED_STATES = {"RUNNING", *ENDED_STATES} - {"CANCELLED"}
 
 
-def report_job(cluster: "Cluster", job_id: str) -> Report:
-    asked = [cluster.scheduler.accounting_command([job_id])]
-    try:
-        tasks, statuses = _accounts(cluster, job_id)
-    except CommandFailed as error:
-        tasks, statuses = [], history.statuses(cluster, job_id)
-        why = f"this site's accounts are missing or down: {str(error).splitlines()[-1]}"
-    else:
-        why = "the accounts have no record of it yet"
-    if not tasks:
-        state = combine(job_id, statuses).state
+def report_job(session: Session, job_id: str) -> Report:
+    """What a job used beside what it asked for, and a better request."""
+    scheduler = session.scheduler
+    job, asked = _wait_for_accounting(session, job_id), [scheduler.accounting([job_id]).command]
+    if not (tasks := list(job.usages.values())):
+        why = "accounting has no record of it yet"
+        if job.accounting_error:
+            last_line = job.accounting_error.splitlines()[-1]
+            why = f"this site's accounting is missing or down: {last_line}"
+        state = combine(job_id, job.tasks).state
         return Report(job_id, state, why_unknown=why, commands=tuple(asked))
-    partition = cluster.hardware().partition(tasks[0].partition)
-    if cluster.site.scheduler == "pbs":
-        return replace(_on_pbs(report_on(job_id, tasks, 1, partition)), commands=tuple(asked))
-    if running := [task.own_id for task in tasks if task.state == "RUNNING"][:MOST_RUNNING_TASKS]:
-        asked.append(slurm_commands.running_steps(running))
-        steps = running_steps(cluster, running)
-        tasks = [accounting.with_running_steps(task, steps.get(task.own_id, [])) for task in tasks]
-    return replace(
-        report_on(job_id, tasks, sample_seconds(cluster), partition), commands=tuple(asked)
-    )
+    running = [task.own_id for task in tasks if task.state == "RUNNING"][:MOST_RUNNING_TASKS]
+    if running and (query := scheduler.running_steps(running)):
+        asked.append(query.command)
+        steps = running_steps(session, query)
+        tasks = [with_running_steps(task, steps.get(task.own_id, [])) for task in tasks]
+    settings = session.ask(scheduler.settings())
+    partition = session.hardware().partition(tasks[0].partition)
+    report = _with_caveats(report_on(job_id, tasks, settings.sample_seconds, partition), settings)
+    return replace(report, lines=better_request(report, scheduler), commands=tuple(asked))
 
 
-def _on_pbs(report: Report) -> Report:
-    """PBS does not say how often it measures."""
-    remarks = ["PBS measures now and then, and can miss a brief peak."]
-    if report.nodes > 1:
-        remarks.append("It keeps only the sum over all chunks, so the peak here is their average.")
-    return replace(
-        report,
-        why_unknown=report.why_unknown
-        and "the job was too short for PBS to measure, or has not run",
-        remarks=(*report.remarks, *(remarks if report.peak_memory_bytes else ())),
-    )
+def better_request(report: Report, scheduler: Scheduler) -> list[str]:
+    """The directives for a report's suggested memory and time, to paste into the script."""
+    memory, seconds = report.suggested_memory_bytes, report.suggested_time_seconds
+    return scheduler.request_lines(report.tasks[0], memory, seconds)
 
 
-def _accounts(cluster: "Cluster", job_id: str) -> tuple[list[Usage], list[Status]]:
-    """The accounts hear of a start or an end a moment after the controller does."""
-    for attempt in range(6):
-        time.sleep(min(attempt * cluster.site.poll_seconds, 2))
-        tasks = cluster.accounting(job_id)
-        statuses = history.statuses(cluster, job_id, tasks)
-        started = {(status.id, status.state) for status in statuses if status.state in _SETTLED}
-        if tasks and started <= {(task.id, task.state) for task in tasks if _is_whole(task)}:
+def running_steps(session: Session, query: Query[dict[str, list[Step]]]) -> dict[str, list[Step]]:
+    """The answer to `Scheduler.running_steps`, or no steps if the job cannot be measured."""
+    try:
+        return session.ask(query)
+    except CommandFailed:  # it ended in this very moment, or is someone else's
+        return {}
+
+
+def with_running_steps(job: Usage, running: Sequence[Step]) -> Usage:
+    """Fill in live figures, since accounting has a step's figures only once the step has ended."""
+    now = {step.name: step for step in running}
+
+    def updated(step: Step) -> Step:
+        live = now.get(step.name, step)
+        return replace(
+            step,
+            tasks=live.tasks,
+            cpu_seconds=live.cpu_seconds,
+            largest_task_bytes=live.largest_task_bytes,
+            memory_bytes=max(live.memory_bytes, live.largest_task_bytes),
+        )
+
+    return job.with_steps(map(updated, job.steps))
+
+
+def _wait_for_accounting(session: Session, job_id: str) -> History:
+    """Look the job up until accounting has caught up with the queue, or for a few seconds."""
+    pause = session.site.poll_seconds
+    poller = Poller(lambda: look_up(session, job_id), lambda tries: min(tries * pause, 2))
+    for job in islice(poller.answers(), ACCOUNTING_TRIES):
+        due = {(task.id, task.state) for task in job.tasks if task.state in _RECORDED_STATES}
+        recorded = {(task.id, task.state) for task in job.usages.values() if _is_whole(task)}
+        if job.accounting_error or (job.usages and due <= recorded):
             break
-    return tasks, statuses
-
-
-_SETTLED = {"RUNNING", *ENDED_STATES} - {"CANCELLED"}  # one cancelled as it waits may get no row
+    return job
 
 
 def _is_whole(task: Usage) -> bool:
     return task.state == "RUNNING" or all(step.state != "RUNNING" for step in task.steps)
 
 
-def running_steps(cluster: "Cluster", own_ids: list[str]) -> dict[str, list[Step]]:
-    try:
-        return accounting.running_steps(cluster.ask(slurm_commands.running_steps(own_ids)))
-    except CommandFailed:  # it ended in this very moment, or is someone else's
-        return {}
-
-
-def sample_seconds(cluster: "Cluster") -> int | None:
-    return slurm_replies.sample_seconds(cluster.ask(slurm_commands.CONFIGURATION))
+def _with_caveats(report: Report, settings: Settings) -> Report:
+    """Add what the scheduler says about its own way of measuring."""
+    caveats = [settings.remark_on_peaks, settings.remark_on_several_nodes * (report.nodes > 1)]
+    return replace(
+        report,
+        why_unknown=report.why_unknown and (settings.why_unmeasured or report.why_unknown),
+        remarks=(*report.remarks, *(text for text in caveats if text and report.peak_memory_bytes)),
+    )

@@ -1,23 +1,28 @@
-"""Lesson 07's method: double the memory until the job fits, measure, trim, and confirm."""
+"""Find a job's memory by trial: double the request until it fits, then trim and confirm."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from labkit.advice.check.before_submitting import check_and_submit
 from labkit.advice.explain.causes import shows_an_error
+from labkit.advice.explain.explaining import explain_job
 from labkit.advice.explain.explanation import Explanation
 from labkit.advice.usage.headroom import MEMORY_HEADROOM, round_memory
-from labkit.cluster import Cluster, connect
+from labkit.advice.usage.reporting import report_job
 from labkit.display import plots
-from labkit.errors import BadInput
+from labkit.errors import BadInput, CommandFailed
 from labkit.files.script_files import read_script
-from labkit.jobs.followed_job import SubmittedJob
+from labkit.jobs.followed_job import FollowedJob
+from labkit.jobs.session import Session
+from labkit.jobs.submitting import make_log_folder, save_script
 from labkit.model import units
 from labkit.model.job import Job
 from labkit.model.limits import largest
 from labkit.model.peaks import finished
 from labkit.model.records import Attempt
+from labkit.schedulers.templates import render
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +33,8 @@ MOST_TRIES = 20
 
 @dataclass
 class Sizing(plots.Plotted):
+    """The runs that were made to find a job's memory, and what they showed."""
+
     attempts: list[Attempt]
     verdict: str
 
@@ -47,18 +54,17 @@ class Sizing(plots.Plotted):
         return self.verdict
 
 
-def right_size(
+def find_memory(
+    session: Session,
     job: Job | str | Path,
-    cluster: Cluster | None = None,
-    *,
-    tries: int = 6,
-    inputs: Sequence[str] = (),
-    say: Callable[[str], None] = print,
+    tries: int,
+    inputs: Sequence[str],
+    say: Callable[[str], None],
 ) -> Sizing:
     """Find the memory for a Job or a script, in up to `tries` runs and one more to confirm."""
     if not isinstance(tries, int) or not 1 <= tries <= MOST_TRIES:
         raise BadInput(f"tries is {tries!r}. Write a whole number from 1 to {MOST_TRIES}.")
-    runs = _Runs(cluster or connect(), job, inputs, say)
+    runs = _Runs(session, job, inputs, say)
     size, most = runs.first_request, runs.node_memory
     while (attempt := runs.attempt(size)).outcome == "out of memory":
         if size >= most:
@@ -95,23 +101,26 @@ class _Runs:
 
     def __init__(
         self,
-        cluster: Cluster,
+        session: Session,
         job: Job | str | Path,
         inputs: Sequence[str],
         say: Callable[[str], None],
     ) -> None:
-        self.cluster, self.attempts = cluster, list[Attempt]()
+        self._session, self.attempts = session, list[Attempt]()
         self._job, self._inputs, self._say = job, inputs, say
-        if cluster.site.scheduler == "pbs" and not isinstance(job, Job):
-            raise BadInput("On PBS, right-sizing takes a Job, in Python, and not a script.")
-        script = cluster.scheduler.parse_script(
-            cluster.script(job) if isinstance(job, Job) else read_script(Path(job))
+        scheduler = session.scheduler
+        if not scheduler.memory_option and not isinstance(job, Job):
+            raise BadInput(
+                f"On {scheduler.title}, right-sizing takes a Job, in Python, and not a script."
+            )
+        script = scheduler.parse_script(
+            render(job, session.site) if isinstance(job, Job) else read_script(Path(job))
         )
         if script.options.keys() & {"mem-per-cpu", "mem-per-gpu"} and not isinstance(job, Job):
             raise BadInput(
                 f"Right-sizing changes --mem, and {job} asks in another way. Use --mem there."
             )
-        hardware = cluster.hardware()
+        hardware = session.hardware()
         partition = hardware.partition(script.request.partition)
         sizes = [
             largest(p, "memory_bytes") for p in ([partition] if partition else hardware.partitions)
@@ -122,12 +131,14 @@ class _Runs:
     def attempt(self, size: int) -> Attempt:
         run = self._submit(units.format_memory(size))
         try:
-            run.wait(explain=False)
+            run.wait()
         except KeyboardInterrupt:
             run.cancel()
             raise KeyboardInterrupt(f"Job {run.id} is cancelled.") from None
-        self.explanation = run.explain()
-        causes, report = self.explanation.causes, run.report()
+        if run.state == "LOST":
+            raise CommandFailed(run.summary())
+        self.explanation = explain_job(self._session, run.id)
+        causes, report = self.explanation.causes, report_job(self._session, run.id)
         # With no `set -e`, a script whose program has crashed can still end as COMPLETED.
         worked = run.state == "COMPLETED" and all(map(finished, report.tasks))
         outcome = "completed" if worked and not shows_an_error(causes) else "failed"
@@ -143,10 +154,15 @@ class _Runs:
         self._say(str(attempt))
         return attempt
 
-    def _submit(self, memory: str) -> SubmittedJob:
-        if isinstance(self._job, Job):
-            inputs = [*self._job.inputs, *self._inputs]
-            return self.cluster.submit(
-                self._job.replace(memory=memory, memory_per_cpu=None, inputs=inputs)
+    def _submit(self, memory: str) -> FollowedJob:
+        session, job = self._session, self._job
+        if isinstance(job, Job):
+            job = job.replace(
+                memory=memory, memory_per_cpu=None, inputs=[*job.inputs, *self._inputs]
             )
-        return self.cluster.submit_script(self._job, self._inputs, options=[f"--mem={memory}"])
+            make_log_folder(session, job)
+            receipt = check_and_submit(session, save_script(session, job), job.inputs, job.results)
+        else:
+            option = f"{session.scheduler.memory_option}={memory}"
+            receipt = check_and_submit(session, Path(job), self._inputs, options=[option])
+        return FollowedJob(session, receipt)

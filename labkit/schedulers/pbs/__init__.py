@@ -1,1 +1,1 @@
-"""PBS Professional and OpenPBS: read a script (script), ask (commands), understand (replies)."""
+"""PBS Professional and OpenPBS. pbs_scheduler.py joins the other files into a `Scheduler`."""

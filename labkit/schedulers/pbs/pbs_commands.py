@@ -19,7 +19,7 @@ HARDWARE = f" && echo {NEXT_REPLY} && ".join(["pbsnodes -a -F json", "qstat -Q -
 VERSION = "qsub --version"
 
 # qstat and qdel end with these when one id of several has finished, or is unknown.
-SOME_IDS_ARE_GONE = frozenset({35, 153})
+SOME_IDS_ARE_GONE = (35, 153)
 
 
 def check_id(job_id: object) -> str:
@@ -35,7 +35,7 @@ def submit(script_file: str, options: Iterable[str] = ()) -> str:
 
 
 def _spelled_out(ids: Iterable[str]) -> str:
-    """qstat knows an array only as 12[], and people type 12."""
+    """Name both 12 and 12[] for a plain number, since qstat knows an array only as 12[]."""
     return shlex.join(n for i in ids for n in ([i, f"{i}[]"] if i.isdigit() else [i]))
 
 
@@ -52,7 +52,7 @@ def show_job(job_id: str) -> str:
 
 
 def without_json(command: str, complaint: str) -> str | None:
-    """PBS before 18 prints only text, and answers -F with its usage."""
+    """The command without -F json, if that is why it failed. PBS before 18 prints only text."""
     is_too_old = " -F json" in command and "usage:" in complaint.lower()
     return command.replace(" -F json", "") if is_too_old else None
 
@@ -72,9 +72,10 @@ def log_patterns(script: Script, job_id: str, default_name: str) -> list[str]:
     return _patterns(paths, script.options.get("join", ""), job_id)
 
 
-def logs_in_details(details: dict[str, str]) -> list[str]:
+def logs_in_details(details: dict[str, str], job_id: str) -> list[str]:
+    """The same patterns, from the job's record in qstat -f."""
     paths = {"o": details.get("Output_Path", ""), "e": details.get("Error_Path", "")}
-    return _patterns(paths, details.get("Join_Path", ""), details["JobId"])
+    return _patterns(paths, details.get("Join_Path", ""), job_id)
 
 
 def _patterns(paths: dict[str, str], join: str, job_id: str) -> list[str]:

@@ -3,17 +3,14 @@
 import re
 
 from labkit.model.records import Status, Step, Usage, parent_id
-from labkit.schedulers.pbs import pbs_values
+from labkit.model.replies import JobDetails, Settings
+from labkit.schedulers.pbs import pbs_commands, pbs_values
 from labkit.schedulers.pbs.qstat_output import Record, records
 
 _LIVE = {"R": "RUNNING", "B": "RUNNING", "E": "COMPLETING", "S": "SUSPENDED", "U": "SUSPENDED"}
 _ENDED = ("F", "X", "C")  # finished, which says nothing of success
 _KILLED_FOR = {-29: "TIMEOUT", -28: "TIMEOUT", -27: "OUT_OF_MEMORY", -26: "OUT_OF_MEMORY"}
-_DELETED, _FAILED = "91", "93"  # substates
-
-
-def server_is_down(message: str) -> bool:
-    return "cannot connect to server" in message or "Communication failure" in message
+_DELETED, _FINISHED, _FAILED = "91", "92", "93"  # substates
 
 
 def job_id(reply: str) -> str | None:
@@ -22,7 +19,7 @@ def job_id(reply: str) -> str | None:
 
 
 def _jobs(reply: str) -> dict[str, Record]:
-    """An array's own record is dropped where its tasks are listed: it can hide their failures."""
+    """The records by id, less that of an array whose tasks are listed: it hides their failures."""
     jobs = records(reply)
     arrays = {parent_id(job_id) for job_id in jobs if parent_id(job_id) != job_id}
     return {job_id: job for job_id, job in jobs.items() if job_id not in arrays}
@@ -102,10 +99,37 @@ def _usage(status: Status, job: Record) -> Usage:
     )
 
 
-def job_details(reply: str) -> dict[str, str]:
-    return next(({**job, "JobId": job_id} for job_id, job in records(reply).items()), {})
+def job_details(reply: str) -> JobDetails:
+    """The first job in a reply of qstat -f."""
+    if not (jobs := records(reply)):
+        return JobDetails()
+    job_id, job = next(iter(jobs.items()))
+    status, causes = _status(job_id, job), []
+    if job.get("Stageout_status") == "0":
+        causes.append(("log-not-writable", "Stageout_status = 0"))
+    # PBS deletes a job whose dependency failed, and marks it as finished with no exit status.
+    if status.state == "CANCELLED" and job.get("substate") == _FINISHED:
+        causes.append(("dependency-never-satisfied", "It ended with no Exit_status"))
+    evidence = [
+        f"{key} = {job.get(key, '')}"
+        for key in ("Exit_status", "comment")
+        # An ended job keeps the comment on why it once had to wait.
+        if status.ended and not job.get(key, "").startswith(("Not Running", "Can Never"))
+    ]
+    logs = pbs_commands.logs_in_details(job, job_id)
+    return JobDetails(
+        job_id, log_patterns=tuple(logs), evidence=tuple(evidence), causes=tuple(causes)
+    )
 
 
-def array_limit(reply: str) -> int:
+def settings(reply: str) -> Settings:
+    """What labkit needs from the server's record. It does not say how often PBS measures."""
     server = next(iter(records(reply).values()), {})
-    return pbs_values.count(server.get("max_array_size", "")) or 10_000
+    return Settings(
+        longest_array=pbs_values.count(server.get("max_array_size", "")) or 10_000,
+        sample_seconds=1,
+        why_unmeasured="the job was too short for PBS to measure, or has not run",
+        remark_on_peaks="PBS measures now and then, and can miss a brief peak.",
+        remark_on_several_nodes="It keeps only the sum over all chunks, so the peak here is their "
+        "average.",
+    )

@@ -1,1 +1,1 @@
-"""Slurm: read a script (script), ask (commands), understand (replies)."""
+"""Slurm. slurm_scheduler.py joins the other files into a `Scheduler`, so start there."""

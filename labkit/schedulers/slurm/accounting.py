@@ -2,18 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
 
 from labkit.model import units
 from labkit.model.records import Status, Step, Usage
-from labkit.schedulers.slurm.slurm_replies import shell_exit_code
 
 Row = dict[str, str]
 
 
 def _rows(reply: str) -> list[Row]:
-    """A column that was not asked for is empty."""
+    """Split a table into rows, keyed by its header. A column that it lacks reads as empty."""
     header, *lines = reply.splitlines() or [""]
     names = header.split("|")
     return [defaultdict(str, zip(names, line.split("|"), strict=False)) for line in lines if line]
@@ -37,7 +34,7 @@ def usage(reply: str) -> list[Usage]:
     rows: dict[str, list[Row]] = defaultdict(list)
     for row in _rows(reply):
         rows[row["JobID"].partition(".")[0]].append(row)
-    return [_with_steps(_usage(job), map(_step, steps)) for job, *steps in rows.values()]
+    return [_usage(job).with_steps(map(_step, steps)) for job, *steps in rows.values()]
 
 
 def _usage(job: Row) -> Usage:
@@ -86,36 +83,8 @@ def running_steps(reply: str) -> dict[str, list[Step]]:
     return steps
 
 
-def with_running_steps(job: Usage, running: list[Step]) -> Usage:
-    """sacct has a step's figures only once it has ended. Until then they come from sstat."""
-    now = {step.name: step for step in running}
-
-    def updated(step: Step) -> Step:
-        live = now.get(step.name, step)
-        return replace(
-            step,
-            tasks=live.tasks,
-            cpu_seconds=live.cpu_seconds,
-            largest_task_bytes=live.largest_task_bytes,
-            memory_bytes=max(live.memory_bytes, live.largest_task_bytes),
-        )
-
-    return _with_steps(job, map(updated, job.steps))
-
-
-def _with_steps(job: Usage, steps: Iterable[Step]) -> Usage:
-    steps = tuple(steps)
-    return replace(
-        job,
-        steps=steps,
-        # TotalCPU misses the children of a killed job, which the samples did see.
-        cpu_seconds=max(job.cpu_seconds or 0, sum(step.cpu_seconds for step in steps)) or None,
-        peak_memory_bytes=max((step.memory_bytes for step in steps), default=0) or None,
-    )
-
-
 def _request(text: str, cpus: int, nodes: int) -> int | None:
-    """Before 21.08, ReqMem ends in n for each node or c for each CPU. Later it is the total."""
+    """The total bytes in ReqMem. Before 21.08 it ends in n for each node or c for each CPU."""
     return _size(text) * {"n": nodes, "c": cpus}.get(text[-1:], 1) or None
 
 
@@ -137,3 +106,10 @@ def seconds(text: str) -> float | None:
         return None
     fields = enumerate(reversed(found[2].split(":")))
     return int(found[1] or 0) * units.DAY + sum(float(f) * 60.0**place for place, f in fields)
+
+
+def shell_exit_code(text: str) -> int:
+    """Turn Slurm's code:signal into one number, which is 128 plus the signal for a killed job."""
+    code, _, signal = text.partition(":")
+    signal = "9" if signal == "125" else signal  # no real signal: Slurm's mark for out of memory
+    return 128 + int(signal) if int(signal) else int(code)

@@ -6,8 +6,6 @@ import shlex
 from collections.abc import Iterable
 
 from labkit.errors import BadInput
-from labkit.model.script import Script
-from labkit.schedulers.slurm import sbatch_values
 
 # A name may itself contain |, so it always comes last.
 _QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%V|%j'"
@@ -32,24 +30,18 @@ def check_id(job_id: object) -> str:
     return text
 
 
-def tasks_in(job_id: str) -> int:
-    """An array's waiting tasks share one row: 12_[3-9%2] stands for seven."""
-    indices = re.search(r"\[([0-9,:-]+)", job_id)
-    return sbatch_values.array_size(indices[1]) if indices else 1
-
-
 def submit(script_file: str, options: Iterable[str] = ()) -> str:
     file = f"./{script_file}" if script_file[0] == "-" else script_file
     return shlex.join(["sbatch", *options, file])
 
 
 def test_only(script: str) -> str:
-    """Through a pipe, so that a check leaves no file on the site."""
+    """Let sbatch judge a script's text. It is piped in, so that no file is left on the site."""
     return _piped(script, "sbatch --test-only")
 
 
 def syntax_only(script: str) -> str:
-    """bash -n reads and runs nothing, so it would miss a script's own `shopt -s extglob`."""
+    """Let bash check a script's syntax. -n runs no `shopt -s extglob`, so that is switched on."""
     return _piped(script, "LC_ALL=C bash -n -O extglob")
 
 
@@ -79,61 +71,16 @@ def accounting(ids: Iterable[str]) -> str:
     return f"sacct --jobs={jobs} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
 
 
-def submissions(job_id: str) -> list[str]:
-    """When jobs with this id were submitted: ask the controller, or else the accounts."""
-    rows = f"sacct --jobs={shlex.quote(job_id)} --duplicates -X --parsable2 --format=Submit,State"
-    return [show_job(job_id), rows]
+def submit_times(job_id: str) -> str:
+    """When each job that ever had this id was submitted."""
+    return f"sacct --jobs={shlex.quote(job_id)} --duplicates -X --parsable2 --format=Submit,State"
 
 
 def running_steps(own_ids: Iterable[str]) -> str:
-    """These must be plain numbers: for one task of an array, sstat answers with all of them."""
+    """Ask sstat about running jobs. Give plain numbers: for 12_3 it lists the whole array."""
     jobs, fields = shlex.quote(",".join(own_ids)), "JobID,NTasks,MaxRSS,TRESUsageInTot"
     return f"sstat --jobs={jobs} --allsteps --parsable2 --noconvert --format={fields}"
 
 
 def work_folder(job_id: str) -> str:
     return f"sacct --jobs={shlex.quote(job_id)} -X --noheader --parsable2 --format=WorkDir"
-
-
-def logs_in_details(details: dict[str, str]) -> list[str]:
-    """Shell patterns for the logs that scontrol names. Older releases leave %4j or %N in them."""
-    known = {"%": "%", "j": details["JobId"], "A": details.get("ArrayJobId", details["JobId"])}
-    known |= {"a": details["ArrayTaskId"]} if "ArrayTaskId" in details else {}
-    return [_expand(details[key], known) for key in ("StdOut", "StdErr") if key in details]
-
-
-def likely_logs(folder: str, ids: Iterable[str]) -> list[str]:
-    """Shell patterns for files with a job's id in their name, in its folder or in logs/."""
-    names = [f"{start}{shlex.quote(i)}" for i in sorted(ids) for start in ("", "*[!0-9]")]
-    endings = "{.out,.err,.log,.txt}"
-    return [f"{shlex.quote(folder)}/{{,log*/}}{name}{endings}" for name in names]
-
-
-def log_patterns(script: Script, job_id: str, default_name: str) -> list[str]:
-    """Shell patterns for a job's log files: --output, and --error if it has one of its own."""
-    is_array = script.request.array is not None
-    known = {"%": "%", "x": script.request.name or default_name, "A": job_id}
-    if not is_array:  # each task of an array has an id of its own
-        known["j"] = job_id
-    output = script.options.get("output") or ("slurm-%A_%a.out" if is_array else "slurm-%j.out")
-    files = dict.fromkeys([output, script.options.get("error") or output])
-    folder = script.options.get("chdir") or "."
-    return [
-        ("" if file.startswith("/") else f"{shlex.quote(folder)}/") + _expand(file, known)
-        for file in files
-    ]
-
-
-def _expand(pattern: str, known: dict[str, str]) -> str:
-    """Fill in %j and its kin. What only the node knows, such as %N, becomes a wildcard."""
-    if "\\" in pattern:  # Slurm's switch for "replace nothing"
-        return shlex.quote(pattern.replace("\\", ""))
-    parts = []
-    for width, letter, plain in re.findall(r"%([0-9]{0,9})([%AaJjNnbrSstux])|(%|[^%]+)", pattern):
-        if letter and letter not in known:
-            parts.append("*")
-        elif letter in ("A", "a", "j"):
-            parts.append(known[letter].zfill(min(int(width or 0), 10)))
-        else:
-            parts.append(shlex.quote(known[letter] if letter else plain))
-    return "".join(parts)

@@ -7,16 +7,13 @@ from dataclasses import replace
 
 from labkit.model import units
 from labkit.model.records import Hardware, Node, NodeLoad, Partition, Status
+from labkit.model.replies import JobDetails, Settings
+from labkit.schedulers.slurm import accounting, log_names
 from labkit.schedulers.slurm.gres import count_gres
 
 _FIELD = r"([^|\n]*)\|"
 _MOMENT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _QUEUE_ROW = re.compile(rf"(?m)^(?=\d){_FIELD * 4}(?:({_MOMENT})\|)?(.*)")
-
-
-def controller_is_down(message: str) -> bool:
-    signs = ("Unable to contact slurm controller", "Munge encode failed", "Socket timed out")
-    return any(sign in message for sign in signs)
 
 
 def job_id(reply: str) -> str | None:
@@ -26,6 +23,7 @@ def job_id(reply: str) -> str | None:
 
 
 def queue(reply: str) -> list[Status]:
+    """The rows of squeue."""
     return [
         Status(job, name, state, "" if reason == "None" else reason, nodes, submitted=submitted)
         for job, state, nodes, reason, submitted, name in _QUEUE_ROW.findall(reply)
@@ -33,7 +31,7 @@ def queue(reply: str) -> list[Status]:
 
 
 def shows_a_later_job(reply: str, submitted: str) -> bool:
-    """A later time of submission means another job, unless a requeue has reset that time."""
+    """Whether the reply is about a later job with the same id. A requeue also resets the time."""
     moments = re.findall(rf"(?m)^(?: +SubmitTime=)?({_MOMENT})", reply)
     cut_short = rf"^{re.escape(submitted)}\|(REQUEUED|NODE_FAIL|PREEMPTED|RESIZING)"
     was_requeued = re.search(rf"(?m)^ +Requeue=\d Restarts=[1-9]|{cut_short}", reply)
@@ -42,16 +40,12 @@ def shows_a_later_job(reply: str, submitted: str) -> bool:
 
 def exit_code(reply: str) -> int | None:
     """The worst exit code in a reply of `scontrol show job`."""
-    return max(map(shell_exit_code, re.findall(r"(?m) ExitCode=(\d+:\d+)", reply)), default=None)
-
-
-def shell_exit_code(text: str) -> int:
-    code, _, signal = text.partition(":")
-    signal = "9" if signal == "125" else signal  # no real signal: Slurm's mark for out of memory
-    return 128 + int(signal) if int(signal) else int(code)
+    codes = re.findall(r"(?m) ExitCode=(\d+:\d+)", reply)
+    return max(map(accounting.shell_exit_code, codes), default=None)
 
 
 def hardware(reply: str) -> Hardware:
+    """The partitions in sinfo's reply, which has a row for each node of each partition."""
     nodes: dict[str, list[Node]] = defaultdict(list)
     limits = {}
     for line in reply.splitlines():
@@ -83,6 +77,7 @@ def _partition(name: str, nodes: list[Node], max_time: str, max_nodes: str) -> P
 
 
 def node_loads(reply: str) -> list[NodeLoad]:
+    """What is free on each node, from sinfo's totals and the amounts in use."""
     loads = []
     for line in reply.splitlines():
         name, partition, state, cpus, memory, memory_used, gres, gres_used = line.split("|")
@@ -107,8 +102,25 @@ def node_loads(reply: str) -> list[NodeLoad]:
     return loads
 
 
-def job_details(reply: str) -> dict[str, str]:
-    """The first job in `scontrol show job`. A name or a path runs to the end of its line."""
+def job_details(reply: str) -> JobDetails:
+    """The first job in a reply of `scontrol show job`."""
+    fields = job_fields(reply)
+    if "JobId" not in fields:
+        return JobDetails()
+    log = fields.get("StdOut", "")
+    return JobDetails(
+        own_id=fields["JobId"],
+        exit_code=fields.get("ExitCode", ""),
+        worst_exit_code=exit_code(reply),
+        run_seconds=accounting.seconds(fields.get("RunTime", "")) or 0,
+        memory_bytes=accounting.memory_in(fields.get("TRES", "")),
+        log_patterns=tuple(log_names.logs_in_details(fields)),
+        log_while_running="" if log == "/dev/null" else log,
+    )
+
+
+def job_fields(reply: str) -> dict[str, str]:
+    """That job's KEY=value pairs. A name or a path may hold spaces, and runs to its line's end."""
     first = reply.partition("\n\n")[0]
     head, _, rest = first.partition("\n")
     head, _, name = head.partition(" JobName=")
@@ -117,6 +129,11 @@ def job_details(reply: str) -> dict[str, str]:
         if found := re.search(rf" (?:Alloc)?{key}=(\S+)", rest):
             details[key] = found[1]
     return details | dict(re.findall(r"(?m)^ +(WorkDir|StdOut|StdErr)=(.+)", rest))
+
+
+def settings(configuration: str) -> Settings:
+    """What labkit needs from `scontrol show config`."""
+    return Settings(array_limit(configuration), sample_seconds(configuration))
 
 
 def sample_seconds(configuration: str) -> int | None:
@@ -134,4 +151,5 @@ def array_limit(configuration: str) -> int:
 
 
 def version(reply: str) -> tuple[int, ...]:
+    """(22, 5) for "slurm-wlm 22.05.8"."""
     return tuple(map(int, re.findall("[0-9]+", reply)[:2]))

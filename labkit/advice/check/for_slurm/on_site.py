@@ -1,19 +1,25 @@
-"""Join what a script says with what the site says. The site's own sbatch has the last word."""
+"""Check a Slurm script with the site's help. The site's own sbatch has the last word."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from labkit.advice.check.findings import Finding, in_order, note, warning
+from labkit.advice.check.findings import Check, Finding, in_order, note, warning
+from labkit.advice.check.for_slurm.directive_mistakes import log_folders
+from labkit.advice.check.for_slurm.repair import repaired
 from labkit.advice.check.for_slurm.without_site import (
     findings_in,
     gpu_partition_unused,
     missing_log_folders,
 )
-from labkit.advice.explain.causes import Cause
+from labkit.advice.explain.causes import Cause, causes_in_reply
+from labkit.jobs.session import Session
 from labkit.model.limits import limit_problems
 from labkit.model.records import Hardware
 from labkit.model.script import Script
+from labkit.schedulers.interface import Query
+from labkit.schedulers.slurm import slurm_commands, slurm_replies
 
 # For each of Job's fields: the code of a request past the limit, and the options that may ask.
 _LIMITS = {
@@ -34,8 +40,14 @@ _BLAMED = {"account": "account", "qos": "qos", "gres": "gres", "feature": "const
 _BLAMED |= {"array": "array", "dependency": "dependency", "reservation": "reservation"}
 
 
+MAKES_LOG_FOLDERS = (23, 2)  # the first release of Slurm that does
+_FOR_BASH = re.compile(r"#!.*\bbash\b[^\r\n]*\n")  # with CR, the line ends are the mistake
+
+
 @dataclass(frozen=True)
 class SiteAnswer:
+    """What the site said when it was asked about a script."""
+
     hardware: Hardware
     accepted: bool  # by sbatch --test-only
     words: str  # its reply
@@ -45,7 +57,37 @@ class SiteAnswer:
     whole_node_by_default: bool = False
 
 
+def check_on_site(session: Session, script: Script, text: str) -> Check:
+    """Ask the site about its hardware, its folders and `sbatch --test-only`. Submits nothing."""
+    hardware = session.hardware()
+    options = map(shlex.quote, session.scheduler.account_options(script, session.site))
+    reply = session.run_after_set_up(" ".join([slurm_commands.test_only(text), *options]))
+    session.raise_if_down(reply)
+    words = reply.stderr.strip()
+    syntax = session.shell(slurm_commands.syntax_only(text)) if _FOR_BASH.match(text) else None
+    answer = SiteAnswer(
+        hardware=hardware,
+        accepted=reply.exit_code == 0,
+        words=words,
+        causes=causes_in_reply(words),
+        missing_folders=_missing_folders(session, script),
+        whole_node_by_default=session.site.whole_node_by_default,
+        bash_said=syntax.stderr if syntax else "",
+    )
+    findings = findings_on_site(script, text, answer)
+    return Check(findings, script.request, session.site.name, words, repaired(text) != text)
+
+
+def _missing_folders(session: Session, script: Script) -> list[str]:
+    folders = log_folders(script)
+    version = Query(slurm_commands.VERSION, slurm_replies.version)
+    if not folders or session.ask(version) >= MAKES_LOG_FOLDERS:
+        return []
+    return session.output_of(slurm_commands.missing_folders(folders)).splitlines()
+
+
 def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Finding, ...]:
+    """Join what reading the script finds with what the site said."""
     findings = findings_in(script, text)
     if answer.accepted:
         findings = [_overruled(f) if f.severity == "error" else f for f in findings]
@@ -68,7 +110,7 @@ def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Fin
 
 
 def _overruled(error: Finding) -> Finding:
-    """A site's plugins add options of their own, and releases differ."""
+    """Turn an error into a note: a site's plugins add options, and Slurm's releases differ."""
     message = f"This site's sbatch takes it, but another's may not. {error.message}"
     return note(error.line, error.code, message, error.fix)
 

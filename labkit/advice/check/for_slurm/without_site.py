@@ -1,4 +1,4 @@
-"""Find a script's mistakes by reading it. No cluster is needed."""
+"""Find a Slurm script's mistakes by reading it. No cluster is needed."""
 
 import os
 import re
@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 
 from labkit.advice.check.bash_mistakes import bash_mistakes
 from labkit.advice.check.findings import Check, Finding, errors_in, in_order, note, warning
-from labkit.advice.check.for_pbs import pbs_findings
 from labkit.advice.check.for_slurm.command_mistakes import command_mistakes, wants_gpu
 from labkit.advice.check.for_slurm.directive_mistakes import (
     directive_mistakes,
@@ -18,17 +17,13 @@ from labkit.advice.check.for_slurm.launch_mistakes import launch_mistakes
 from labkit.advice.check.for_slurm.repair import repaired
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, read_shell
 from labkit.model.script import Script
-from labkit.schedulers.interface import PBS, scheduler_named
 from labkit.text import quoted
 
 _NEARLY_BASH = re.compile(r"/(bin|usr/|user/bin/|bin\.)?bash|/bin/(bash/|bsh|bahs|bach|Bash)")
 
 
-def check_script(text: str, scheduler: str = "slurm") -> Check:
-    """The mistakes in a batch script's text. `Cluster.check` adds what only the site knows."""
-    script = scheduler_named(scheduler).parse_script(text)
-    if scheduler == "pbs":
-        return Check(pbs_findings(script, text), script.request, program=PBS.program)
+def check_offline(script: Script, text: str) -> Check:
+    """Check a script with no site to ask. Its log folders and its partition are guessed at."""
     partition = script.request.partition or ""
     guesses = [
         *missing_log_folders(script, os.path.isdir, certain=False),
@@ -38,15 +33,8 @@ def check_script(text: str, scheduler: str = "slurm") -> Check:
     return Check(findings, script.request, repairable=repaired(text) != text)
 
 
-def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
-    """Those that hold on every site, for showing beside a job without asking anything."""
-    find = pbs_findings if scheduler == "pbs" else findings_in
-    findings = in_order(find(scheduler_named(scheduler).parse_script(text), text))
-    return [finding for finding in findings if finding.severity == "warning"]
-
-
 def findings_in(script: Script, text: str) -> list[Finding]:
-    """What is wrong on every site."""
+    """The mistakes that are mistakes on every site."""
     errors = errors_in(script)
     if ends_lines_in_cr(text):
         message = "The lines end in CR alone, so sbatch sees one long line, and the job fails."
@@ -54,20 +42,21 @@ def findings_in(script: Script, text: str) -> list[Finding]:
     if "\0" in text or not text.strip():
         return errors
     wrong_lines = {finding.line for finding in errors if finding.code != "script-crlf"} - {1}
-    traps = _traps(script, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    mistakes = _accepted_mistakes(script, text.removeprefix("\ufeff").replace("\r\n", "\n"))
     # A request with a mistake in it is not the one that was meant, so style can wait.
     return errors + [
-        trap
-        for trap in traps
-        if trap.line not in wrong_lines and not (wrong_lines and trap.severity == "note")
+        mistake
+        for mistake in mistakes
+        if mistake.line not in wrong_lines and not (wrong_lines and mistake.severity == "note")
     ]
 
 
 def ends_lines_in_cr(text: str) -> bool:
+    """Whether the text has the line ends of an old Mac, which make it one long line to bash."""
     return "\r" in text and "\n" not in text
 
 
-def _traps(script: Script, text: str) -> Iterator[Finding]:
+def _accepted_mistakes(script: Script, text: str) -> Iterator[Finding]:
     lines = text.split("\n")
     shebang = lines[0] if text.startswith("#!") else "#!/bin/bash"
     yield from _interpreter(shebang)
@@ -93,6 +82,7 @@ def _interpreter(shebang: str) -> Iterator[Finding]:
 
 
 def gpu_partition_unused(script: Script) -> Iterator[Finding]:
+    """For a job in a GPU partition: warn if it asks for no GPU."""
     if not wants_gpu(script):
         message = "A GPU partition gives no GPU by itself, and this job asks for none."
         fix = "Add #SBATCH --gres=gpu:1, or choose a CPU partition."
@@ -102,7 +92,7 @@ def gpu_partition_unused(script: Script) -> Iterator[Finding]:
 def missing_log_folders(
     script: Script, exists: Callable[[str], bool], certain: bool
 ) -> Iterator[Finding]:
-    """Away from the site, an absolute path says nothing: it is another machine's."""
+    """Report log folders that do not exist. Unless `certain`, an absolute path is only a note."""
     for folder, line in log_folders(script).items():
         if not exists(folder):
             message = (

@@ -1,0 +1,99 @@
+"""Put a batch script on the site, run sbatch or qsub on it, and keep a receipt."""
+
+import functools
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from labkit.connection import Reply
+from labkit.connection.at_most_once import run_once
+from labkit.connection.shell import uses_modules
+from labkit.errors import JobRefused, LabkitError
+from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.receipts import Receipt, keep_receipt
+from labkit.jobs.results import fingerprints_command, fingerprints_in
+from labkit.jobs.session import Session
+from labkit.model.job import Job
+from labkit.schedulers.templates import render
+
+
+def save_script(session: Session, job: Job) -> Path:
+    """Write a job's batch script in the current folder, and return its path."""
+    return session.script_saver.save(job.name, render(job, session.site))
+
+
+def make_log_folder(session: Session, job: Job) -> None:
+    """Make the folder for a job's logs on the site, which neither PBS nor an older Slurm does."""
+    if job.log_folder:
+        session.output_of(f"mkdir -p {shlex.quote(job.log_folder)}")
+
+
+def send_script(session: Session, file: Path) -> str:
+    """Put a script where the site can read it, and return its name there."""
+    folder = session.connection.work_folder()
+    if not session.site.host and Path(folder) == Path.cwd():
+        return str(file)
+    session.connection.send(file.absolute().parent, [file.name], folder)
+    return file.name
+
+
+def submit(
+    session: Session, name: str, text: str, results: Sequence[str] = (), options: Sequence[str] = ()
+) -> Receipt:
+    """Submit the script that is on the site as `name`, and holds `text`.
+
+    If the scheduler does not take it, this raises JobRefused with the scheduler's own words.
+    """
+    scheduler = session.scheduler
+    script = scheduler.parse_script(text)
+    query = scheduler.submit(
+        name, script, [*scheduler.account_options(script, session.site), *options]
+    )
+    receipt = None
+    try:
+        with holding_ctrl_c():  # stopping halfway could leave a job whose id nobody knows
+            reply = _run(session, fingerprints_command(results) + query.command, text)
+            if not (job := query.read(reply.stdout)):
+                session.raise_if_down(reply)
+                raise JobRefused(reply.stderr or reply.stdout)
+            receipt = Receipt(
+                id=job.id,
+                name=script.request.name or Path(name).name,
+                script=text,
+                command=query.command,
+                there=session.connection.work_folder(),
+                here=Path.cwd(),
+                log_patterns=job.log_patterns,
+                results=list(results),
+                earlier_results=fingerprints_in(reply.stdout),
+            )
+            _keep(session, receipt)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(
+            f"Job {receipt.id} was submitted, and goes on. To pick it up: labkit wait {receipt.id}"
+            if receipt
+            else "The job may have been submitted. To see: labkit jobs --all"
+        )
+        raise
+    return receipt
+
+
+def _run(session: Session, command: str, script_text: str) -> Reply:
+    # A job inherits `module` from the shell that submits it, so that shell must export it.
+    export_module = "type module >/dev/null 2>&1 && export -f module"
+    exports = [export_module] if uses_modules(script_text) else []
+    run = functools.partial(session.run_after_set_up, exports=exports)
+    if not session.site.host:
+        return run(command)
+    return run_once(run, command, f"{session} {command} {script_text}")
+
+
+def _keep(session: Session, receipt: Receipt) -> None:
+    """Save the job's receipt. Slurm reuses job ids, so also record the submit time."""
+    keep_receipt(session.site, receipt)
+    if session.scheduler.reuses_ids:
+        with suppress(LabkitError):  # the job exists now, so the caller must get its id
+            tasks = session.ask(session.scheduler.queue(receipt.id))
+            receipt.submitted = max((task.submitted for task in tasks), default="")
+            keep_receipt(session.site, receipt)

@@ -1,0 +1,125 @@
+"""Slurm as a `Scheduler`: each method pairs a command with the function that reads its reply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from labkit.model import units
+from labkit.model.records import Hardware, NodeLoad, Status, Step, Usage
+from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
+from labkit.model.script import Script
+from labkit.schedulers.interface import Query, Scheduler, SiteKey
+from labkit.schedulers.slurm import (
+    accounting,
+    log_names,
+    sbatch_script,
+    site_keys,
+    slurm_commands,
+    slurm_replies,
+)
+
+if TYPE_CHECKING:  # only named here, so `labkit check --offline` need not load them
+    from labkit.model.job import Job
+    from labkit.model.site import Site
+
+
+class Slurm(Scheduler):
+    """Slurm, from release 22.05 on. `Scheduler` says what each method is for."""
+
+    title = "Slurm"
+    program = "sbatch"
+    version_command = slurm_commands.VERSION
+    down_signs = ("Unable to contact slurm controller", "Munge encode failed", "Socket timed out")
+    no_accounting_sign = "storage is disabled"
+    has_dry_run = True
+    reuses_ids = True
+    memory_option = "--mem"
+
+    def parse_script(self, text: str) -> Script:
+        return sbatch_script.parse_script(text)
+
+    def choose_template(self, name: str, job: Job, site: Site) -> tuple[str, dict[str, Any]]:
+        return name, {}
+
+    def request_lines(self, job: Usage, memory: int | None, seconds: int | None) -> list[str]:
+        return [
+            *([f"#SBATCH --mem={units.format_memory(memory)}"] if memory else []),
+            *([f"#SBATCH --time={units.format_time(seconds)}"] if seconds else []),
+        ]
+
+    def account_options(self, script: Script, site: Site) -> list[str]:
+        named = _account_and_qos(site).items()
+        return [f"--{name}={value}" for name, value in named if name not in script.options]
+
+    def account_exports(self, site: Site) -> list[str]:
+        return [
+            f"export {prefix}_{name.upper()}={value}"
+            for name, value in _account_and_qos(site).items()
+            for prefix in ("SBATCH", "SLURM", "SALLOC")  # srun reads the SLURM_ ones
+        ]
+
+    def check_id(self, job_id: object) -> str:
+        return slurm_commands.check_id(job_id)
+
+    def submit(self, file: str, script: Script, options: Sequence[str]) -> Query[Accepted | None]:
+        def read(reply: str) -> Accepted | None:
+            if job_id := slurm_replies.job_id(reply):
+                return Accepted(job_id, log_names.log_patterns(script, job_id, PurePath(file).name))
+            return None
+
+        return Query(slurm_commands.submit(file, options), read)
+
+    def cancel(self, ids: Sequence[str]) -> Query[str]:
+        return Query(slurm_commands.cancel(ids), str)
+
+    def queue(self, job_id: str | None = None) -> Query[list[Status]]:
+        command = slurm_commands.queue_of(job_id) if job_id else slurm_commands.QUEUE
+        return Query(command, slurm_replies.queue)
+
+    def accounting(self, ids: Sequence[str]) -> Query[Accounting]:
+        def read(reply: str) -> Accounting:
+            return Accounting(accounting.past_jobs(reply), accounting.usage(reply))
+
+        return Query(slurm_commands.accounting(ids), read)
+
+    def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:
+        # scontrol forgets a job minutes after its end. sacct keeps its folder, but not its logs.
+        def read_folder(reply: str) -> JobDetails:
+            ids = {job_id, usage.own_id if usage else job_id}
+            return JobDetails(log_patterns=log_names.likely_logs(reply.partition("\n")[0], ids))
+
+        from_sacct = Query(slurm_commands.work_folder(job_id), read_folder) if usage else None
+        command = slurm_commands.show_job(job_id)
+        return Query(command, slurm_replies.job_details, otherwise=lambda _: from_sacct)
+
+    def hardware(self) -> Query[Hardware]:
+        return Query(slurm_commands.HARDWARE, slurm_replies.hardware)
+
+    def node_loads(self) -> Query[list[NodeLoad]]:
+        return Query(slurm_commands.NODE_LOADS, slurm_replies.node_loads)
+
+    def settings(self) -> Query[Settings]:
+        return Query(slurm_commands.CONFIGURATION, slurm_replies.settings)
+
+    def running_steps(self, own_ids: Sequence[str]) -> Query[dict[str, list[Step]]]:
+        return Query(slurm_commands.running_steps(own_ids), accounting.running_steps)
+
+    def is_id_reused(self, job_id: str, submitted: str) -> Query[bool]:
+        read = partial(slurm_replies.shows_a_later_job, submitted=submitted)
+        from_sacct = Query(slurm_commands.submit_times(job_id), read)
+        return Query(slurm_commands.show_job(job_id), read, otherwise=lambda _: from_sacct)
+
+    def suggest_site_keys(
+        self, output_of: Callable[[str], str], hardware: Hardware, cpu_partition: str | None
+    ) -> list[SiteKey]:
+        return list(site_keys.suggested_keys(output_of, hardware, cpu_partition))
+
+
+def _account_and_qos(site: Site) -> dict[str, str]:
+    return {name: value for name, value in (("account", site.account), ("qos", site.qos)) if value}
+
+
+SCHEDULER = Slurm()
