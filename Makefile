@@ -72,7 +72,7 @@ venv:
 # A student's handout has this file only as far as here.
 
 .PHONY: grade has-submissions sample handout gradescope test quick hooks course lint lock bench
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,cluster advice ssh load grading))
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
@@ -117,10 +117,11 @@ hooks: $(ENV)/.tools ## Have git lint each commit, and show changes to notebooks
 course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
 	@$(RUN) -m tests.course $(ONLY)
 
-lint: $(ENV)/.tools ## Run ruff and mypy
+lint: $(ENV)/.tools ## Run ruff, mypy and import-linter
 	@$(RUN) -m ruff check .
 	@$(RUN) -m ruff format --check .
 	@$(RUN) -m mypy
+	@$(ENV)/bin/lint-imports --no-cache
 
 lock: $(ENV)/.course ## Move the lock files to the newest versions that the course allows
 	$(PIP) --quiet uv
@@ -130,13 +131,14 @@ lock: $(ENV)/.course ## Move the lock files to the newest versions that the cour
 record: $(ENV)/.course ## Record what a release offers and stores, for the tests (COMMIT=its id)
 	@$(RUN) -m tests.releases.record $(COMMIT) $(KEEP)
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, cluster, advice, ssh, load or grading; SITE=name for the ladder)
-	$(if $(filter-out ladder cluster advice ssh load grading,$(ONLY)),$(error ONLY is ladder, cluster, advice, ssh, load or grading))
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, start, cluster, advice, ssh, load or grading; SITE=name for the ladder)
+	$(if $(filter-out ladder start cluster advice ssh load grading,$(ONLY)),$(error ONLY is ladder, start, cluster, advice, ssh, load or grading))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
 	@$(RUN) -m benchmarks.pi_ladder $(if $(SITE),--site "$(SITE)") $(ARGS)
 endif
+	$(if $(filter start,$(BENCHMARKS)),@$(RUN) -m benchmarks.start_up)
 	$(if $(filter cluster,$(BENCHMARKS)),@$(RUN) -m benchmarks.practice_cluster)
 	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
 	$(if $(filter ssh,$(BENCHMARKS)),@$(RUN) -m benchmarks.remote_site)

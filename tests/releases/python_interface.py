@@ -5,6 +5,8 @@ A class is known only by the way to it, so a result's class may move or get anot
 """
 
 import ast
+import functools
+import importlib
 import inspect
 import pkgutil
 import re
@@ -21,7 +23,7 @@ import labkit
 MODULES = ("labkit", "labkit.exercises", "labkit.ladder", "labkit.montecarlo", "labkit.practice")
 SITE = "labkit.connect().site"
 # These take or give labkit's private types, so only their existence is promised.
-PRIVATE_CONSTRUCTORS = {"labkit.SubmittedJob"}
+PRIVATE_CONSTRUCTORS = {"labkit.SubmittedJob", "labkit.exercises.StudentFunction"}
 PRIVATE_RESULTS = {"Cluster.scheduler", "Cluster.watcher", "OwnExercise.exercise"}
 # The dashboard and the map are not exported, and the manual does not mention these methods.
 WIDGET_INSIDES = {"complain", "in_background", "receive", "say"}
@@ -108,7 +110,14 @@ def _attributes(cls, classes):
         if _is_public(cls, name):
             private = f"{cls.__name__}.{name}" in PRIVATE_RESULTS
             found = _describe_member(owner, member, {} if private else classes)
+            if _gives_itself(member):
+                found["gives"] = [_add_class(cls, classes)]
             yield name, found | _field_default(cls, name) | ({"gives": []} if private else {})
+
+
+def _gives_itself(member):
+    hint = inspect.isfunction(member) and inspect.signature(member).return_annotation
+    return hint in (typing.Self, "Self")
 
 
 def _is_public(cls, name):
@@ -124,7 +133,9 @@ def _members(cls):
     for owner in filter(_is_ours, reversed(cls.__mro__)):
         found = dict.fromkeys(vars(owner)) | _instance_attributes(owner)
         found |= inspect.get_annotations(owner)
-        found |= {name: value for name, value in vars(owner).items() if hasattr(value, "__get__")}
+        found |= {
+            name: value for name, value in [*vars(owner).items()] if hasattr(value, "__get__")
+        }
         members |= {name: (owner, member) for name, member in found.items()}
     return members
 
@@ -180,10 +191,22 @@ def _classes_in(hint, module):
 
 
 def _look_up(dotted, module):
-    found = sys.modules[module]
+    found = sys.modules[_imported_for_hints(module).get(dotted, module)]
     for word in dotted.split("."):
         found = getattr(found, word, None)
     return found
+
+
+@functools.cache
+def _imported_for_hints(module):
+    """Load what a module imports only under `if TYPE_CHECKING`, and say where each name is."""
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    blocks = [
+        n for n in tree.body if isinstance(n, ast.If) and "TYPE_CHECKING" in ast.unparse(n.test)
+    ]
+    imports = [n for block in blocks for n in block.body if isinstance(n, ast.ImportFrom)]
+    ours = [n for n in imports if n.module.startswith("labkit")]
+    return {a.name: importlib.import_module(n.module).__name__ for n in ours for a in n.names}
 
 
 def _is_ours(thing):
