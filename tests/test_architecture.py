@@ -63,7 +63,7 @@ def test_only_the_site_files_own_rules_ask_which_scheduler_it_is():
 def test_one_loop_waits_for_jobs():
     elsewhere = {
         "connection/at_most_once.py",  # between tries, after the connection has dropped
-        "montecarlo/ranks.py",  # for the first rank to print its error
+        "montecarlo/ranks.py",  # for the other ranks of an MPI program
         "practice/processes.py",  # for daemons to start and stop
         "widgets/form.py",  # for a double click to pass
     }

@@ -9,7 +9,7 @@ from labkit.cli.terminal import say
 
 @contextmanager
 def saying_what_goes_on() -> Iterator[None]:
-    """A notebook shows an interrupt's notes by itself. A terminal gets them from here."""
+    """On Ctrl-C, print the notes on what is still running. A notebook shows them by itself."""
     try:
         yield
     except KeyboardInterrupt as interrupt:

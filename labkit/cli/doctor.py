@@ -32,13 +32,14 @@ def doctor(
         if ok:
             yield from check_with_jobs(cluster, trials_for(cluster), minutes)
         else:
-            say("The remaining checks wait until that is mended.")
+            say("The remaining checks wait until that is fixed.")
 
     with reporting_errors(as_json):
         show_checks(all_checks(connect(site)), as_json)
 
 
 def show_checks(checks: Iterable["Checked"], as_json: bool) -> None:
+    """Print each check as it finishes, and exit with status 1 if any has failed."""
     done = []
     for check in checks:
         done.append(check)

@@ -8,7 +8,7 @@ from labkit.schedulers.job_variables import submitted_from
 
 
 def tunnel(login_node: str | None, is_practice: bool) -> tuple[list[str], dict[str, str], str]:
-    """JupyterLab's options, its variables, and what the student must do on their own computer."""
+    """Return JupyterLab's options and variables, and the steps for the student's own computer."""
     node = "127.0.0.1" if is_practice else socket.gethostname()  # practice nodes are this machine
     with socket.create_server((node, 0)) as free:
         port = free.getsockname()[1]

@@ -88,6 +88,7 @@ def submit(
 
 
 def show_end(job: SubmittedJob, wait: bool, as_json: bool) -> None:
+    """Print how a submitted job is doing. With `wait`, wait for it and print its output."""
     if wait:
         _wait(job)
     status, output = job.status(), job.output() if wait else ""
@@ -156,6 +157,6 @@ def cancel(
 
 
 def _spellings(job_id: str) -> set[str]:
-    """The ways to name a job, or the array that it is part of."""
+    """The ids by which a user may name this job, or the array that it is part of."""
     whole = {job_id, parent_id(job_id)}
     return {str(job_number(job_id)), *whole, *(each.partition(".")[0] for each in whole)}

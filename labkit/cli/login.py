@@ -33,12 +33,13 @@ def login(
 
 
 def ask_for_the_user(site: Site) -> None:
-    """Once, since a class's site file cannot know each student's name."""
+    """Ask for the user name, unless it is known. A class's site file cannot hold it."""
     if site.host and not given_user(site):
         remember_user(site, typer.prompt(f"Your user name on {site.host}", user_on(site)).strip())
 
 
 def log_in(site: Site) -> str:
+    """Open the shared SSH connection unless it is open, and return a sentence on how it went."""
     if not site.host:
         return f"The site {site.name} is this machine, so no login is needed."
     client = SshClient(site)
@@ -55,6 +56,7 @@ def log_in(site: Site) -> str:
 
 
 def remember_user(site: Site, user: str | None) -> None:
+    """Save the user's name on this site's host in their preferences."""
     if user and not site.host:
         raise BadInput(f"The site {site.name} is this machine. Name yours, as in --site site.toml")
     if user and site.host:

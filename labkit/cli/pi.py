@@ -12,7 +12,7 @@ from labkit.montecarlo.ranks import is_first_copy
 
 
 def _number(meaning: str) -> Any:
-    """Taken as text, because Typer's own integers do not allow 1e8."""
+    """An option for a number. It is taken as text, because Typer's integers do not allow 1e8."""
     return typer.Option(help=meaning, metavar="NUMBER")
 
 

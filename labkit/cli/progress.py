@@ -18,7 +18,7 @@ SECONDS_BETWEEN_BARS = 0.1
 def showing_progress(
     wanted: bool | None, doing: str = "Counting", things: str = "samples"
 ) -> Iterator[Progress]:
-    """By default a bar on a terminal, and nothing in a log. A log that wants it gets lines."""
+    """Yield a function that shows progress: a bar on a terminal, and lines in a log if `wanted`."""
     wanted = sys.stderr.isatty() if wanted is None else wanted
     display = _bar(doing) if wanted and sys.stderr.isatty() else nullcontext(_lines(things))
     with remembering_ctrl_c() as stop_if_pressed, display as show:
@@ -32,7 +32,7 @@ def showing_progress(
 
 
 def _lines(things: str) -> Progress:
-    """A line for each tenth, so that the longest run cannot fill a log."""
+    """Print a line for each tenth of the work, so that even a long run cannot fill a log."""
     shown = 0
 
     def show(done: int, total: int) -> None:

@@ -105,7 +105,7 @@ def run(
 
 
 def _read_words(words: list[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """Typer has no option that takes two values and may be repeated."""
+    """Pick out the notebook, -p and --sweep. Typer cannot repeat an option with two values."""
     notebooks, parameters, sweep = [], dict[str, Any](), dict[str, Any]()
     while words:
         if (word := words.pop(0)) in _PAIRS:

@@ -33,7 +33,7 @@ InputsOption = Annotated[
 
 
 def say(message: str) -> None:
-    """Progress and advice go to stderr, so that stdout can be piped."""
+    """Print progress or advice. It goes to stderr, so that stdout can be piped."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -42,6 +42,7 @@ def print_json(value: dict[str, Any]) -> None:
 
 
 def print_table(headers: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print rows in aligned columns."""
     from rich.console import Console
     from rich.table import Table
 

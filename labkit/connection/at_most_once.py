@@ -1,6 +1,7 @@
-"""Run a command on the site at most once, however often the line drops and it is sent again.
+"""Run a command on the site at most once, even if the SSH connection drops and it is sent again.
 
-The site keeps a receipt. Whoever makes its folder runs the command, and everyone reads the result.
+Each command gets a token, and a folder of that name on the site. Only the try that makes the folder
+runs the command. It saves the reply there, and any later try reads that.
 """
 
 import hashlib
@@ -18,7 +19,7 @@ from labkit.files.whole_writes import write_whole
 PAUSES = (0, 1, 3)  # before each try
 NO_RESULT = 253
 
-_WITH_A_RECEIPT = """\
+_AT_MOST_ONCE = """\
 receipt=.labkit/{token}
 mkdir -p .labkit || exit 1
 if mkdir "$receipt" 2>/dev/null; then
@@ -38,16 +39,20 @@ cat "$receipt/out"; cat "$receipt/err" >&2; exit "$(cat "$receipt/status")"
 
 
 class MaybeSubmitted(SiteUnreachable):
-    """The line dropped, and nobody knows yet whether the command ran."""
+    """The connection dropped, and it is not yet known whether the command ran."""
 
 
 def run_once(run: Callable[[str], Reply], command: str, what: str) -> Reply:
-    """`what` tells this submission from any other, so that a later call can take up its receipt."""
+    """Run `command` through `run`, and try again if the connection drops.
+
+    `what` describes the submission. If every try fails, a later call with the same `what` uses the
+    same token, and so finds the first job instead of making a second.
+    """
     note = labkit_home() / "unanswered" / hashlib.sha256(ascii(what).encode()).hexdigest()[:32]
     token = _take(note) or secrets.token_hex(8)
     try:
         reply = _keep_trying(
-            run, _WITH_A_RECEIPT.format(token=token, command=command, no_result=NO_RESULT)
+            run, _AT_MOST_ONCE.format(token=token, command=command, no_result=NO_RESULT)
         )
     except (SiteUnreachable, KeyboardInterrupt):
         with suppress(LabkitError):

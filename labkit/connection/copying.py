@@ -10,7 +10,7 @@ from typing import IO
 
 from labkit.errors import CommandFailed
 
-# tar takes a stream that ends between two files for a whole one. So this goes last.
+# A file of this name goes last, since tar cannot tell a stream that was cut between two files.
 _LAST = ".labkit-complete"
 
 # On the site: unpack beside the target, and move the files in only when all have come.
@@ -27,6 +27,7 @@ done
 
 
 def pack(here: Path, names: Sequence[str], stream: IO[bytes]) -> None:
+    """Write the files to a stream as a tar archive, which ends in a mark that it is whole."""
     with tarfile.open(
         fileobj=stream, mode="w|", dereference=True, format=tarfile.GNU_FORMAT
     ) as tar:
@@ -36,7 +37,7 @@ def pack(here: Path, names: Sequence[str], stream: IO[bytes]) -> None:
 
 
 def unpack(stream: IO[bytes], names: Sequence[str], folder: Path) -> None:
-    """Only plain files and folders, and only those that were asked for."""
+    """Unpack a tar stream into a folder: only plain files and folders that were asked for."""
     asked = set(map(PurePosixPath, names))
     with tarfile.open(fileobj=stream, mode="r|") as tar:
         for member in tar:
@@ -52,7 +53,7 @@ def unpack(stream: IO[bytes], names: Sequence[str], folder: Path) -> None:
 
 
 def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
-    """Each file or folder keeps its path below `source`. `target` is a draft, or a new folder."""
+    """Copy files or folders into `target`, each with the path that it has below `source`."""
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         if (source / name).is_dir():
@@ -63,7 +64,7 @@ def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
 
 @contextmanager
 def arriving_in(folder: Path) -> Iterator[Path]:
-    """A place to copy into. Its files move to `folder` only if the block ends well."""
+    """Yield a temporary folder. Its files move to `folder` if the block ends without an error."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".labkit-", dir=folder) as name:
@@ -77,7 +78,7 @@ def arriving_in(folder: Path) -> Iterator[Path]:
 
 
 def cause_of(error: OSError) -> str:
-    """copytree goes on after a failure, and then lists (source, target, cause) for each."""
+    """The reason for a failed copy. copytree reports a list of failures, so take its first."""
     is_a_list = isinstance(error, shutil.Error) and isinstance(error.args[0], list)
     return str(error.args[0][0][2] if is_a_list else error)
 

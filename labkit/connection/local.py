@@ -9,11 +9,13 @@ from labkit.model.site import Site
 
 
 class LocalConnection:
+    """Runs commands in a bash on this machine. `Connection` says what each method is for."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
 
     def work_folder(self) -> str:
-        """The current folder, as for sbatch itself, unless the site names another."""
+        """The current folder, as for sbatch itself, unless the site file names another."""
         if self.site.work_folder is None:
             return str(Path.cwd())
         return str(Path.home() / Path(self.site.work_folder).expanduser())

@@ -35,12 +35,16 @@ done
 
 @dataclass(frozen=True)
 class Reply:
+    """What a command printed, and the status with which it ended."""
+
     exit_code: int
     stdout: str
     stderr: str
 
 
 class Connection(Protocol):
+    """The way to a site's login node. There are two: local.py and ssh.py."""
+
     def work_folder(self) -> str:
         """Where jobs run, as a path that the site understands."""
 
@@ -55,11 +59,12 @@ class Connection(Protocol):
 
 
 def uses_modules(commands: str) -> bool:
+    """Whether the commands call `module` or `ml`, which may exist only in a login shell."""
     return may_need("module", commands) or may_need("ml", commands)
 
 
 def preamble(site: Site, folder: str, commands: str = "") -> str:
-    """Lines that leave bash in `folder`, and able to run `commands`."""
+    """Lines of bash that find the programs which `commands` needs, and then enter `folder`."""
     path = "".join(f"{shlex.quote(entry)}:" for entry in site.path)
     needed = scheduler_named(site.scheduler).program
     if uses_modules(commands):
@@ -74,11 +79,12 @@ def preamble(site: Site, folder: str, commands: str = "") -> str:
 
 
 def with_set_up(set_up: Sequence[str], commands: str) -> str:
-    """What `module load` prints must not be taken for the commands' answer."""
+    """Put set-up lines before the commands. What they print goes to stderr, not into the answer."""
     return "\n".join(["{ :", *set_up, "} >&2", commands])
 
 
 def bash_script(site: Site, folder: str, commands: str) -> str:
+    """The whole script that a connection feeds to bash in order to run `commands` in `folder`."""
     # Without the redirection, srun would swallow the rest of this script.
     return f"{preamble(site, folder, commands)}(eval {shlex.quote(commands)}) </dev/null\n"
 
@@ -87,7 +93,10 @@ def bash_script(site: Site, folder: str, commands: str) -> str:
 def started(
     command: Sequence[str], stdout: int | IO[bytes], stderr: int | IO[bytes]
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """With no terminal, so that nothing can wait at a prompt. An error ends all that it began."""
+    """Start a program with no terminal, so that it cannot wait at a prompt.
+
+    If the block raises, as on Ctrl-C, the program and all that it started are ended.
+    """
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -105,7 +114,7 @@ def started(
 
 
 def run_program(command: Sequence[str], script: str, timeout: float | None = None) -> Reply:
-    """Feed `script` to a program."""
+    """Run a program with `script` as its input, and return what it printed."""
     try:
         with started(command, subprocess.PIPE, subprocess.PIPE) as process:
             said = process.communicate(script.encode(errors="surrogateescape"), timeout)

@@ -24,6 +24,8 @@ _WANTS_A_PERSON = re.compile("Permission denied|Host key verification failed|Too
 
 
 class SshConnection:
+    """Runs commands in a bash on the login node. `Connection` says what each method is for."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self.client = SshClient(site)
@@ -40,7 +42,7 @@ class SshConnection:
         stdout, stderr = (text.split(_START, 1)[-1] for text in (reply.stdout, reply.stderr))
         return Reply(reply.exit_code, stdout, stderr)
 
-    # Files travel as tar, not sftp, which a start-up file breaks by printing one word.
+    # Files are copied with tar, because sftp breaks if a shell's start-up file prints anything.
 
     def send(self, here: Path, names: Sequence[str], there: str) -> None:
         if not names:
@@ -104,7 +106,11 @@ class SshConnection:
 
 
 def _framed(script: str) -> str:
-    """In one pair of braces, so that bash reads all of it first, and runs none of half a script."""
+    """Wrap a script so that its output is marked, and so that bash runs all of it or none.
+
+    bash reads a block in braces to its end before it starts, so a script that a dropped connection
+    has cut short does nothing.
+    """
     return (
         f"{{\nprintf %s '{_START}'; printf %s '{_START}' >&2\n{script}"
         # sbatch also ends with 255 at times, which must not pass for a broken connection.

@@ -1,4 +1,4 @@
-"""The command line of the system's SSH client, and the login that all of labkit's calls share."""
+"""Build the command lines for the system's ssh, and manage the login that they all share."""
 
 import getpass
 import hashlib
@@ -18,22 +18,25 @@ KEEP_OPEN = "12h"  # after its last use
 
 
 def given_user(site: Site) -> str | None:
-    """The name that was given to labkit. Without one, ssh goes by its own config."""
+    """The user name that was given to labkit, if any. Without one, ssh uses its own config."""
     return os.environ.get("LABKIT_USER") or load_preferences().users.get(site.host or "")
 
 
 def user_on(site: Site) -> str:
+    """The name under which the user works on the site."""
     if site.host is None:
         return getpass.getuser()
     return given_user(site) or "".join(SshClient(site).settings().get("user", []))
 
 
 class SshClient:
+    """The system's ssh, set up for one site. A login is shared through ssh's ControlMaster."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
 
     def command(self, *remote: str) -> list[str]:
-        """A notebook cannot show a prompt, so this fails rather than wait at one."""
+        """The ssh command that runs `remote`. It never prompts, since a notebook cannot answer."""
         socket = self._socket()
         shared = (
             ["-oControlMaster=no", f"-oControlPath={socket}"] if socket and socket.exists() else []
@@ -44,7 +47,7 @@ class SshClient:
         ]
 
     def settings(self) -> dict[str, list[str]]:
-        """What ssh makes of the user's config for this host. It does not connect."""
+        """The options that ssh would use for this host, from `ssh -G`. It does not connect."""
         reply = run_program(self._ssh("-G", "-T"), "", timeout=30)
         if reply.exit_code:
             raise SiteUnreachable(f"ssh cannot read its settings:\n{reply.stderr.strip()}")
@@ -54,13 +57,15 @@ class SshClient:
         return found
 
     def is_logged_in(self) -> bool:
+        """Whether the shared login is open."""
         return self._tell_the_login("check")
 
     def log_out(self) -> bool:
+        """Close the shared login. Returns False if there was none."""
         return self._tell_the_login("exit")
 
     def log_in(self) -> bool:
-        """ssh asks its questions on the terminal itself, so no secret passes through labkit."""
+        """Open the shared login. ssh prompts on the terminal, so labkit sees no password."""
         sharing = []
         if socket := self._socket():
             socket.parent.mkdir(mode=0o700, exist_ok=True)
@@ -80,7 +85,7 @@ class SshClient:
         return run_program(self._ssh(f"-oControlPath={socket}", "-O", order), "", 30).exit_code == 0
 
     def _socket(self) -> Path | None:
-        """Always in /tmp: a socket's path must be short, and the same in terminals and kernels."""
+        """The shared login's socket. It is in /tmp, because a socket's path must be short."""
         if not CAN_SHARE:
             return None
         folder = Path(f"/tmp/labkit-ssh-{os.getuid()}")

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def _shell() -> Any:
-    """A background thread has no cell of its own, and its output would land in any other."""
+    """The running IPython, or None. Also None in a background thread, which has no cell."""
     if "IPython" in sys.modules and threading.current_thread() is threading.main_thread():
         return sys.modules["IPython"].get_ipython()
     return None
@@ -29,7 +29,7 @@ def show_after_cell(make: Callable[[], object]) -> None:
 
 @contextmanager
 def live_display() -> Iterator[Callable[[object], None]]:
-    """One place that is redrawn with each thing shown, and emptied at the end."""
+    """Yield a function that shows a thing in place of the last. The place is emptied at the end."""
     if not _shell():
         yield lambda _: None
         return

@@ -22,7 +22,7 @@ class NodeMap(cards.Shown):
     command: str  # the one that gave the figures
 
     def _partitions(self) -> list[tuple[str, list[NodeLoad]]]:
-        """A heading for each, and the nodes to show."""
+        """Each partition's heading, with the nodes to show under it."""
         partitions = defaultdict(list)
         for load in self.loads:
             partitions[load.partition].append(load)
@@ -63,7 +63,7 @@ def _heading(partition: str, loads: list[NodeLoad]) -> str:
 
 
 def _bars(load: NodeLoad) -> list[tuple[str, float, str]]:
-    """A label, the share that is taken, and what is free in words."""
+    """For each of a node's resources: a label, the share in use, and what is free in words."""
     node = load.node
     amounts = [
         ("CPUs", load.free_cpus, node.cpus, ""),

@@ -22,6 +22,7 @@ class Plotted(cards.Shown):
     """A result that a notebook shows as its plot, with its words below."""
 
     def plot(self) -> "Figure":
+        """The result as a Matplotlib figure."""
         raise NotImplementedError
 
     def description(self) -> str:
@@ -46,6 +47,7 @@ def _memory_axes() -> tuple["Figure", "Axes"]:
 
 
 def attempts(tried: Sequence[Attempt]) -> "Figure":
+    """A bar for each run's memory request, with a mark at the peak that was measured."""
     figure, axes = _memory_axes()
     for place, attempt in enumerate(tried):
         colour, hatch = _LOOKS[attempt.outcome]
@@ -66,6 +68,7 @@ def attempts(tried: Sequence[Attempt]) -> "Figure":
 def memory_over_time(
     job_id: str, samples: Sequence[tuple[float, int]], requested: int | None
 ) -> "Figure":
+    """A line of a job's memory over time, with a dashed line at its request."""
     figure, axes = _memory_axes()
     axes.plot(
         [when for when, _ in samples], [size / MIB for _, size in samples], "o-", label="in use"

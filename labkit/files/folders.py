@@ -18,19 +18,22 @@ def labkit_home() -> Path:
 
 
 def preferences_file() -> Path:
+    """The file that holds the user's default site and user names."""
     return labkit_home() / "preferences.toml"
 
 
 def sites_folder() -> Path:
+    """The folder of the site files that are known by name, such as `practice`."""
     return labkit_home() / "sites"
 
 
 def course_folder(name: Literal["notebooks", "slurm_templates"]) -> Path:
-    """A wheel carries these folders inside the package; a checkout has them beside it."""
+    """One of the course's folders: inside the package in a wheel, and beside it in a clone."""
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
 
 
 def example_sites() -> dict[str, Path]:
+    """The example site files that come with labkit, by name."""
     return {file.stem: file for file in sorted(PACKAGE.glob("site_setup/example_sites/*.toml"))}
 
 

@@ -11,6 +11,8 @@ TOO_LARGE = "This script is over 4 MiB, which Slurm refuses. Keep data in other 
 
 
 class ScriptSaver:
+    """Saves scripts, and remembers what it wrote, so that it overwrites only its own files."""
+
     def __init__(self) -> None:
         self._written: dict[Path, bytes] = {}
 
@@ -44,7 +46,7 @@ def read_script(file: Path) -> str:
 
 
 def text_bytes(file: Path) -> bytes:
-    """A picture or a program is refused, rather than judged line by line."""
+    """A script's bytes. A binary file, such as a picture or a program, raises BadInput."""
     content = _read_bytes(file)
     if b"\0" in content and not content.startswith(b"#!"):
         raise BadInput(

@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_toml(file: Path, model: type[Model], kind: str, **defaults: Any) -> Model:
-    """`kind` names the file in messages, as in "site file"."""
+    """Read a TOML file into a model. `kind` names the file in messages, as in "site file"."""
     try:
         if file.stat().st_size > LARGEST_FILE:
             raise BadInput(f"{file} is over 1 MiB, too large for a {kind}. Check the path.")

@@ -9,7 +9,7 @@ from types import FrameType
 
 @contextmanager
 def holding_ctrl_c() -> Iterator[None]:
-    """The first Ctrl-C waits for the block's end. A second does not, in case the block hangs."""
+    """Put off Ctrl-C until the block ends. A second press acts at once, in case the block hangs."""
     usual = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(usual):
         yield  # no KeyboardInterrupt can come here

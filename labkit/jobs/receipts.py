@@ -36,12 +36,13 @@ def _folder(site: Site) -> Path:
 
 
 def keep_receipt(site: Site, receipt: Receipt) -> None:
-    with suppress(LabkitError):  # the job exists now, and a full disk must not hide its id
+    """Save a receipt in labkit's own folder. A failure to save it is not an error."""
+    with suppress(LabkitError):  # the job exists now, so the caller must get its id
         write_whole(_folder(site) / f"{job_number(receipt.id)}.json", receipt.model_dump_json())
 
 
 def find_receipt(site: Site, job_id: str | None) -> Receipt:
-    """With no id, that of the latest job."""
+    """Load a job's receipt. With no id, load that of the latest job."""
     files = list(_folder(site).glob(f"{job_number(job_id) if job_id else '*'}.json"))
     if not files:
         which, other = (

@@ -29,6 +29,8 @@ _RANGE = "[0-9]{1,18}(-[0-9]{1,18}(:[0-9]{1,18})?)?"  # of an array's indices: f
 
 
 def matching(pattern: str, advice: str) -> AfterValidator:
+    """A validator that takes only text which matches `pattern`, and otherwise gives `advice`."""
+
     def validate(text: str) -> str:
         text = unicodedata.normalize("NFC", text)  # an accent may arrive apart from its letter
         if not re.fullmatch(pattern, text):
@@ -72,7 +74,7 @@ def _command(text: str) -> str:
 
 
 def _job_ids(jobs: object) -> tuple[str, ...]:
-    """One or several, each an id or a submitted job."""
+    """Turn one job or several, each given as an id or as a submitted job, into ids."""
     several = jobs if isinstance(jobs, list | tuple) else [jobs]
     return tuple(str(getattr(job, "id", job)) for job in several)
 
@@ -96,7 +98,10 @@ def _inside_the_work_folder(folder: str) -> str:
 
 
 def check_file_name(name: object) -> str:
-    """A path that means the same here and in the site's work folder."""
+    """Return a file's name if it is a path inside the current folder, or else raise ValueError.
+
+    Only such a path means the same here and in the site's work folder.
+    """
     path = PurePosixPath(str(name))
     if not path.parts:
         raise ValueError(f"{name!r} is this whole folder. Name the files or folders in it.")
@@ -208,10 +213,12 @@ class Job(Frozen):
         return shards
 
     def replace(self, **changes: Any) -> "Job":
+        """A copy of this job with some fields changed."""
         return Job(**{**self.model_dump(), **changes})
 
     @property
     def wants_gpu(self) -> bool:
+        """Whether the job asks for whole GPUs or for shards of one."""
         return bool(self.gpus or self.shards)
 
     @property

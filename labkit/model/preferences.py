@@ -1,4 +1,4 @@
-"""What is one person's own, and so not in the class's site file. It never holds a secret."""
+"""One user's own settings, which do not belong in a class's site file. They hold no secret."""
 
 from typing import Literal
 
@@ -23,5 +23,6 @@ class Preferences(BaseModel, defer_build=True):
 
 
 def load_preferences() -> Preferences:
+    """The saved preferences, or the defaults if none have been saved."""
     file = preferences_file()
     return read_toml(file, Preferences, "preferences file") if file.exists() else Preferences()

@@ -19,6 +19,8 @@ FAILED_STATES = ENDED_STATES - {"COMPLETED", "REVOKED"}
 
 @dataclass(frozen=True)
 class Node:
+    """One computer of a cluster."""
+
     name: str
     cpus: int
     memory_bytes: int
@@ -28,6 +30,7 @@ class Node:
 
     @property
     def in_service(self) -> bool:
+        """Whether the node can run jobs, even if it is full at the moment."""
         return self.state in ("idle", "mixed", "allocated", "completing", "planned")
 
 
@@ -45,6 +48,8 @@ class NodeLoad:
 
 @dataclass(frozen=True)
 class Partition:
+    """A group of nodes with limits of its own. PBS calls it a queue."""
+
     name: str
     is_default: bool
     nodes: tuple[Node, ...]
@@ -55,6 +60,8 @@ class Partition:
 
 @dataclass(frozen=True)
 class Hardware:
+    """A cluster's partitions, and through them its nodes."""
+
     partitions: tuple[Partition, ...]
 
     @property
@@ -71,27 +78,30 @@ class Hardware:
 
 @dataclass(frozen=True)
 class Status:
+    """How one job, or one task of an array, is doing."""
+
     id: str
     name: str
     state: str
     reason: str = ""  # why it waits
     nodes: str = ""
     exit_code: int | None = None  # as a shell gives it: 128 + the signal for a killed job
-    # Ids are used again, so it takes this moment, in UTC, to tell one job from another.
+    # The submit time, in UTC. Slurm reuses ids, and this tells one job from a later one.
     submitted: str = field(default="", compare=False, repr=False)
 
     @property
     def ended(self) -> bool:
+        """Whether the job has ended, well or badly."""
         return self.state in ENDED_STATES
 
 
 def job_number(job_id: str) -> int:
-    """12 for each of 12, 12_3 and 12[3].server."""
+    """The number in a job id: 12 for each of 12, 12_3 and 12[3].server."""
     return int(re.split(r"\D", job_id)[0])
 
 
 def parent_id(job_id: str) -> str:
-    """The whole of which a task is a part: 12 for 12_3 or 12+1, and 12[].pbs for 12[3].pbs."""
+    """The id of the job that a task is part of: 12 for 12_3 or 12+1, and 12[].pbs for 12[3].pbs."""
     return re.sub(r"^([0-9]+)\[[0-9]*\]", r"\1[]", re.sub(r"^([0-9]+)[_+].*", r"\1", job_id))
 
 
@@ -121,7 +131,7 @@ def combine(job_id: str, tasks: list[Status]) -> Status:
 
 @dataclass(frozen=True)
 class Step:
-    """The script itself, called "batch", or one srun. A figure that is missing is 0."""
+    """One step of a job: the script itself, called "batch", or an srun. A missing figure is 0."""
 
     name: str
     state: str
@@ -168,6 +178,7 @@ class Usage:
 
     @property
     def cpu_efficiency(self) -> float | None:
+        """The share of the time for which the job's CPUs were busy."""
         # Slurm counts elapsed time in whole seconds, which is too coarse for a very short job.
         if not (self.cpu_seconds and self.cpus) or self.elapsed_seconds < 3:
             return None
@@ -175,6 +186,7 @@ class Usage:
 
     @property
     def memory_efficiency(self) -> float | None:
+        """The job's peak memory as a share of what it requested."""
         if not (self.peak_memory_bytes and self.requested_memory_bytes):
             return None
         return self.peak_memory_bytes / self.requested_memory_bytes

@@ -36,7 +36,7 @@ def _ssh_option(option: str) -> str:
 
 
 class Limits(Frozen):
-    """What the form lets a student ask for, where that is less than the hardware has."""
+    """The most that the form lets a student ask for, where that is less than the hardware has."""
 
     nodes: Count | None = None
     tasks: Count | None = None
@@ -61,6 +61,8 @@ class Limits(Frozen):
 
 
 class Scratch(Frozen):
+    """Where a job finds fast temporary space on its node, and how it cleans up there."""
+
     folder: Annotated[str, matching(r'[^"`\n\\]+', "Write a path or a variable.")] = (
         "${TMPDIR:-/tmp}"
     )
@@ -154,14 +156,14 @@ class Site(Frozen):
         return (*lines, f'export PATH={in_bash(f"{self.environment}/bin")[:-1]}:$PATH"')
 
     def for_user(self, user: str) -> "Site":
-        """With one student's name in place of {user}."""
+        """A copy of the site with one student's name in place of each {user}."""
         if not re.fullmatch(r"\w[\w.@-]*", user):
             raise BadInput(f"{user!r} is not a user name. Give yours: labkit login --user NAME")
         return Site.model_validate_json(self.model_dump_json().replace("{user}", user))
 
 
 def in_bash(path: str) -> str:
-    """One word, in which only a leading ~/ has a meaning."""
+    """Quote a path as one word of bash. A leading ~/ still means the home folder."""
     escaped = re.sub(r'([$`"\\])', r"\\\1", path.removeprefix("~/"))
     return f'"$HOME/{escaped}"' if path.startswith("~/") else f'"{escaped}"'
 
@@ -184,6 +186,7 @@ def site_file(site: str | Path | None = None) -> Path:
 
 
 def load_site(site: str | Path | None = None) -> Site:
+    """Read a site, given its name or its file. With neither, read the user's default site."""
     file = site_file(site)
     found = read_toml(file, Site, "site file", name=file.stem)
     if found.templates:

@@ -1,4 +1,4 @@
-"""The files that a run takes along. It gets copies, which later edits cannot reach."""
+"""The files that a notebook's run takes along. They are copied, so later edits do not affect it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,13 +18,13 @@ _IMPORTED = re.compile(r"(?m)^[ \t]*(?:import|from|%run) +(\w+)")
 
 
 def place_of(notebook: Path) -> Path:
-    """Where it runs, below the current folder: beside itself, as in Jupyter."""
+    """The notebook's folder, relative to the current one. It runs there, as it does in Jupyter."""
     folder = notebook.resolve().parent
     return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else Path()
 
 
 def named_in(notebook: Any, values: Iterable[Any], place: Path) -> list[str]:
-    """What the code or a parameter may mean as a file: each text in quotes, and each module."""
+    """Names that may be files which the notebook needs: its quoted texts, and its imports."""
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
     texts = [*_IN_QUOTES.findall(code), *(f"{name}.py" for name in _IMPORTED.findall(code))]
     names = set()
@@ -35,6 +35,7 @@ def named_in(notebook: Any, values: Iterable[Any], place: Path) -> list[str]:
 
 
 def existing_files(names: list[str]) -> Iterator[str]:
+    """Those of the names that are files and not hidden, up to 100 MB in all."""
     room = MOST_BYTES_UNASKED
     for file in map(Path, names):
         is_hidden = any(part.startswith(".") for part in file.parts)  # such as .env, with its keys
@@ -44,6 +45,7 @@ def existing_files(names: list[str]) -> Iterator[str]:
 
 
 def check_inputs(names: Iterable[str]) -> None:
+    """Raise BadInput if an input that the user named cannot be sent."""
     for name in names:
         if name == RUNS:
             raise BadInput(f"{RUNS} would hold a copy of itself. Name the files in it.")
@@ -52,7 +54,7 @@ def check_inputs(names: Iterable[str]) -> None:
 
 
 def copy_inputs(names: Iterable[str], may_write: Iterable[str], target: Path) -> None:
-    """`may_write` are files that may not exist yet. Their folders are made, if they are here."""
+    """Copy the inputs into `target`, and make the folders for the files that it `may_write`."""
     target.mkdir()
     for name in may_write:
         if Path(name).parent.is_dir():

@@ -30,7 +30,7 @@ MOST_ROWS_SHOWN = 20
 
 
 class Plan(BaseModel):
-    """run.json. The node reads it too."""
+    """The content of run.json: which notebook to run, with which values. The node reads it too."""
 
     version: Literal[1] = 1
     notebook: str
@@ -52,6 +52,8 @@ class Plan(BaseModel):
 
 
 class NotebookRun(cards.Shown):
+    """A notebook that was submitted, once or as a sweep. `wait` fetches its results."""
+
     def __init__(
         self, folder: Path, plan: Plan, jobs: list[SubmittedJob], cluster: Cluster
     ) -> None:
@@ -66,9 +68,11 @@ class NotebookRun(cards.Shown):
 
     @property
     def id(self) -> str:
+        """The id of the run's first job."""
         return self.jobs[0].id
 
     def status(self) -> Status:
+        """One status for all of the run's jobs."""
         status = combine(self.id, [job.status() for job in self.jobs])
         is_whole = all(row["state"] == "COMPLETED" for row in self.rows)
         if self.rows and status.state in ("LOST", "COMPLETED"):  # the notebooks know best
@@ -101,7 +105,7 @@ class NotebookRun(cards.Shown):
         return self
 
     def _deliver(self) -> Iterator[str]:
-        """Copy to `out` and to the current folder. Yields what did not go as asked."""
+        """Copy the results to `out` and to the current folder, and yield a note on each problem."""
         point = self.folder / "points/0"
         copies = {self.out: self.folder / "table.csv" if self.is_sweep else self._notebook_of(0)}
         for name in self._plan.results:
@@ -126,7 +130,7 @@ class NotebookRun(cards.Shown):
         return self.folder / "points" / str(number) / "executed.ipynb"
 
     def _states(self) -> dict[int, str]:
-        """By point, from the scheduler. It is asked only about an array that did not complete."""
+        """Each point's state. The scheduler is asked only about an array that did not complete."""
         states: dict[int, str] = {}
         for place, job in enumerate(self.jobs):
             first, size = place * self._plan.array_size, self._plan.array_size

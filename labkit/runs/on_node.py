@@ -26,7 +26,7 @@ LARGEST_COPY = 10 * 10**6  # a larger input is shared by all points, read-only
 
 
 class WholeFiles(LocalHandler):  # type: ignore[misc]
-    """papermill saves after each cell. A job that is killed just then must keep the last copy."""
+    """Saves a notebook whole or not at all, so that a job killed while saving keeps a copy."""
 
     def write(self, text: str, path: str) -> None:
         draft = Path(f"{path}.part")
@@ -38,7 +38,7 @@ class WholeFiles(LocalHandler):  # type: ignore[misc]
 
 
 def kernel_without_ports(folder: str) -> type[AsyncKernelManager]:
-    """Kernels that start together on one node can choose the same port. Files cannot clash."""
+    """A kernel manager that uses socket files. Kernels on one node could pick the same port."""
 
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -48,7 +48,7 @@ def kernel_without_ports(folder: str) -> type[AsyncKernelManager]:
 
 
 def lay_out_inputs(folder: Path, stack: ExitStack) -> None:
-    """Each point gets its own. Those that it leaves unchanged need not travel back."""
+    """Give a point its own copy of the inputs. Unchanged ones are removed again at the end."""
     for source in sorted((HERE / "inputs").rglob("*")):
         target = folder / source.relative_to(HERE / "inputs")
         if source.is_dir():
@@ -69,11 +69,12 @@ def remove_if_unchanged(file: Path, source: Path) -> None:
 
 
 def as_plain_text(path: Path) -> str:
-    """papermill fills parameters into the braces of a path."""
+    """Escape a path's braces, into which papermill would otherwise fill parameters."""
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
 def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> None:
+    """Execute the notebook with the parameters of one point."""
     lay_out_inputs(folder, stack)
     (folder / plan["place"]).mkdir(parents=True, exist_ok=True)
     sockets = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
@@ -94,6 +95,7 @@ def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> No
 
 
 def main() -> None:
+    """Run this job's point, and on success write down how long it took."""
     plan = json.loads((HERE / "run.json").read_bytes())
     index = os.environ["SLURM_ARRAY_TASK_ID"] if plan["swept"] else "0"
     number = int(sys.argv[1]) + int(index)

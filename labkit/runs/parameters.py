@@ -21,6 +21,7 @@ _ASSIGNED = re.compile(r"(?m)^[ \t]*([\w.]+) *(?:=(?!=)|<-)")
 
 
 def read_notebook(file: Path) -> Any:
+    """Read and validate a notebook, and clear its outputs."""
     import nbformat  # it takes over a second to load
 
     try:
@@ -46,7 +47,7 @@ def read_notebook(file: Path) -> Any:
 
 
 def check_names(notebook: Any, file: Path, names: Iterable[str]) -> None:
-    """papermill would only warn of a misspelt name, and run with the old value."""
+    """Refuse a parameter that the notebook lacks. papermill would only warn, and run anyway."""
     cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     known = _assigned_in(cells[0].source) if cells else []
     for name in (name for name in names if name not in known):
@@ -71,7 +72,7 @@ def _assigned_in(source: str) -> list[str]:
 
 
 def typed(text: str) -> Any:
-    """As papermill's -p reads a value: True, False, None, a number, or else text."""
+    """Read a value as papermill's -p does: True, False, None, a number, or else text."""
     for number in (int, float):
         with suppress(ValueError):
             if math.isfinite(value := number(text)):
@@ -80,7 +81,7 @@ def typed(text: str) -> Any:
 
 
 def typed_values(text: str) -> Sequence[Any]:
-    """1,2,5 is three values, and 1..5 is five."""
+    """Read the values of a sweep: 1,2,5 is three values, and 1..5 is five."""
     if ends := re.fullmatch(r"(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})", text):
         return range(int(ends[1]), int(ends[2]) + 1)
     if re.fullmatch(r"[-0-9.e]+\.\.[-0-9.e]+", text):
@@ -89,7 +90,7 @@ def typed_values(text: str) -> Sequence[Any]:
 
 
 def points_of(sweep: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
-    """Every combination. With nothing to sweep, that is one point."""
+    """Every combination of the swept values. With nothing to sweep, that is one empty point."""
     values = {}
     for name, given in sweep.items():
         values[name] = list(itertools.islice(given, MOST_POINTS + 1))

@@ -20,12 +20,15 @@ print(json.dumps({"python": platform.python_version(), **found}))"""
 
 
 def versions_here() -> dict[str, str]:
+    """The versions of Python and of the course's main packages on this computer."""
     found = {name: each.version for name in PACKAGES for each in metadata.distributions(name=name)}
     return {"python": platform.python_version(), **found}
 
 
 @dataclass(frozen=True, repr=False)
 class MadeWith:
+    """The site, seed and versions behind a notebook's results. It is saved with its outputs."""
+
     site: str
     way: str  # how the site is reached, in words
     scheduler: str | None
@@ -45,12 +48,13 @@ class MadeWith:
 
 
 def made_with(cluster: Cluster, student: str) -> MadeWith:
-    """Show this in a notebook, and the saved file says how to get its results again."""
+    """A record of what made a notebook's results. Show it, and it is saved in the notebook."""
     found = site_and_versions(cluster)
     return MadeWith(way=repr(cluster), seed=seed_for(student), here=versions_here(), **found)
 
 
 def site_and_versions(cluster: Cluster) -> dict[str, Any]:
+    """Ask the site for the versions of its scheduler and of its Python packages."""
     python = shlex.join(["python", "-c", _ASK_PYTHON, *PACKAGES])
     scheduler = f"{cluster.scheduler.version_command} | head -n 1"
     said = cluster.shell(f'echo "$({scheduler})"; echo "$({python})"').stdout

@@ -19,7 +19,10 @@ def error_in(notebook: dict[str, Any]) -> str:
 
 
 def mark_where_it_stopped(notebook: dict[str, Any], state: str, explanation: str) -> None:
-    """papermill marks only an exception. A time limit or a kill leaves no sign at all."""
+    """Insert a note above the cell in which the run stopped.
+
+    papermill marks an exception by itself, but a time limit or a kill leaves no sign.
+    """
     cells = [cell for cell in notebook["cells"] if TAG not in cell["metadata"].get("tags", [])]
     started = [
         n for n, c in enumerate(cells) if c["metadata"].get("papermill", {}).get("start_time")

@@ -181,7 +181,7 @@ def _write_folder(folder: Path, notebook: Any, plan: Plan, cluster: Cluster) -> 
 def _write_scripts(
     folder: Path, job: Job, plan: Plan, cluster: Cluster, at_once: int | None
 ) -> list[Path]:
-    """One, unless a sweep is longer than the site's longest array."""
+    """Write the run's batch script, or several if a sweep is longer than an array may be."""
     count, there = len(plan.points), shlex.quote(folder.as_posix())
     if plan.swept:
         longest = session_of(cluster).ask(cluster.scheduler.settings()).longest_array

@@ -10,7 +10,7 @@ _LAST = ("state", "seconds", "error")
 
 
 def as_columns(values: dict[str, Any]) -> dict[str, Any]:
-    """The notebook's own `seconds` must not be taken for the table's."""
+    """Add _ to a name such as `seconds`, which the table uses for a column of its own."""
     return {f"{name}_" if name in ("point", *_LAST) else name: v for name, v in values.items()}
 
 
@@ -36,6 +36,8 @@ def _cells(rows: list[dict[str, Any]]) -> list[list[Any]]:
 
 
 def csv_table(rows: list[dict[str, Any]]) -> str:
+    """The table as CSV, with text that a spreadsheet will not take for a formula."""
+
     def safe(cell: Any) -> Any:
         is_words = isinstance(cell, str) and not re.fullmatch(r"-[0-9.e+-]+", cell)
         return as_text(cell) if is_words else cell
@@ -44,6 +46,7 @@ def csv_table(rows: list[dict[str, Any]]) -> str:
 
 
 def plain_table(rows: list[dict[str, Any]]) -> str:
+    """The table in aligned columns, for a terminal."""
     cells = [[str(cell)[:60] for cell in row] for row in _cells(rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -50,7 +50,7 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
 
 
 def directive(option: str, value: object, comment: str) -> str:
-    """One #SBATCH line. sbatch expands nothing, so double quotes are all that a value needs."""
+    """One #SBATCH line with its comment. sbatch expands nothing, so double quotes are enough."""
     text = str(value)
     if not re.fullmatch(r"[\w%@:,.+/-]+", text):
         text = f'"{text}"'
@@ -59,7 +59,7 @@ def directive(option: str, value: object, comment: str) -> str:
 
 @functools.cache
 def _templates(own_folder: str | None) -> "jinja2.Environment":
-    """A site's template wins over labkit's, which it can still extend as labkit/NAME."""
+    """Load the templates. A site's own wins over labkit's, which it can extend as labkit/NAME."""
     import jinja2
 
     ours = jinja2.FileSystemLoader(course_folder("slurm_templates"))

@@ -1,4 +1,4 @@
-"""Check the whole way from this computer to a finished job, and give each failure its fix."""
+"""The checks of `labkit doctor` that need no job: the key, the login, the folders and Python."""
 
 import re
 import shlex
@@ -24,6 +24,8 @@ LEAST_ROOM = 100 * MIB
 
 @dataclass(frozen=True)
 class Checked:
+    """The outcome of one of the doctor's checks."""
+
     name: str
     ok: bool  # also where the site simply lacks the thing
     message: str
@@ -31,13 +33,15 @@ class Checked:
 
 
 class Failed(LabkitError):
+    """Raised by a check that has failed and knows the fix."""
+
     def __init__(self, message: str, fix: str) -> None:
         super().__init__(message)
         self.fix = fix
 
 
 def checked(name: str, check: Callable[[], str], usual_fix: str) -> Checked:
-    """`check` says what it found, or raises. The rules of `explain` know many a better fix."""
+    """Run one check, which returns what it found or raises, and choose the best fix for it."""
     try:
         return Checked(name, True, check())
     except Failed as failure:
@@ -55,9 +59,9 @@ def checked(name: str, check: Callable[[], str], usual_fix: str) -> Checked:
 
 
 def check_the_way_in(cluster: Cluster) -> Iterator[Checked]:
-    """All but the jobs. It ends early where the later checks could only fail for the same cause."""
+    """Run each check in turn. Stop after a failure that would make the later ones fail too."""
     site = cluster.site
-    yield checked("key", lambda: _key(cluster), "Mend your SSH config.")
+    yield checked("key", lambda: _key(cluster), "Fix your SSH config.")
     yield (login := checked("login", lambda: _login(cluster), site.when_down))
     if not login.ok:
         return
@@ -69,7 +73,7 @@ def check_the_way_in(cluster: Cluster) -> Iterator[Checked]:
     yield (scheduler := checked("scheduler", lambda: _scheduler(cluster), advice))
     if not scheduler.ok:
         return
-    yield checked("set-up", lambda: _set_up(cluster), "Mend `setup` in the site file.")
+    yield checked("set-up", lambda: _set_up(cluster), "Fix `setup` in the site file.")
     yield checked("partitions", lambda: _partitions(cluster, cluster.hardware()), advice)
     yield checked(
         "account", lambda: _account(cluster), "Check `account` and `qos` in the site file."
@@ -120,11 +124,11 @@ def _scheduler(cluster: Cluster) -> str:
 
 
 def _set_up(cluster: Cluster) -> str:
-    """A job goes on after a line that fails, so nothing else would notice."""
+    """Try the site's set-up lines. A job would go on after one that fails, and hide it."""
     on_error = """trap 'echo "It stopped at: $BASH_COMMAND" >&2; exit 1' ERR"""
     reply = connection_to(cluster.site).run("\n".join([on_error, *cluster.site.setup]), timeout=120)
     if reply.exit_code:
-        raise Failed(reply.stderr.strip()[-500:], "Mend that line of `setup` in the site file.")
+        raise Failed(reply.stderr.strip()[-500:], "Fix that line of `setup` in the site file.")
     return f"{counted(len(cluster.site.setup), 'line')} ran."
 
 

@@ -82,11 +82,12 @@ def missing_on_site(cluster: Cluster) -> tuple[str, list[str]]:
 
 
 def lies_in(which_python: str, folder: str) -> bool:
+    """Whether the site's Python, as `missing_on_site` describes it, is the one in `folder`."""
     return f"{folder.removeprefix('~').rstrip('/')}/bin/python" in which_python
 
 
 def build_environment(cluster: Cluster, folder: str, gpu: bool) -> str:
-    """Returns a key of OUTCOMES."""
+    """Send labkit to the site and install it in `folder`. Returns a key of OUTCOMES."""
     connection, version = connection_to(cluster.site), "{}.{}".format(*sys.version_info)
     with tempfile.TemporaryDirectory() as name:
         here = Path(name)
@@ -116,7 +117,7 @@ def build_environment(cluster: Cluster, folder: str, gpu: bool) -> str:
 
 
 def versions_here() -> dict[str, str]:
-    """As constraints, so that pip takes only what the site needs, but always in these versions."""
+    """A pip constraint for each package here, so that the site gets the same versions."""
     installed = reversed(list(metadata.distributions()))  # the first on the path wins
     pins = {str(each.name).lower().replace("_", "-"): each.version for each in installed}
     return {
@@ -127,7 +128,7 @@ def versions_here() -> dict[str, str]:
 
 
 def _write_wheel(folder: Path) -> Path:
-    """From the labkit that is running, which may have no source folder or build tools beside it."""
+    """Pack the running labkit as a wheel. It may have no source folder or build tools at hand."""
     version = metadata.version("labkit")
     files = {name: file.read_bytes() for file, name in package_files()}
     patterns = ("*.ipynb", "course.toml", "checks/**/*.py", "**/*.j2")

@@ -32,7 +32,7 @@ def _pi(backend: str, samples: int, **resources: Any) -> Job:
 
 
 def trials_for(cluster: Cluster) -> dict[str, Job | str]:
-    """Each job, or why this site has no use for it."""
+    """Each trial's job, or the reason why it cannot run on this site."""
     site, trials = cluster.site, dict[str, Job | str]()
     trials[ONE_NODE] = _pi("numba", 10**6)
     partition = cluster.hardware().partition(site.partitions.get("cpu"))
@@ -46,6 +46,7 @@ def trials_for(cluster: Cluster) -> dict[str, Job | str]:
 def check_with_jobs(
     cluster: Cluster, trials: dict[str, Job | str], minutes: float
 ) -> Iterator[Checked]:
+    """Submit the trials together, and yield the outcome of each."""
     deadline = time.monotonic() + 60 * minutes
     with _tidy_folder(cluster) as (folder, submitted):
         refused = {}
@@ -74,7 +75,7 @@ def check_with_jobs(
 
 @contextmanager
 def _tidy_folder(cluster: Cluster) -> Iterator[tuple[Path, dict[str, SubmittedJob]]]:
-    """No job and no file stays behind, on either side."""
+    """Yield a folder for the trials. At the end, cancel their jobs and remove it on both sides."""
     folder, submitted = Path(f"labkit-doctor-{secrets.token_hex(3)}"), dict[str, SubmittedJob]()
     folder.mkdir()
     try:

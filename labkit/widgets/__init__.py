@@ -1,1 +1,1 @@
-"""What a notebook shows: the job form and the cell magics."""
+"""What a student works with in a notebook: the form, the dashboard, the map and the magics."""

@@ -14,6 +14,8 @@ def cluster_map(cluster: Cluster | None = None) -> "ClusterMap":
 
 
 class ClusterMap(LiveView):
+    """A widget that shows what is free on each node."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._picture = ipywidgets.HTML().add_class("labkit-map")
         self._drawn_for: set[tuple[str, str, str]] | None = None
@@ -28,7 +30,7 @@ class ClusterMap(LiveView):
         return str(self._map)
 
     def _show(self, queue: list[Status]) -> None:
-        # A list of every node is dear on a large site, so it waits for a change in your own jobs.
+        # Listing every node is costly on a large site, so do it only when your own jobs change.
         live = {(task.id, task.state, task.nodes) for task in queue if not task.ended}
         if live != self._drawn_for:
             cluster = self._cluster

@@ -26,6 +26,8 @@ def dashboard(cluster: Cluster | None = None) -> "Dashboard":
 
 
 class Dashboard(LiveView):
+    """A widget that lists your jobs, with buttons for each job's log, explanation and report."""
+
     def __init__(self, cluster: Cluster) -> None:
         self.jobs: list[JobLine] = []  # also those for which there is no room
         self._seen = SeenJobs()
@@ -40,19 +42,22 @@ class Dashboard(LiveView):
         self._start()
 
     def show_log(self, job_id: str | int) -> None:
-        """The end of a job's log, which is read again with each refresh."""
+        """Show the end of a job's log, and read it again with each refresh."""
         self._tail = LogTail(session_of(self._cluster), self._cluster.scheduler.check_id(job_id))
         self._show_tail()
 
     def show_explanation(self, job_id: str | int) -> None:
+        """Show why a job failed or waits."""
         self._tail = None
         self._detail.value = self._cluster.explain(job_id).html()
 
     def show_report(self, job_id: str | int) -> None:
+        """Show what a job used."""
         self._tail = None
         self._detail.value = self._cluster.report(job_id).html()
 
     def cancel(self, job_id: str | int) -> None:
+        """Cancel a job, or one task of an array."""
         self._cluster.cancel(job_id)
         scheduler = self._cluster.scheduler
         self._show_text(cards.GREY, f"$ {scheduler.cancel([scheduler.check_id(job_id)]).command}")
@@ -91,6 +96,8 @@ class Dashboard(LiveView):
         self._detail.value = cards.card(colour, cards.preformatted(text))
 
     def in_background(self, method: Callable[[str], None], job_id: str) -> None:
+        """Do a button's work in a thread, so that the notebook stays free meanwhile."""
+
         def run() -> None:
             try:
                 method(job_id)

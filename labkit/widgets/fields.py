@@ -30,6 +30,8 @@ _WIDE = ("name", "mail", "inputs", "command")
 
 
 class Field:
+    """One row of the form, for one of a Job's fields."""
+
     def __init__(self, name: str, partitions: list[str]) -> None:
         self.name = name
         if name == "partition":
@@ -58,11 +60,13 @@ class Field:
         return text or empty.get(self.name, "")
 
     def write(self, value: Any) -> None:
+        """Put a Job's value in the box."""
         if self.name == "inputs" and value is not None:
             value = shlex.join([value] if isinstance(value, str) else map(str, value))
         self.box.value = "" if value is None else str(value)
 
     def annotate(self, note: str, problem: str | None) -> None:
+        """Show the problem with the field's value in red, or else its usual note."""
         if problem:
             style = f"color:{RED}; line-height:1.3; max-width:260px; margin:0 0 4px 103px"
             self._note.value = f'<div role="alert" style="{style}">{escape(problem)}</div>'

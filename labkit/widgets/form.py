@@ -29,6 +29,8 @@ def job_form(job: Job | None = None, cluster: Cluster | None = None) -> "JobForm
 
 
 class JobForm:
+    """The form: a box for each field, the script that they make, and the submitted job's output."""
+
     def __init__(self, job: Job, cluster: Cluster) -> None:
         self.submitted: SubmittedJob | None = None  # the job that was sent last
         self.problems: dict[str, str] = {}  # the reason for each wrong field
@@ -53,6 +55,7 @@ class JobForm:
 
     @property
     def script(self) -> str:
+        """The batch script for the job as it is filled in now."""
         return self._cluster.script(self.job)
 
     def set(self, **values: Any) -> "JobForm":
@@ -70,6 +73,7 @@ class JobForm:
         return self
 
     def save(self) -> Path:
+        """Write the script in the current folder, without submitting it."""
         file = self._cluster.save(self.job)
         self._show_text(cards.GREEN, f"Saved as {file}")
         return file
@@ -85,6 +89,7 @@ class JobForm:
         return job
 
     def cancel(self) -> None:
+        """Cancel the job that was submitted last."""
         if self.submitted:
             self.submitted.cancel()
 

@@ -33,7 +33,7 @@ class LiveView:
         self.widget = ipywidgets.VBox([ipywidgets.HBox([button, self._freshness]), *parts])
 
     def _start(self) -> None:
-        """The first answer is fetched in the cell itself, so that an error is the cell's."""
+        """Fetch the first answer in the cell itself, so that an error shows as the cell's own."""
         queue = self._cluster.jobs(ended=True)
         self.receive(queue)
         self._feed.join(self)
@@ -47,10 +47,12 @@ class LiveView:
         self._cluster.watcher.expect_news()
 
     def close(self) -> None:
+        """Stop updating this view."""
         self._feed.leave(self)
         self.say("This no longer updates. Press Refresh to go on.")
 
     def receive(self, queue: list[Status]) -> None:
+        """Redraw the view from a new reply of the queue."""
         self._show(queue)
         title = self._cluster.scheduler.title
         resting = f"None of your jobs is live, so {title} is not asked again until you submit one."
@@ -58,9 +60,11 @@ class LiveView:
         self.say(f"As of {time.strftime('%H:%M:%S')}. {going if _is_live(queue) else resting}")
 
     def say(self, words: str) -> None:
+        """Show a line beside the Refresh button."""
         self._freshness.value = f'<div style="opacity:.7">{escape(words)}</div>'
 
     def complain(self, error: Exception) -> None:
+        """Show an error beside the Refresh button."""
         card = cards.card(cards.RED, cards.preformatted(str(error)))
         self._freshness.value = f'<div role="alert">{card}</div>'
 
@@ -87,6 +91,7 @@ class Feed:
         watcher.on_news = self._wake
 
     def join(self, view: LiveView) -> None:
+        """Keep a view up to date from now on. The oldest views are closed if there are too many."""
         self.leave(view)
         self._views = [*self._views, view]
         for old in self._views[:-MOST_VIEWS]:

@@ -19,6 +19,8 @@ _PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
 
 
 def register(shell: Any) -> None:
+    """Add both magics to an IPython shell."""
+
     def site(line: str, cell: str) -> None:
         """Run bash on the login node of `cluster`. With --may-fail, an error is only shown."""
         cluster = shell.user_ns.get("cluster")

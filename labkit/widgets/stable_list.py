@@ -11,6 +11,8 @@ import ipywidgets
 
 
 class StableList:
+    """A column of widgets to which rows can be added without redrawing the others."""
+
     def __init__(self, places: int) -> None:
         layout = ipywidgets.Layout()
         self._places = [ipywidgets.VBox(layout=layout) for _ in range(places)]

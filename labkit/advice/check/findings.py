@@ -40,10 +40,12 @@ class Finding:
 
 
 def warning(line: int, code: str, message: str, fix: str) -> Finding:
+    """A finding for a script that runs, but not as its writer meant."""
     return Finding(line, "warning", code, message, fix)
 
 
 def note(line: int, code: str, message: str, fix: str) -> Finding:
+    """A finding that is only worth knowing."""
     return Finding(line, "note", code, message, fix)
 
 

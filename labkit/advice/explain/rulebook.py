@@ -70,6 +70,7 @@ def load_rules(files: Iterable[str | Path] = (), scheduler: str = "slurm") -> li
 
 @functools.cache
 def built_in_rules() -> list[Rule]:
+    """The rules that come with labkit, read once."""
     return _read(sorted(Path(__file__).with_name("rules").glob("*.toml")))
 
 
