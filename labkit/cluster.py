@@ -1,7 +1,7 @@
 """`Cluster` and `SubmittedJob`, the two classes through which a notebook or a program uses labkit.
 
-They do little themselves: each method hands its session to jobs/ or advice/. The modules of
-advice/ are imported where they are used, so that `from labkit import connect` is quick.
+They do little themselves: each method hands its session to jobs/ or advice/. What only some
+methods need is imported inside them, so that `from labkit import connect` is quick.
 """
 
 from __future__ import annotations
@@ -18,7 +18,6 @@ from labkit.connection.ssh_client import user_on
 from labkit.display.live_output import live_display, show_after_cell
 from labkit.errors import JobRefused, LabkitError
 from labkit.files.script_files import read_script
-from labkit.jobs import submitting
 from labkit.jobs.followed_job import FollowedJob
 from labkit.jobs.logs import LONGEST_OUTPUT
 from labkit.jobs.receipts import find_receipt
@@ -26,7 +25,6 @@ from labkit.jobs.session import Session
 from labkit.model.job import Job
 from labkit.model.records import FAILED_STATES, Hardware, NodeLoad, Status, Usage
 from labkit.model.site import Site, load_site
-from labkit.schedulers.templates import render
 
 if TYPE_CHECKING:
     from labkit.advice.check.findings import Check, Finding
@@ -64,15 +62,21 @@ class Cluster:
 
     def script(self, job: Job) -> str:
         """The batch script for a job on this site."""
+        from labkit.schedulers.templates import render
+
         return render(job, self.site)
 
     def save(self, job: Job) -> Path:
         """Write the job's script in the current folder. A file that you edited is left alone."""
-        return submitting.save_script(self._session, job)
+        from labkit.jobs.submitting import save_script
+
+        return save_script(self._session, job)
 
     def submit(self, job: Job) -> SubmittedJob:
         """Save the job's script, send it and the job's inputs, and submit it."""
-        submitting.make_log_folder(self._session, job)
+        from labkit.jobs.submitting import make_log_folder
+
+        make_log_folder(self._session, job)
         return self.submit_script(self.save(job), inputs=job.inputs, results=job.results)
 
     def submit_script(
@@ -95,10 +99,11 @@ class Cluster:
     def submit_sent(self, file: Path) -> SubmittedJob:
         """Submit a script that `send` has already put on the site, without checking it first."""
         from labkit.advice.check.before_submitting import explain_refusal
+        from labkit.jobs.submitting import submit
 
         text = read_script(file)
         try:
-            receipt = submitting.submit(self._session, file.as_posix(), text)
+            receipt = submit(self._session, file.as_posix(), text)
         except JobRefused as refused:
             raise explain_refusal(self._session, file, text, str(refused)) from None
         return SubmittedJob(self._session, receipt)

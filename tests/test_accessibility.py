@@ -5,9 +5,10 @@ import re
 import ipywidgets
 
 import labkit
+from labkit.advice.usage.attempts import Attempt
 from labkit.advice.usage.memory_trace import MemoryTrace
 from labkit.advice.usage.sizing import Sizing
-from labkit.model.records import Attempt, Status
+from labkit.model.records import Status
 from labkit.model.units import MIB
 from labkit.widgets.stable_list import StableList
 from tests.widget_parts import widgets_in

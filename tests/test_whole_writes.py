@@ -5,7 +5,8 @@ import stat
 import pytest
 
 from labkit.files.script_files import ScriptSaver
-from labkit.files.whole_writes import draft_of, whole_zip, write_whole
+from labkit.files.whole_writes import draft_of, write_whole
+from labkit.files.zips import whole_zip
 from labkit.model.site import load_site
 from labkit.site_setup.draft_site import set_environment
 

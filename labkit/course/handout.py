@@ -16,7 +16,7 @@ from labkit.course.student_copies import START_PAGE
 from labkit.errors import BadInput
 from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import PACKAGE, course_folder, package_files
-from labkit.files.whole_writes import whole_zip
+from labkit.files.zips import whole_zip
 from labkit.model.site import load_site, site_file
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from labkit.text import format_points

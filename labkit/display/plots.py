@@ -7,15 +7,11 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from labkit.display import cards
-from labkit.model.records import Attempt
-from labkit.model.units import MIB, format_memory
+from labkit.model.units import MIB
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-# The words under each bar, and its hatching, say the same as its colour.
-_LOOKS = {"completed": ("#a5d6a7", ""), "out of memory": ("#ef9a9a", "xx"), "failed": ("0.8", "//")}
 
 
 class Plotted(cards.Shown):
@@ -37,7 +33,8 @@ class Plotted(cards.Shown):
         return cards.card(cards.BLUE, image, cards.preformatted(str(self)))
 
 
-def _memory_axes() -> tuple["Figure", "Axes"]:
+def memory_axes() -> tuple["Figure", "Axes"]:
+    """An empty figure whose vertical axis is memory."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 3.4), layout="constrained")
@@ -46,30 +43,11 @@ def _memory_axes() -> tuple["Figure", "Axes"]:
     return figure, axes
 
 
-def attempts(tried: Sequence[Attempt]) -> "Figure":
-    """A bar for each run's memory request, with a mark at the peak that was measured."""
-    figure, axes = _memory_axes()
-    for place, attempt in enumerate(tried):
-        colour, hatch = _LOOKS[attempt.outcome]
-        bar = axes.bar(
-            place, attempt.requested_bytes / MIB, 0.6, color=colour, hatch=hatch, ec="0.5"
-        )
-        axes.bar_label(bar, [f"--mem={format_memory(attempt.requested_bytes)}"], padding=6)
-    peaks = [(place, a.peak_bytes / MIB) for place, a in enumerate(tried) if a.peak_bytes]
-    if peaks:
-        axes.plot(*zip(*peaks, strict=True), "kD", label="highest that Slurm measured")
-        figure.legend(loc="outside upper right", frameon=False)
-    axes.set_xticks(range(len(tried)), [f"{n}\n{a.outcome}" for n, a in enumerate(tried, start=1)])
-    axes.set(xlabel="attempt (a bar is its request)", xlim=(-0.7, len(tried) - 0.3))
-    axes.margins(y=0.15)
-    return figure
-
-
 def memory_over_time(
     job_id: str, samples: Sequence[tuple[float, int]], requested: int | None
 ) -> "Figure":
     """A line of a job's memory over time, with a dashed line at its request."""
-    figure, axes = _memory_axes()
+    figure, axes = memory_axes()
     axes.plot(
         [when for when, _ in samples], [size / MIB for _, size in samples], "o-", label="in use"
     )

@@ -2,7 +2,6 @@
 
 import stat
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +31,8 @@ def draft_of(file: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _reporting_failure(file: Path) -> Iterator[None]:
+def reporting_failure(file: Path) -> Iterator[None]:
+    """Turn an OSError into a message that names the file and what to check."""
     try:
         yield
     except OSError as error:
@@ -44,16 +44,5 @@ def _reporting_failure(file: Path) -> Iterator[None]:
 
 def write_whole(file: Path, text: str) -> None:
     """Write a text file as UTF-8, whole or not at all."""
-    with _reporting_failure(file), draft_of(file) as draft:
+    with reporting_failure(file), draft_of(file) as draft:
         draft.write_bytes(text.encode(errors="replace"))
-
-
-@contextmanager
-def whole_zip(file: Path) -> Iterator[zipfile.ZipFile]:
-    """Yield a zip to fill, which is written whole or not at all."""
-    with (
-        _reporting_failure(file),
-        draft_of(file) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
-    ):
-        yield archive

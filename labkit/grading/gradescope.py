@@ -17,7 +17,8 @@ from labkit.course.contents import Course
 from labkit.course.loading import load_course
 from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import package_files
-from labkit.files.whole_writes import whole_zip, write_whole
+from labkit.files.whole_writes import write_whole
+from labkit.files.zips import whole_zip
 from labkit.grading.intake.submitted_files import list_files
 from labkit.grading.marks.scores import Line, Record, score_class
 from labkit.grading.marks.students import Student

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from labkit.model.array_indices import index_ranges
-from labkit.model.units import describe_memory, format_memory, format_time
+from labkit.model.units import describe_memory, format_time
 
 # LOST is labkit's own word, for a job that neither the scheduler nor its accounting knows.
 ENDED_STATES = frozenset(
@@ -203,19 +203,3 @@ class Usage:
             f"CPUs:              {self.cpus}\n"
             f"CPU efficiency:    {percent(self.cpu_efficiency)}"
         )
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """One run of a job whose memory is being sized."""
-
-    id: str
-    requested_bytes: int
-    outcome: str  # "completed", "out of memory" or "failed"
-    peak_bytes: int | None
-    suggested_bytes: int | None
-    why_unknown: str
-
-    def __str__(self) -> str:
-        request, peak = format_memory(self.requested_bytes), describe_memory(self.peak_bytes)
-        return f"Job {self.id} with --mem={request}: {self.outcome}; highest reading {peak}"

@@ -3,7 +3,8 @@
 import functools
 import re
 import shlex
-from typing import TYPE_CHECKING
+
+import jinja2
 
 from labkit.bash import as_one_program, has_launcher, lines_of
 from labkit.errors import BadInput, InvalidJob
@@ -13,16 +14,11 @@ from labkit.model.site import Site
 from labkit.schedulers.choice import scheduler_named
 from labkit.schedulers.pbs.template_values import pbs_directive
 
-if TYPE_CHECKING:
-    import jinja2
-
 _COMMENT_COLUMN = 30
 
 
 def render(job: Job, site: Site, launch: bool = True) -> str:
     """The batch script for a job. Without `launch`, no launcher starts a copy for each task."""
-    import jinja2  # slow to load, and many commands never write a script
-
     scheduler = scheduler_named(site.scheduler)
     try:
         after = [scheduler.check_id(job_id) for job_id in job.after]
@@ -58,10 +54,8 @@ def directive(option: str, value: object, comment: str) -> str:
 
 
 @functools.cache
-def _templates(own_folder: str | None) -> "jinja2.Environment":
+def _templates(own_folder: str | None) -> jinja2.Environment:
     """Load the templates. A site's own wins over labkit's, which it can extend as labkit/NAME."""
-    import jinja2
-
     ours = jinja2.FileSystemLoader(course_folder("slurm_templates"))
     loaders = [ours, jinja2.PrefixLoader({"labkit": ours})]
     templates = jinja2.Environment(

@@ -9,6 +9,7 @@ from labkit.advice.check.before_submitting import check_and_submit
 from labkit.advice.explain.causes import shows_an_error
 from labkit.advice.explain.explaining import explain_job
 from labkit.advice.explain.explanation import Explanation
+from labkit.advice.usage.attempts import Attempt, plot_attempts
 from labkit.advice.usage.headroom import MEMORY_HEADROOM, round_memory
 from labkit.advice.usage.reporting import report_job
 from labkit.display import plots
@@ -21,7 +22,6 @@ from labkit.model import units
 from labkit.model.job import Job
 from labkit.model.limits import largest
 from labkit.model.peaks import finished
-from labkit.model.records import Attempt
 from labkit.schedulers.templates import render
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Sizing(plots.Plotted):
         return units.format_memory(min(worked)) if worked else None
 
     def plot(self) -> "Figure":
-        return plots.attempts(self.attempts)
+        return plot_attempts(self.attempts)
 
     def description(self) -> str:
         return f"A bar for each attempt's request. {'. '.join(map(str, self.attempts))}."

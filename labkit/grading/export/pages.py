@@ -11,7 +11,8 @@ import jinja2
 from markupsafe import Markup
 
 from labkit.display.cards import with_code
-from labkit.files.whole_writes import whole_zip, write_whole
+from labkit.files.whole_writes import write_whole
+from labkit.files.zips import whole_zip
 from labkit.grading.export.class_statistics import overviews
 from labkit.grading.marks.scores import Record, shared_seeds
 from labkit.text import counted, format_points, printable
