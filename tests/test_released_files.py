@@ -3,10 +3,12 @@
 Each test replays a tour from tests/releases/, on files that the release itself made.
 """
 
+import re
 from pathlib import Path
 
 import pytest
 
+import labkit
 from tests.commands import run_labkit
 from tests.releases import RELEASES, read_json
 from tests.releases.stored_files import files_with, unpack
@@ -46,6 +48,10 @@ def test_notebooks_marks_and_course_files_give_the_same_grades(release, stored):
 
 
 def test_an_old_practice_cluster_starts_and_knows_its_jobs(release, stored, practice_cluster):
+    notebook = next(stored.glob("work/class/answered/02_*.ipynb")).read_text(encoding="utf-8")
+    [then] = set(re.findall(r'"scheduler": "\D*(\d+\.\d+)', notebook))
+    if then not in labkit.connect("practice").ask("sbatch --version"):
+        pytest.skip(f"The stored cluster is from Slurm {then}, which this Slurm may not open")
     programs = Path(practice_cluster.folder, "programs")  # the archive leaves out the download
     if programs.exists():
         (stored / "home/practice/programs").symlink_to(programs)
