@@ -45,6 +45,9 @@ def flags_in(text):
     return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", text))
 
 
+SHARED = flags_in(dict(sections(REFERENCE))["Options that commands share"])
+
+
 def name_in(typed):
     """The whole name of the command: `labkit`, and each word that follows the name of a group."""
     name, *words = typed.split()
@@ -89,9 +92,8 @@ def test_the_reference_lists_exactly_the_commands():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_gives_a_command_exactly_its_flags(name):
     own = documented().get(name, set())
-    shared = flags_in(dict(sections(REFERENCE))["Options that commands share"])
     assert own - flags_of(COMMANDS[name]) == set(), "the command lacks these"
-    lacking = [names for names in options_of(COMMANDS[name]) if not names & (own | shared)]
+    lacking = [names for names in options_of(COMMANDS[name]) if not names & (own | SHARED)]
     assert lacking == [], "docs/command-line.md lacks these"
 
 
@@ -110,3 +112,7 @@ def test_each_make_target_that_a_page_types_exists(page):
     for line in [*spans(page.read_text(encoding="utf-8")), *bash_lines(page)]:
         if typed := re.match(r"make((?: [a-z]+)+)", line):
             assert set(typed[1].split()) <= set(targets), line
+
+
+def test_each_shared_flag_belongs_to_some_command():
+    assert SHARED <= set().union(*map(flags_of, COMMANDS.values()))
