@@ -115,4 +115,4 @@ def test_each_make_target_that_a_page_types_exists(page):
 
 
 def test_each_shared_flag_belongs_to_some_command():
-    assert SHARED <= set().union(*map(flags_of, COMMANDS.values()))
+    assert set().union(*map(flags_of, COMMANDS.values())) >= SHARED
