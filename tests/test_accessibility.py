@@ -14,12 +14,12 @@ from labkit.widgets.stable_list import StableList
 from tests.widget_parts import widgets_in
 
 
-def places_in(shelf):
-    return {row: n for n, place in enumerate(shelf.widget.children) for row in place.children}
+def places_in(stable_list):
+    return {row: n for n, place in enumerate(stable_list.widget.children) for row in place.children}
 
 
-def test_a_row_keeps_its_place_until_the_shelf_is_full():
-    shelf, (a, b, c, d) = StableList(places=3), [ipywidgets.HTML() for _ in range(4)]
+def test_a_row_keeps_its_place_until_the_list_is_full():
+    stable_list, (a, b, c, d) = StableList(places=3), [ipywidgets.HTML() for _ in range(4)]
     for rows, places in [
         ([b, a], {b: 1, a: 2}),
         ([c, b], {c: 0, b: 1}),
@@ -27,8 +27,8 @@ def test_a_row_keeps_its_place_until_the_shelf_is_full():
         ([], {}),
         ([a], {a: 2}),
     ]:
-        shelf.show(rows)
-        assert places_in(shelf) == places
+        stable_list.show(rows)
+        assert places_in(stable_list) == places
 
 
 def test_a_dashboards_old_rows_leave_no_widget_behind(local):

@@ -34,7 +34,7 @@ _RESOURCES = {
 }
 
 
-def foreign_options(lines: list[str], found: Lines) -> list[Option]:
+def pbs_and_lsf_options(lines: list[str], found: Lines) -> list[Option]:
     """Translate a script's #BSUB or #PBS lines into sbatch's options.
 
     If the script has any #BSUB line, sbatch ignores its #PBS lines.

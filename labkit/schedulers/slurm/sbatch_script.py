@@ -9,7 +9,7 @@ from labkit.model.script import Option, Problem, Request, Script
 from labkit.schedulers.slurm import sbatch_values
 from labkit.schedulers.slurm.directives import sort_lines
 from labkit.schedulers.slurm.gres import count_gres
-from labkit.schedulers.slurm.pbs_and_lsf_lines import foreign_options
+from labkit.schedulers.slurm.pbs_and_lsf_lines import pbs_and_lsf_options
 from labkit.schedulers.slurm.sbatch_options import read_options
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def parse_script(text: str) -> Script:
         found.problems += problems
     first = components[0]
     if all(option.name != "ignore-pbs" for option in first):
-        first += foreign_options(lines, found)
+        first += pbs_and_lsf_options(lines, found)
     valid = [_valid(options, found.problems) for options in components]
     return Script(
         request=_read_request(valid[0]),
