@@ -112,7 +112,7 @@ quick: $(ENV)/.tools ## Run the tests that need no cluster, browser or network (
 
 hooks: $(ENV)/.tools ## Have git lint each commit, and show changes to notebooks as text
 	@$(RUN) -m pre_commit install
-	git config diff.notebook.textconv "$(PYTHON) tools/notebook_as_text.py"
+	git config diff.notebook.textconv "$(PYTHON) .ci/notebook_as_text.py"
 
 course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
 	@$(RUN) -m tests.course $(ONLY)

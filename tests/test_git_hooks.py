@@ -32,7 +32,7 @@ def repository(folder, empty_home, monkeypatch):
         monkeypatch.delenv(name)
     for name in ("Makefile", ".gitattributes", ".pre-commit-config.yaml"):
         shutil.copy(ROOT / name, folder)
-    shutil.copytree(ROOT / "tools", "tools")
+    shutil.copytree(ROOT / ".ci", ".ci")
     Path(".venv").symlink_to(sys.prefix)
     LESSON.parent.mkdir()
     write_lesson("samples = 10")

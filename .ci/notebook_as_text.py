@@ -1,6 +1,6 @@
 """Print a notebook as plain text, cell by cell. git runs this to show readable differences.
 
-Usage: python tools/notebook_as_text.py FILE
+Usage: python .ci/notebook_as_text.py FILE
 """
 
 import json
