@@ -22,7 +22,7 @@ class OwnExercise:
     kind: Kind
     points: float
     question: str
-    check: Callable[[Any, Random], None] | None = None
+    check: Callable[[Any, Random], float | None] | None = None
     hint: str = ""
     arguments: str = ""
     starter: str = ""

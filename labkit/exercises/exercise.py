@@ -1,4 +1,4 @@
-"""What an exercise is, and the two ways in which an answer can fail its check."""
+"""What an exercise is, and the ways in which its check can end without a pass."""
 
 import keyword
 import re
@@ -9,13 +9,20 @@ from typing import Any, Literal, get_args
 
 from labkit.errors import BadInput
 
-Kind = Literal["function", "script", "literal", "prose"]
+Kind = Literal["function", "script", "literal", "program", "lab", "prose"]
 
 
 class Mistake(Exception):
     """A check raises this for a wrong answer.
 
     The student reads the message, so it names the likely mistake. Put `code` in backticks.
+    """
+
+
+class CannotJudge(Exception):
+    """A check raises this when it cannot tell whether the answer is right.
+
+    The message says why, as when a compiler is missing. The grader then asks for a look.
     """
 
 
@@ -38,7 +45,7 @@ class Exercise:
     name: str  # the variable or function that the answer cell defines
     kind: Kind
     points: float
-    check: Callable[[Any, Random], None] | None = None  # prose needs none
+    check: Callable[[Any, Random], float | None] | None = None  # prose needs none
     hint: str = ""
     starter: str = ""  # the text that is in the answer cell already, such as a script to mend
     needs: tuple[str, ...] = ()  # the ids of exercises whose answers this one may call

@@ -5,13 +5,13 @@ from functools import partial
 from random import Random
 from typing import Any, Literal
 
-from labkit.exercises.exercise import Exercise, Mistake, NotYet
+from labkit.exercises.exercise import CannotJudge, Exercise, Mistake, NotYet
 from labkit.exercises.student_function import StudentFunction, as_plain_data, run_function
 
 VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
 LONGEST_SCRIPT = 20_000
 
-Outcome = Literal["passed", "written", "wrong", "not yet"]
+Outcome = Literal["passed", "written", "partly", "wrong", "not yet", "not checked"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Verdict:
     outcome: Outcome
     message: str
     hint: str = ""
+    share: float = 0  # of the exercise's points, if the outcome is "partly"
 
     def __bool__(self) -> bool:
         return self.outcome in ("passed", "written")
@@ -56,6 +57,8 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
         if exercise.needs:
             message += f" It also needs your answer to {' and '.join(exercise.needs)}."
         return Verdict(exercise.id, "not yet", message, exercise.hint)
+    except CannotJudge as reason:
+        return Verdict(exercise.id, "not checked", str(reason))
     except Mistake as mistake:
         return Verdict(exercise.id, "wrong", str(mistake), exercise.hint)
     if exercise.kind == "prose":
@@ -75,6 +78,8 @@ def prepare(exercise: Exercise, answer: object) -> Any:
     This raises `NotYet` for an untouched answer, and `Mistake` for one of the wrong kind.
     """
     if isinstance(answer, StudentFunction):  # the grader made it, to call another process
+        return answer
+    if exercise.kind == "lab" and answer is not ...:  # the record of a job, which labkit made
         return answer
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):

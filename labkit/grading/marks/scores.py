@@ -8,7 +8,7 @@ from labkit.course.contents import Course, Lesson
 from labkit.exercises.exercise import Exercise
 from labkit.grading.marks.marks_sheet import Mark, Marks, match_typed_names
 from labkit.grading.marks.students import Student, absent_student, is_late
-from labkit.grading.run.judging import Result
+from labkit.grading.run.result import Result
 from labkit.grading.run.uploads import Upload, Work
 from labkit.model.seeds import seed_for
 from labkit.text import counted
@@ -37,7 +37,7 @@ class Line:
             return self.mark.worth(self.exercise.points)
         if self.result.outcome == "written":
             return None
-        return self.exercise.points if self.result.outcome == "passed" else 0
+        return self.exercise.points * self.result.earned
 
 
 @dataclass
@@ -160,7 +160,7 @@ def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list
 def _rank(work: Work) -> tuple[float, int, list[str]]:
     """Rank an upload by its points from checks, then by its number of answers, then by name."""
     marked = work.lesson.marked
-    points = sum(e.points for e in marked if work.results[e.id].outcome == "passed")
+    points = sum(e.points * work.results[e.id].earned for e in marked)
     # Numbers count by their value. In Canvas's names the later upload has the higher one.
     name = [part.zfill(20) for part in re.split(r"([0-9]+)", work.file.removesuffix(".ipynb"))]
     return points, sum(bool(work.texts[exercise.id]) for exercise in marked), name

@@ -13,7 +13,7 @@ from labkit.exercises.exercise_files import checks_file_of
 from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import PACKAGE, course_folder
 from labkit.files.whole_writes import write_whole
-from labkit.grading.run.judging import Result
+from labkit.grading.run.result import Result
 
 
 def _digest(*things: object) -> str:

@@ -17,20 +17,12 @@ from labkit.exercises.exercise import Exercise, Mistake, NotYet
 from labkit.exercises.student_function import StudentFunction
 from labkit.exercises.verdict import Outcome, judge
 from labkit.grading.run.answer_process import CannotStart, Stopped, running
+from labkit.grading.run.result import Result
 from labkit.grading.run.sandbox import NOT_ALLOWED, Sandbox, find_bwrap, threads_in_use
 from labkit.model import units
 
 ROUNDS = 3  # a check runs this often, on fresh inputs, so that luck cannot pass a wrong answer
 NOT_ANSWERED = "It was not answered."
-
-
-@dataclass(frozen=True)
-class Result:
-    """What the grader found out about one answer."""
-
-    outcome: Outcome
-    message: str
-    doubt: str = ""  # why a person should look at it
 
 
 @dataclass(frozen=True)
@@ -104,7 +96,7 @@ def _check(exercise: Exercise, answer: object, inputs: Random) -> Result:
         if verdict.outcome == "not yet":
             return _unfinished(exercise)
         if not verdict:
-            return Result("wrong", verdict.message[:2000])
+            return Result.of(verdict)
     return Result("passed", verdict.message)
 
 

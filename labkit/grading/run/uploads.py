@@ -18,7 +18,9 @@ from labkit.grading.intake.identifying import (
 from labkit.grading.intake.submitted_files import File, Parts
 from labkit.grading.run.answer_process import CannotStart
 from labkit.grading.run.cache import Cache
-from labkit.grading.run.judging import Judge, Result
+from labkit.grading.run.judging import Judge
+from labkit.grading.run.labs import judge_labs
+from labkit.grading.run.result import Result
 
 LONGEST_SHOWN = 10_000  # characters of an answer; a spreadsheet's cell holds 32,767
 
@@ -108,11 +110,13 @@ def _work(
     judge: Judge,
     cache: Cache,
 ) -> Work:
-    key = cache.key(file.path, lesson, answers)
+    written = [answer for answer in answers if answer.exercise.kind != "lab"]
+    key = cache.key(file.path, lesson, written)
     kept = cache.load(key)
-    results = kept or {answer.exercise.id: judge.result_of(answer) for answer in answers}
+    results = kept or {answer.exercise.id: judge.result_of(answer) for answer in written}
     if not kept:
         cache.save(key, results)
+    results = results | judge_labs(answers, notebook, student)
     return Work(
         lesson,
         file.path,
