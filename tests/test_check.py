@@ -222,6 +222,7 @@ def test_a_repair_gives_the_clean_script_and_keeps_the_original(damaged):
     assert repair.original.read_bytes() == damaged.encode()
     assert re.search("Removed|Changed|Line 2", repair.difference)
     assert Path("job.sh.orig").read_text() == "an earlier original"
+    assert repair.original.stat().st_mode & 0o777 == 0o750
     assert labkit.fix_script(file).original is None
     assert "--fix" not in str(labkit.check_file(file))
 

@@ -58,6 +58,8 @@ def _in_words(error: Any, model: type[BaseModel]) -> str:
         said = f"There is no such key.{advice or ' Choose from: ' + ', '.join(table.model_fields)}"
     elif error["type"] == "literal_error":
         said += f".{nearest(str(error['input']), re.findall(QUOTED, said))}"
+    elif error["type"] == "string_type":
+        said = 'Write it as text, in quotes: "like this"'
     elif error["type"] == "tuple_type":
         said = 'Write a list, in square brackets: ["like this"]'
     return f"  {'.'.join([*tables, key])}{': ' if key else ''}{said}"

@@ -38,7 +38,8 @@ class Poller(Generic[T]):
         self._pause_after = pause_after
         self._queries = 0
         self._asked_at = -math.inf
-        self._latest: list[T] = []  # a new list for each answer, even if the answer is the same
+        self._answers = 0  # how many queries were answered
+        self._latest: T
 
     def start_with_a_pause(self) -> None:
         """Make the first query wait as if one had just been made."""
@@ -57,7 +58,8 @@ class Poller(Generic[T]):
             if self.seconds_until_due() > 0:
                 return
             try:
-                self._latest, self.failures = [self._query()], 0
+                self._latest, self.failures = self._query(), 0
+                self._answers += 1
             except Exception:
                 self.failures += 1
                 raise
@@ -75,7 +77,7 @@ class Poller(Generic[T]):
         With `on_failure`, a site that is briefly out of reach is reported there, and asked again.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        seen = self._latest
+        seen = self._answers
         while True:
             try:
                 self.ask_if_due()
@@ -88,9 +90,9 @@ class Poller(Generic[T]):
                 ):
                     raise
                 on_failure(error)
-            if self._latest is not seen:
-                seen = self._latest
-                yield from seen
+            if self._answers > seen:
+                seen = self._answers
+                yield self._latest
             if (left := deadline - time.monotonic()) <= 0:
                 return
             time.sleep(min(self.seconds_until_due(), left, LONGEST_NAP))

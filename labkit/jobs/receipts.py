@@ -50,7 +50,7 @@ def find_receipt(site: Site, job_id: str | None) -> Receipt:
         )
         raise BadInput(
             f"labkit has not submitted {which} to {site.name} from this account, or could not "
-            f"save its receipt in {labkit_home()}.{other}"
+            f"save its receipt in {labkit_home()}. For a job on another site, add --site.{other}"
         )
     file = max(files, key=lambda file: file.stat().st_mtime_ns)
     try:

@@ -1,6 +1,7 @@
 """Repair a script's file, and say what changed."""
 
 import itertools
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def fix_script(file: str | Path) -> Repair:
     names = (Path(f"{file}.orig{number or ''}") for number in itertools.count())
     original = next(name for name in names if not name.exists())
     try:
-        original.write_bytes(before)
+        shutil.copy(file, original)  # with its mode, in case the script is private
         file.write_bytes(better.encode(errors="surrogateescape"))
     except OSError as error:
         raise BadInput(

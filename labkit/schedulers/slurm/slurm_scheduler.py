@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # only named here, so `labkit check --offline` need not load 
 
 
 class Slurm(Scheduler):
-    """Slurm, from release 22.05 on. `Scheduler` says what each method is for."""
+    """Slurm's commands, and the readers of their replies. `Scheduler` explains each method."""
 
     title = "Slurm"
     program = "sbatch"
