@@ -68,7 +68,7 @@ def job_card(script: str, sbatch_line: str, state: str, summary: str, output: st
 
 def verdict_card(outcome: str, headline: str, message: str, hint: str) -> str:
     """Show the result of checking an exercise, with its hint folded away."""
-    colour = {"passed": GREEN, "written": BLUE, "wrong": RED}.get(outcome, GREY)
+    colour = {"passed": GREEN, "written": BLUE, "partly": AMBER, "wrong": RED}.get(outcome, GREY)
     folded = f"<details><summary>Hint</summary>{with_code(hint)}</details>" if hint else ""
     return card(colour, f"<b>{escape(headline)}</b> {with_code(message)}", folded)
 

@@ -1,13 +1,10 @@
 """An exercise that an instructor adds to a lesson without editing its notebook."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from random import Random
-from typing import Any
 
 from labkit.errors import BadInput
-from labkit.exercises.exercise import Exercise, Kind
+from labkit.exercises.exercise import Check, Exercise, Kind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +19,7 @@ class OwnExercise:
     kind: Kind
     points: float
     question: str
-    check: Callable[[Any, Random], float | None] | None = None
+    check: Check | None = None
     hint: str = ""
     arguments: str = ""
     starter: str = ""
@@ -53,6 +50,18 @@ class OwnExercise:
         if self.kind == "function":
             body = "raise NotImplementedError  # replace this line with your code"
             return f"# exercise {self.id}\ndef {self.name}({self.arguments}):\n    {body}"
-        raw = "r" if "\\" in self.starter else ""
-        text = f'{raw}"""\n{self.starter.strip() or "..."}\n"""'
-        return f"# exercise {self.id}\n{self.name} = {'...' if self.kind == 'literal' else text}"
+        value = "..." if self.kind == "literal" else _raw_string(self.starter.strip() or "...")
+        return f"# exercise {self.id}\n{self.name} = {value}"
+
+
+def _raw_string(text: str) -> str:
+    """Write text as a raw Python string, on lines of its own, so that backslashes stay as typed.
+
+    Text with both kinds of triple quotes becomes several strings in a row, which Python joins.
+    """
+    quotes = "'''" if '"""' in text and "'''" not in text else '"""'
+    # The backslashes before the quotes move out too, because a raw string cannot end with one.
+    inside = re.sub(
+        rf"\\*{quotes}{quotes[0]}*", lambda found: f"{quotes} {found[0]!r} r{quotes}", text
+    )
+    return f"r{quotes}\n{inside}\n{quotes}"

@@ -10,6 +10,8 @@ from typing import Any, Literal, get_args
 from labkit.errors import BadInput
 
 Kind = Literal["function", "script", "literal", "program", "lab", "prose"]
+# A check returns nothing for a pass, or a share of the points, or a share and a message.
+Check = Callable[[Any, Random], float | tuple[float, str] | None]
 
 
 class Mistake(Exception):
@@ -45,7 +47,7 @@ class Exercise:
     name: str  # the variable or function that the answer cell defines
     kind: Kind
     points: float
-    check: Callable[[Any, Random], float | None] | None = None  # prose needs none
+    check: Check | None = None  # prose needs none
     hint: str = ""
     starter: str = ""  # the text that is in the answer cell already, such as a script to mend
     needs: tuple[str, ...] = ()  # the ids of exercises whose answers this one may call

@@ -1,7 +1,9 @@
 """Run an exercise's check on an answer, and return the verdict."""
 
 from dataclasses import asdict, dataclass
+from decimal import Decimal
 from functools import partial
+from numbers import Real
 from random import Random
 from typing import Any, Literal
 
@@ -34,9 +36,9 @@ class Verdict:
         return f"{self._headline()} {self.message}"
 
     def _headline(self) -> str:
-        return (
-            f"Exercise {self.exercise}: {'not quite' if self.outcome == 'wrong' else self.outcome}."
-        )
+        percent = min(max(round(100 * self.share), 1), 99)  # a part never reads as none or all
+        words = {"wrong": "not quite", "partly": f"partly right, for {percent}% of the points"}
+        return f"Exercise {self.exercise}: {words.get(self.outcome, self.outcome)}."
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from labkit.display.cards import verdict_card
@@ -51,7 +53,8 @@ class Verdict:
 def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     """Check an answer once. The check draws its test inputs from `inputs`."""
     try:
-        (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
+        returned = (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
+        share, remark = (1, "") if exercise.kind == "prose" else _credit(returned)
     except NotYet:
         message = "Write your answer in the cell above, run it, then run this cell again."
         if exercise.needs:
@@ -63,7 +66,35 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
         return Verdict(exercise.id, "wrong", str(mistake), exercise.hint)
     if exercise.kind == "prose":
         return Verdict(exercise.id, "written", "Your instructor will read and mark it.")
-    return Verdict(exercise.id, "passed", "Well done.")
+    if share == 1:
+        return Verdict(exercise.id, "passed", remark or "Well done.")
+    if share == 0:
+        return Verdict(exercise.id, "wrong", remark or "It did not pass the check.", exercise.hint)
+    remark = remark or "It passed only a part of the check."
+    return Verdict(exercise.id, "partly", remark, exercise.hint, share)
+
+
+def _credit(returned: Any) -> tuple[float, str]:
+    """Read what a check returned, as a share of the points and a message.
+
+    True and False count as 1 and 0. A check that returns no number has found no mistake.
+    """
+    match returned:
+        case (number, str(remark)):
+            pass
+        case _:
+            number, remark = returned, ""
+    if hasattr(number, "tolist"):  # NumPy's True and False are not numbers to Python
+        number = number.tolist()
+    if not isinstance(number, Real | Decimal):
+        return 1, ""
+    share = round(float(number), 9)  # ten times 0.1 must add up to a pass
+    if not 0 <= share <= 1:
+        raise CannotJudge(
+            f"The check returned {share:g}, but a share of the points is a number from 0 to 1. "
+            "The instructor must mend the check."
+        )
+    return share, remark
 
 
 def _check_prose(text: str, _: Random) -> None:

@@ -102,12 +102,15 @@ def _summary(record: Record) -> str:
 
 
 def _test(line: Line) -> dict[str, Any]:
-    """Describe one exercise as a test in Gradescope's format. Prose gets no score."""
+    """Describe one exercise as a test in Gradescope's format. What a person marks gets no score."""
     test = {"name": f"Exercise {line.exercise.id}: {line.exercise.name}"}
     if line.exercise.kind == "prose":
         said = (
             f"Your instructor marks this one.\n\n{line.text}" if line.text else line.result.message
         )
+        return test | {"output": printable(said)}
+    if line.result.outcome == "not checked":
+        said = f"This was not checked, so ask your instructor to mark it. {line.result.message}"
         return test | {"output": printable(said)}
     passed = line.result.outcome == "passed"
     hint = "" if passed or not line.exercise.hint else f"\n\nHint: {line.exercise.hint}"
