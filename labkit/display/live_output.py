@@ -14,6 +14,14 @@ def _shell() -> Any:
     return None
 
 
+def show_outputs(outputs: dict[str, Any]) -> None:
+    """Show one thing now, given in each of its forms by MIME type."""
+    if _shell():
+        from IPython.display import display
+
+        display(outputs, raw=True)
+
+
 def show_after_cell(make: Callable[[], object]) -> None:
     """Once the cell has shown all else, show what `make` returns, unless that is None."""
     if shell := _shell():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:  # only named here, so they need not be loaded until a scheduler is
     from labkit.model.job import Job
+    from labkit.model.lab_record import JobRecord
     from labkit.model.records import Hardware, NodeLoad, Status, Step, Usage
     from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
     from labkit.model.script import Script
@@ -85,6 +86,14 @@ class Scheduler(ABC):
     @abstractmethod
     def accounting(self, ids: Sequence[str]) -> Query[Accounting]:
         """How these jobs ended and what they used, also long after they have left the queue."""
+
+    @abstractmethod
+    def jobs_named(self, name: str) -> Query[list[JobRecord]]:
+        """What accounting says of the user's jobs with this name, as evidence for a lab."""
+
+    @abstractmethod
+    def job_records(self, ids: Sequence[str]) -> Query[list[JobRecord]]:
+        """The same for any user's jobs, by id. It includes earlier jobs that had these ids."""
 
     @abstractmethod
     def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:

@@ -47,6 +47,11 @@ def accounting(ids: Iterable[str]) -> str:
     return f"qstat -x -t -f -F json {_spelled_out(ids)}"
 
 
+def jobs_named(name: str) -> str:
+    select = f'qselect -x -u "$USER" -N {shlex.quote(name)}'
+    return f'set -f; ids=$({select}) || exit; [ -z "$ids" ] || qstat -x -t -f -F json $ids'
+
+
 def show_job(job_id: str) -> str:
     return shlex.join(["qstat", "-x", "-f", "-F", "json", job_id])
 

@@ -1,7 +1,9 @@
 """Understand what PBS says of jobs. States become Slurm's long words, as everywhere in labkit."""
 
 import re
+from datetime import datetime
 
+from labkit.model.lab_record import JobRecord
 from labkit.model.records import Status, Step, Usage, parent_id
 from labkit.model.replies import JobDetails, Settings
 from labkit.schedulers.pbs import pbs_commands, pbs_values
@@ -97,6 +99,39 @@ def _usage(status: Status, job: Record) -> Usage:
         steps=(script,) if "resources_used.walltime" in job else (),
         select=job.get("Resource_List.select", "1"),
     )
+
+
+def job_records(reply: str) -> list[JobRecord]:
+    """The jobs as evidence for a lab. PBS has no steps."""
+    return [_job_record(_status(job_id, job), job) for job_id, job in _jobs(reply).items()]
+
+
+def _job_record(status: Status, job: Record) -> JobRecord:
+    used = _usage(status, job)
+    return JobRecord(
+        id=status.id,
+        name=status.name,
+        user=job.get("Job_Owner", "").partition("@")[0],
+        state=status.state,
+        partition=used.partition,
+        nodes=used.nodes,
+        cpus=used.cpus,
+        gpus=pbs_values.count(job.get("Resource_List.ngpus", "")) or 0,
+        memory_bytes=used.requested_memory_bytes or 0,
+        time_limit_seconds=used.time_limit_seconds or 0,
+        submitted=_moment(job.get("ctime", "")),
+        start=_moment(job.get("stime", "")),
+        end=_moment(job.get("obittime", "")),
+        seconds=round(used.elapsed_seconds),
+    )
+
+
+def _moment(text: str) -> str:
+    """Write a time such as Fri Dec 25 10:57:35 2026 as Slurm does, so that times can be sorted."""
+    try:
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %Y").isoformat()
+    except ValueError:
+        return ""
 
 
 def job_details(reply: str) -> JobDetails:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 
 from labkit.model.job import Job
+from labkit.model.lab_record import JobRecord
 from labkit.model.records import Hardware, NodeLoad, Status, Usage
 from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
 from labkit.model.script import Script
@@ -75,6 +76,12 @@ class Pbs(Scheduler):
             return Accounting(pbs_replies.queue(reply), pbs_replies.usage(reply))
 
         return _query(pbs_commands.accounting(ids), read)
+
+    def jobs_named(self, name: str) -> Query[list[JobRecord]]:
+        return _query(pbs_commands.jobs_named(name), pbs_replies.job_records)
+
+    def job_records(self, ids: Sequence[str]) -> Query[list[JobRecord]]:
+        return _query(pbs_commands.accounting(ids), pbs_replies.job_records)
 
     def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:
         return _query(pbs_commands.show_job(job_id), pbs_replies.job_details)

@@ -9,22 +9,23 @@ from labkit.model.records import Status, Step, Usage
 Row = dict[str, str]
 
 
-def _rows(reply: str) -> list[Row]:
+def table_rows(reply: str) -> list[Row]:
     """Split a table into rows, keyed by its header. A column that it lacks reads as empty."""
     header, *lines = reply.splitlines() or [""]
     names = header.split("|")
-    return [defaultdict(str, zip(names, line.split("|"), strict=False)) for line in lines if line]
+    rows = (line.split("|", len(names) - 1) for line in lines if line)  # a name may contain |
+    return [defaultdict(str, zip(names, row, strict=False)) for row in rows]
 
 
-def _state(row: Row) -> str:
+def state_in(row: Row) -> str:
     return row["State"].partition(" ")[0]  # "CANCELLED by 1001"
 
 
 def past_jobs(reply: str) -> list[Status]:
     """The jobs in sacct's reply, without their steps."""
     return [
-        Status(row["JobID"], "", _state(row), exit_code=shell_exit_code(row["ExitCode"]))
-        for row in _rows(reply)
+        Status(row["JobID"], "", state_in(row), exit_code=shell_exit_code(row["ExitCode"]))
+        for row in table_rows(reply)
         if "." not in row["JobID"]
     ]
 
@@ -32,16 +33,16 @@ def past_jobs(reply: str) -> list[Status]:
 def usage(reply: str) -> list[Usage]:
     """What each job or array task in sacct's reply used."""
     rows: dict[str, list[Row]] = defaultdict(list)
-    for row in _rows(reply):
+    for row in table_rows(reply):
         rows[row["JobID"].partition(".")[0]].append(row)
     return [_usage(job).with_steps(map(_step, steps)) for job, *steps in rows.values()]
 
 
 def _usage(job: Row) -> Usage:
-    cpus, nodes = int(job["AllocCPUS"]), _size(job["NNodes"]) or 1
+    cpus, nodes = int(job["AllocCPUS"]), number_in(job["NNodes"]) or 1
     return Usage(
         id=job["JobID"],
-        state=_state(job),
+        state=state_in(job),
         cpus=cpus,
         elapsed_seconds=seconds(job["Elapsed"]) or 0,
         cpu_seconds=seconds(job["TotalCPU"]),
@@ -56,14 +57,14 @@ def _usage(job: Row) -> Usage:
 
 
 def _step(row: Row) -> Step:
-    tasks, largest = _size(row["NTasks"]) or 1, _size(row["MaxRSS"])
+    tasks, largest = number_in(row["NTasks"]) or 1, number_in(row["MaxRSS"])
     sampled_cpu = re.search(r"(?:^|,)cpu=([^,]*)", row["TRESUsageInTot"])
     return Step(
         name=row["JobID"].partition(".")[2],
-        state=_state(row),
+        state=state_in(row),
         tasks=tasks,
-        cpus=_size(row["AllocCPUS"]),
-        nodes=_size(row["NNodes"]) or 1,
+        cpus=number_in(row["AllocCPUS"]),
+        nodes=number_in(row["NNodes"]) or 1,
         node_list=row["NodeList"],
         start=row["Start"],
         end=row["End"],
@@ -78,23 +79,23 @@ def _step(row: Row) -> Step:
 def running_steps(reply: str) -> dict[str, list[Step]]:
     """sstat's steps, by their job's own id. Their `memory_bytes` is that of this moment."""
     steps = defaultdict(list)
-    for row in _rows(reply):
+    for row in table_rows(reply):
         steps[row["JobID"].partition(".")[0]].append(_step(row))
     return steps
 
 
 def _request(text: str, cpus: int, nodes: int) -> int | None:
     """The total bytes in ReqMem. Before 21.08 it ends in n for each node or c for each CPU."""
-    return _size(text) * {"n": nodes, "c": cpus}.get(text[-1:], 1) or None
+    return number_in(text) * {"n": nodes, "c": cpus}.get(text[-1:], 1) or None
 
 
 def memory_in(resources: str) -> int | None:
     """The bytes in a list such as cpu=1,mem=15928K,vmem=0."""
     found = re.search(r"(?:^|,)mem=([^,]*)", resources)
-    return (found and _size(found[1])) or None
+    return (found and number_in(found[1])) or None
 
 
-def _size(text: str) -> int:
+def number_in(text: str) -> int:
     found = re.match(r"([0-9.]+)([KMGTP]?)", text)
     return round(float(found[1]) * 1024 ** " KMGTP".index(found[2] or " ")) if found else 0
 

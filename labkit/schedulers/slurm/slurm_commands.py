@@ -19,6 +19,10 @@ ACCOUNTING_FIELDS = (
     "JobID,JobIDRaw,Partition,State,ExitCode,Start,End,Elapsed,Timelimit,TotalCPU,AllocCPUS,"
     "NNodes,NTasks,NodeList,ReqMem,MaxRSS,AllocTRES,TRESUsageInTot"
 )
+RECORD_FIELDS = (
+    "JobID,User,State,Partition,NNodes,NTasks,ReqCPUS,ReqTRES,Timelimit,Submit,Start,End,Elapsed,"
+    "JobName"
+)
 CONFIGURATION = "scontrol show config"
 VERSION = "sbatch --version"
 
@@ -69,6 +73,19 @@ def show_job(job_id: str) -> str:
 def accounting(ids: Iterable[str]) -> str:
     jobs = shlex.quote(",".join(ids))
     return f"sacct --jobs={jobs} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
+
+
+def jobs_named(name: str, days: int) -> str:
+    """The user's jobs of this name. Without a start time, sacct would list only today's."""
+    return _records(f'--user="$USER" --name={shlex.quote(name)} --starttime=now-{days}days')
+
+
+def job_records(ids: Iterable[str]) -> str:
+    return _records(f"--allusers --duplicates --jobs={shlex.quote(','.join(ids))}")
+
+
+def _records(which: str) -> str:
+    return f"sacct {which} --parsable2 --noconvert --format={RECORD_FIELDS}"
 
 
 def submit_times(job_id: str) -> str:

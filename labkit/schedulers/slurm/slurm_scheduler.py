@@ -23,6 +23,7 @@ from labkit.schedulers.slurm import (
 
 if TYPE_CHECKING:  # only named here, so `labkit check --offline` need not load them
     from labkit.model.job import Job
+    from labkit.model.lab_record import JobRecord
     from labkit.model.site import Site
 
 
@@ -84,6 +85,19 @@ class Slurm(Scheduler):
             return Accounting(accounting.past_jobs(reply), accounting.usage(reply))
 
         return Query(slurm_commands.accounting(ids), read)
+
+    def jobs_named(self, name: str) -> Query[list[JobRecord]]:
+        from labkit.schedulers.slurm.sacct_records import job_records
+
+        # Some sites refuse a query over a long time.
+        last_week = Query(slurm_commands.jobs_named(name, days=7), job_records)
+        command = slurm_commands.jobs_named(name, days=180)
+        return Query(command, job_records, otherwise=lambda _: last_week)
+
+    def job_records(self, ids: Sequence[str]) -> Query[list[JobRecord]]:
+        from labkit.schedulers.slurm.sacct_records import job_records
+
+        return Query(slurm_commands.job_records(ids), job_records)
 
     def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:
         # scontrol forgets a job minutes after its end. sacct keeps its folder, but not its logs.
