@@ -6,11 +6,17 @@ processes.
 
 import json
 import math
+import numbers
 import reprlib
 from collections.abc import Callable, Iterator
+from itertools import islice
+from types import CodeType, FunctionType
 from typing import Any
 
-from labkit.exercises.exercise import Exercise, Mistake, NotYet
+from labkit.exercises.exercise import CannotJudge, Exercise, Mistake, NotYet
+
+Call = Callable[[list[Any]], Any]  # takes the arguments for a student's function, and calls it
+MOST_ITEMS = 1_000_000
 
 _short = reprlib.Repr()
 _short.maxlist, _short.maxstring = 8, 120
@@ -28,12 +34,16 @@ def as_plain_data(value: object) -> Any:
         if item is ...:
             raise NotYet
         if isinstance(item, range | Iterator):
-            return list(item)
+            if len(items := list(islice(item, MOST_ITEMS + 1))) > MOST_ITEMS:
+                raise Mistake(f"The answer has over {MOST_ITEMS:,} items.")
+            return items
+        if isinstance(item, numbers.Real):  # such as a Fraction
+            return float(item)
         raise Mistake(f"The answer is a {type(item).__name__}. Give numbers, text, lists or dicts.")
 
     try:
         return json.loads(json.dumps(value, default=convert))
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise Mistake(f"The answer must be numbers, text, lists or dicts: {error}.") from None
 
 
@@ -48,10 +58,24 @@ def run_function(exercise: Exercise, function: Callable[..., Any], arguments: li
         return as_plain_data(function(*arguments))
     except NotImplementedError:
         raise NotYet from None
-    except (NotYet, Mistake):
+    except (NotYet, Mistake, CannotJudge):
         raise
     except (Exception, SystemExit) as error:
         raise Mistake(f"It stopped with `{type(error).__name__}: {error}`.") from None
+
+
+def globals_used(function: object) -> dict[str, Any]:
+    """Return the notebook's variables that a function names, itself or through its helpers."""
+    names = getattr(function, "__globals__", {})
+    used: dict[str, Any] = {}
+    codes = [function.__code__] if isinstance(function, FunctionType) else []
+    for code in codes:  # the list grows as helpers are found
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        for name in (names.keys() & code.co_names) - used.keys():
+            used[name] = value = names[name]
+            if isinstance(value, FunctionType) and value.__globals__ is names:
+                codes.append(value.__code__)
+    return used
 
 
 class StudentFunction:
@@ -60,7 +84,7 @@ class StudentFunction:
     It remembers the last call, so that a message can say which arguments gave the wrong result.
     """
 
-    def __init__(self, name: str, run: Callable[[list[Any]], Any]) -> None:
+    def __init__(self, name: str, run: Call) -> None:
         self._name = name
         self._run = run
         self._last_call = ""
