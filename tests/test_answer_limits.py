@@ -13,7 +13,7 @@ import labkit
 from labkit.course.course_file import CourseFile
 from labkit.errors import BadInput
 from labkit.exercises import in_a_thread
-from labkit.exercises.limits import MOST_PRINTED, WAITING_FACTOR, LimitKeys
+from labkit.exercises.answer_limits import MOST_PRINTED, WAITING_FACTOR, LimitKeys
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from labkit.grading.run import judging, sandbox
 from tests.waiting import eventually

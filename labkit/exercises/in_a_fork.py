@@ -27,8 +27,8 @@ from typing import Any
 
 import psutil
 
+from labkit.exercises.answer_limits import POLL_SECONDS, Limits, no_input
 from labkit.exercises.exercise import CannotJudge, Mistake, NotYet
-from labkit.exercises.limits import POLL_SECONDS, Limits, no_input
 from labkit.exercises.student_function import Call
 
 ENDINGS = {ending.__name__: ending for ending in (Mistake, NotYet, CannotJudge)}

@@ -39,8 +39,8 @@ def check_answer(exercise_id: str, answer: object, file: str | Path | None = Non
 def _judge_function(exercise: Exercise, function: Callable[..., object]) -> Verdict:
     """Judge a function under the limits. The check runs here, and the function elsewhere."""
     # Each sandbox imports this module, and needs none of these: keep it fast.
+    from labkit.exercises.answer_limits import limits_of_the_course
     from labkit.exercises.in_a_thread import must_stay_here, threaded
-    from labkit.exercises.limits import limits_of_the_course
 
     if must_stay_here(function):
         apart = threaded

@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import psutil
 
-from labkit.exercises.limits import POLL_SECONDS, Limits, no_input
+from labkit.exercises.answer_limits import POLL_SECONDS, Limits, no_input
 from labkit.exercises.student_function import Call, globals_used
 
 SECONDS_TO_STOP = 2
@@ -63,7 +63,7 @@ def _may_report_to_its_maker(function: object) -> bool:
 @contextmanager
 def threaded(call: Call, limits: Limits) -> Iterator[Call]:
     """Yield a function that does `call` in a thread, and stops it at a limit or on Interrupt."""
-    cpu_before = time.process_time()
+    cpu_before, errors = time.process_time(), sys.stderr
 
     def call_in_a_thread(arguments: list[Any]) -> Any:
         result: Future[Any] = Future()
@@ -80,7 +80,7 @@ def threaded(call: Call, limits: Limits) -> Iterator[Call]:
             while not wait([result], POLL_SECONDS).done:
                 limits.enforce([psutil.Process()], cpu_before)
         except BaseException:
-            _stop(set(threading.enumerate()) - threads_before)
+            _stop(set(threading.enumerate()) - threads_before, errors)
             raise
         return result.result()
 
@@ -104,15 +104,14 @@ class _Shortened(io.StringIO):
         return len(text)
 
 
-def _stop(threads: set[threading.Thread]) -> None:
+def _stop(threads: set[threading.Thread], errors: TextIO) -> None:
     """Raise `SystemExit` in these threads, and warn if one of them goes on."""
     for thread in threads:
         ident = ctypes.c_ulong(thread.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
     deadline = time.monotonic() + SECONDS_TO_STOP
-    while any(thread.is_alive() for thread in threads):
-        if time.monotonic() > deadline:
-            message = "The answer could not be stopped. Restart the kernel to end it."
-            print(message, file=sys.stderr)
-            return
-        time.sleep(POLL_SECONDS)
+    for thread in threads:
+        with suppress(RuntimeError):  # it had not quite started
+            thread.join(deadline - time.monotonic())
+    if any(thread.is_alive() for thread in threads):
+        print("The answer could not be stopped. Restart the kernel to end it.", file=errors)
