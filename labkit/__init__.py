@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from labkit.exercises import check_answer
     from labkit.model.job import Job
     from labkit.model.seeds import seed_for
+    from labkit.runs.lab import Lab
     from labkit.runs.provenance import made_with
     from labkit.runs.submit_notebook import run_notebook
     from labkit.schedulers.slurm.sbatch_script import parse_script
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Cluster",
     "Job",
+    "Lab",
     "LabkitError",
     "SubmittedJob",
     "check_answer",
@@ -49,6 +51,7 @@ __all__ = [
 _MODULES = {
     "Cluster": "cluster",
     "Job": "model.job",
+    "Lab": "runs.lab",
     "LabkitError": "errors",
     "SubmittedJob": "cluster",
     "check_answer": "exercises",

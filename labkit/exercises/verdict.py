@@ -55,8 +55,9 @@ def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     try:
         returned = (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
         share, remark = (1, "") if exercise.kind == "prose" else _credit(returned)
-    except NotYet:
-        message = "Write your answer in the cell above, run it, then run this cell again."
+    except NotYet as reason:
+        usual = "Write your answer in the cell above, run it, then run this cell again."
+        message = str(reason) or usual
         if exercise.needs:
             message += f" It also needs your answer to {' and '.join(exercise.needs)}."
         return Verdict(exercise.id, "not yet", message, exercise.hint)
@@ -110,8 +111,10 @@ def prepare(exercise: Exercise, answer: object) -> Any:
     """
     if isinstance(answer, StudentFunction):  # the grader made it, to call another process
         return answer
-    if exercise.kind == "lab" and answer is not ...:  # the record of a job, which labkit made
-        return answer
+    if exercise.kind == "lab" and answer is not ...:
+        from labkit.exercises.lab_answers import completed_record  # no sandbox should load pydantic
+
+        return completed_record(exercise, answer)
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):
             raise Mistake(f"`{exercise.name}` must be a function. Did another cell reuse its name?")
