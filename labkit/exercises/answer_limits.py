@@ -68,14 +68,19 @@ class LimitKeys(BaseModel):
     memory: str = "2G"
 
 
-def limits_of_the_course() -> Limits:
-    """Start the limits that the course file sets.
+def limit_keys() -> LimitKeys:
+    """Read the limits that the course file sets.
 
     A lesson's author has that file beside the notebook. A student has the one from the handout.
     """
     files = (folder / "course.toml" for folder in (Path.cwd(), course_folder("notebooks")))
     file = next(filter(Path.is_file, files), None)
-    keys = read_toml(file, LimitKeys, "course file") if file else LimitKeys()
+    return read_toml(file, LimitKeys, "course file") if file else LimitKeys()
+
+
+def limits_of_the_course() -> Limits:
+    """Start counting against the course's limits."""
+    keys = limit_keys()
     return Limits(keys.seconds, units.parse_memory(keys.memory))
 
 
