@@ -16,6 +16,13 @@ def test_the_flag_prints_the_command_and_its_raw_reply_beside_clean_json(cluster
     assert "stdout:\ncpu1|normal*|" in result.stderr
 
 
+@pytest.mark.parametrize("command", [["submit", "job.sh"], ["cluster", "status"]])
+def test_the_flag_after_a_command_is_shown_its_place(command):
+    result = run_labkit(*command, "--debug")
+    assert result.returncode == 2
+    assert f"labkit --debug {command[0]} ..." in result.stderr
+
+
 @pytest.mark.parametrize("value", ["", "0", "false"])
 def test_it_is_off_unless_asked_for(local, value):
     assert run_labkit("jobs", LABKIT_DEBUG=value).stderr == ""

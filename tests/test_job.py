@@ -148,6 +148,12 @@ def test_a_log_folder_stays_in_the_work_folder(folder):
     assert Job("true", log_folder="a..b/logs/").log_folder == "a..b/logs/"
 
 
+@pytest.mark.parametrize("field", ["command", "log_folder", "name"])
+def test_a_number_in_place_of_text_gets_a_plain_message(field):
+    with pytest.raises(InvalidJob, match=f"{field}: Write it as text, in quotes. It is 5."):
+        Job(**{"command": "true", field: 5})
+
+
 ARRAYS = ["9-0", "1,5-3", "0-9:0", "0-9:00%2", "10-9%2", "5-5", "0-9:20", "09-10", "3,1", "0-3%0"]
 
 

@@ -58,6 +58,14 @@ class _LazyCommands(TyperGroup):
             self.commands[name] = _load(name)
         return self.commands.get(cmd_name)
 
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # Typer does not export its error for an unknown option
+            if getattr(error, "option_name", None) == "--debug":
+                ctx.fail(f"Put --debug first: labkit --debug {ctx.invoked_subcommand} ...")
+            raise
+
 
 def _load(name: str) -> Any:
     file, _, attribute = _COMMANDS[name].partition(".")

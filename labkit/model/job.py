@@ -152,7 +152,11 @@ Time = Annotated[str, BeforeValidator(_time)]
 JobIds = Annotated[tuple[str, ...], BeforeValidator(_job_ids)]
 LogFolder = Annotated[
     str,
-    matching(r"\w[\w./+-]*", "Name a folder in the work folder, with no spaces."),
+    matching(
+        r"\w[\w./+-]*",
+        "Name a folder in the work folder, such as logs or logs/today. Start with a letter or a "
+        "digit, and use only those and . _ + - /",
+    ),
     AfterValidator(_inside_the_work_folder),
 ]
 Files = Annotated[
@@ -236,4 +240,6 @@ class Job(Frozen):
 def _reason(error: Any) -> str:
     if error["type"] == "extra_forbidden":
         return f"A job has no such field. It has: {', '.join(Job.model_fields)}."
+    if error["type"] == "string_type":
+        return f"Write it as text, in quotes. It is {error['input']!r:.60}."
     return str(error["msg"]).removeprefix("Value error, ")
