@@ -74,8 +74,17 @@ def verdict_card(outcome: str, headline: str, message: str, hint: str) -> str:
 
 
 def with_code(text: str) -> str:
-    """Escape text for HTML, and show whatever is between backticks as code."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    """Escape text for HTML, and show whatever is between backticks as code.
+
+    Lines between two lines of three backticks, such as a compiler's, keep their layout.
+    """
+
+    def code(found: re.Match[str]) -> str:
+        if found[2]:
+            return f"<code>{found[2]}</code>"
+        return f'\n<code style="display:block; {_PRE}">{found[1]}</code>'
+
+    return re.sub(r"(?s)\n```\n(.*?)\n```|`([^`]+)`", code, escape(text))
 
 
 def advice_card(colour: str, heading: str, message: str, evidence: str, fix: str) -> str:

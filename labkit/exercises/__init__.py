@@ -4,9 +4,21 @@ The exercises themselves belong to a course. Those of labkit's lessons are in no
 """
 
 from labkit.exercises.added_exercise import OwnExercise
-from labkit.exercises.exercise import Exercise, Mistake
+from labkit.exercises.exercise import CannotJudge, Exercise, Mistake
 from labkit.exercises.in_a_notebook import check_answer
+from labkit.exercises.programs.program_run import ProgramRun
+from labkit.exercises.programs.student_program import StudentProgram
 from labkit.exercises.student_function import StudentFunction
 from labkit.exercises.verdict import Verdict
 
-__all__ = ["Exercise", "Mistake", "OwnExercise", "StudentFunction", "Verdict", "check_answer"]
+__all__ = [
+    "CannotJudge",
+    "Exercise",
+    "Mistake",
+    "OwnExercise",
+    "ProgramRun",
+    "StudentFunction",
+    "StudentProgram",
+    "Verdict",
+    "check_answer",
+]

@@ -2,9 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from labkit.errors import BadInput
 from labkit.exercises.exercise import Check, Exercise, Kind
+
+# Unlike `%%writefile`, this never replaces what the student has written in an editor.
+_MAKES_THE_FILE = """\
+# exercise {id}
+# Run this cell to create {name}. Write your program there, and hand it in with this notebook.
+import pathlib
+
+if not pathlib.Path("{name}").exists():
+    pathlib.Path("{name}").write_text({text}.lstrip(), encoding="utf-8")"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +33,7 @@ class OwnExercise:
     hint: str = ""
     arguments: str = ""
     starter: str = ""
+    hand_in: Literal["cell", "file"] = "cell"  # where students are asked to write a program
 
     def __post_init__(self) -> None:
         # Numbers after the dot are kept for the lesson's exercises, so an upgrade cannot clash.
@@ -31,6 +42,8 @@ class OwnExercise:
                 f"In exercise {self.id!r}, id must be a lesson, a dot and small letters, "
                 'as in "03.a".'
             )
+        if self.hand_in not in ("cell", "file"):
+            raise BadInput(f'In exercise {self.id!r}, hand_in must be "cell" or "file".')
         self.exercise()  # this validates the other fields
 
     def exercise(self) -> Exercise:
@@ -50,7 +63,12 @@ class OwnExercise:
         if self.kind == "function":
             body = "raise NotImplementedError  # replace this line with your code"
             return f"# exercise {self.id}\ndef {self.name}({self.arguments}):\n    {body}"
-        value = "..." if self.kind == "literal" else _raw_string(self.starter.strip() or "...")
+        starter = self.starter.strip() or "..."
+        if self.kind == "program" and self.hand_in == "cell":
+            return f"%%writefile {self.name}\n{starter}"  # a magic must be the first line
+        if self.kind == "program":
+            return _MAKES_THE_FILE.format(id=self.id, name=self.name, text=_raw_string(starter))
+        value = "..." if self.kind == "literal" else _raw_string(starter)
         return f"# exercise {self.id}\n{self.name} = {value}"
 
 

@@ -36,15 +36,15 @@ class NotYet(Exception):
 class Exercise:
     """One exercise of a lesson: what its answer is called, what it is worth, and how it is checked.
 
-    `check` gets only plain data, or a `StudentFunction` to call, and never the student's own
-    objects. That lets the grader keep the student's code in another process.
+    `check` gets only plain data, a `StudentFunction` or a `StudentProgram`, and never the
+    student's own objects. That lets the grader keep the student's code in another process.
 
     `harness(function, *arguments)` runs in that other process, in place of a direct call. It is
     for a function that needs arguments which JSON cannot carry, such as NumPy arrays.
     """
 
     id: str  # students' notebooks contain it, so never change or reuse one
-    name: str  # the variable or function that the answer cell defines
+    name: str  # the variable or function that the answer cell defines, or a program's file
     kind: Kind
     points: float
     check: Check | None = None  # prose needs none
@@ -58,8 +58,10 @@ class Exercise:
             'id must be a lesson, a dot and a number or small letters, as in "03.2"': re.fullmatch(
                 r"[0-9]{2}\.([0-9]+|[a-z]+)", self.id if isinstance(self.id, str) else ""
             ),
-            "name must be a Python name": str(self.name).isidentifier()
-            and not keyword.iskeyword(self.name),
+            "name must be a Python name": self.kind == "program"
+            or (str(self.name).isidentifier() and not keyword.iskeyword(self.name)),
+            'the name of a program is that of its file, as in "total.c"': self.kind != "program"
+            or re.fullmatch(r"\w[\w-]*\.[\w.+]+|[Mm]akefile", str(self.name), re.ASCII),
             f"kind must be one of {', '.join(get_args(Kind))}": self.kind in get_args(Kind),
             "points must be a number from 0 to 1000": type(self.points) in (int, float)
             and 0 <= self.points <= 1000,

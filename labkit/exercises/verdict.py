@@ -8,6 +8,8 @@ from random import Random
 from typing import Any, Literal
 
 from labkit.exercises.exercise import CannotJudge, Exercise, Mistake, NotYet
+from labkit.exercises.programs.program_source import source_on_disk
+from labkit.exercises.programs.student_program import StudentProgram
 from labkit.exercises.student_function import StudentFunction, as_plain_data, run_function
 
 VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
@@ -53,7 +55,11 @@ class Verdict:
 def judge(exercise: Exercise, answer: object, inputs: Random) -> Verdict:
     """Check an answer once. The check draws its test inputs from `inputs`."""
     try:
-        returned = (exercise.check or _check_prose)(prepare(exercise, answer), inputs)
+        answer = prepare(exercise, answer)
+        if isinstance(answer, StudentProgram):
+            # One source always gets the same inputs, in the notebook and from the grader.
+            inputs = Random(answer.source)
+        returned = (exercise.check or _check_prose)(answer, inputs)
         share, remark = (1, "") if exercise.kind == "prose" else _credit(returned)
     except NotYet as reason:
         usual = "Write your answer in the cell above, run it, then run this cell again."
@@ -105,16 +111,21 @@ def _check_prose(text: str, _: Random) -> None:
 
 
 def prepare(exercise: Exercise, answer: object) -> Any:
-    """Turn an answer into what its check gets: a `StudentFunction`, or plain data.
+    """Turn an answer into what its check gets: a `StudentFunction`, a `StudentProgram` or data.
 
     This raises `NotYet` for an untouched answer, and `Mistake` for one of the wrong kind.
     """
-    if isinstance(answer, StudentFunction):  # the grader made it, to call another process
+    if isinstance(answer, StudentFunction | StudentProgram):  # it is ready already
         return answer
     if exercise.kind == "lab" and answer is not ...:
         from labkit.exercises.lab_answers import completed_record  # no sandbox should load pydantic
 
         return completed_record(exercise, answer)
+    if exercise.kind == "program":
+        from labkit.exercises.programs import program_runner  # this loads pydantic too
+
+        source = source_on_disk(answer, exercise)
+        return StudentProgram(exercise.name, source, program_runner.runner_for_a_notebook())
     if exercise.kind == "function" and answer is not ...:
         if not callable(answer):
             raise Mistake(f"`{exercise.name}` must be a function. Did another cell reuse its name?")

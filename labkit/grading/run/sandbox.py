@@ -4,19 +4,18 @@ import os
 import shutil
 import site
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from labkit.errors import LabkitError
+from labkit.exercises.programs.program_runner import LARGEST_FILE, MOST_THREADS, Runner
+from labkit.exercises.programs.program_runner import threads_in_use as threads_in_use
 from labkit.files.folders import PACKAGE
 from labkit.model import units
 
 MOST_PROCESSES = 64
-MOST_THREADS = 512  # this keeps a fork bomb small until the grader notices and ends it
-LARGEST_FILE = 16 * units.MIB
 SCRATCH_BYTES = 64 * units.MIB
 # The time limit counts CPU time, so that a busy machine costs no marks. By the clock, an answer
 # may take this many times as long.
@@ -39,6 +38,9 @@ docs/grading.md has the steps.
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 _PYTHON = Path(sys.executable).parent.resolve() / Path(sys.executable).name  # may be a link
+_PREFIX = Path(sys.prefix).resolve()
+# Where a check's compilers are looked for. The environment's own mpicc and mpiexec fit its mpi4py.
+PROGRAM_FOLDERS = (_PREFIX / "bin", Path("/usr/local/bin"), Path("/usr/bin"), Path("/bin"))
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,23 @@ class Sandbox:
 
     def command(self) -> list[str]:
         """Return the command that starts inside_sandbox.py."""
-        python = [str(_PYTHON), "-P", "-m", "labkit.grading.run.inside_sandbox"]
+        return [*self._python(), "-P", "-m", "labkit.grading.run.inside_sandbox"]
+
+    def runner(self, stop: threading.Event) -> Runner:
+        """Return what builds and runs a student's program. It also sees the environment's tools."""
+
+        def environment(folder: str) -> dict[str, str]:
+            return self.environment(folder) | {"PATH": os.pathsep.join(map(str, PROGRAM_FOLDERS))}
+
+        python, in_use = self._python(_tool_folders()), self.threads_in_use
+        return Runner(
+            python, environment, self.seconds, self.memory, in_use, self.leaves_root, stop
+        )
+
+    def _python(self, also_shown: Iterable[Path] = ()) -> list[str]:
+        """Return the command that starts Python in the sandbox."""
         if self.bwrap is None:
-            return python
+            return [str(_PYTHON)]
         rights = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
         scratch = ["--perms", "1777", "--size", str(SCRATCH_BYTES), "--tmpfs"]
         return [
@@ -65,9 +81,9 @@ class Sandbox:
             *("--die-with-parent", "--cap-drop", "ALL"),
             *(rights if self.leaves_root else ["--unshare-user", "--disable-userns"]),
             *("--proc", "/proc", "--dev", "/dev", *scratch, "/tmp", *scratch, "/dev/shm"),
-            *_mounts(self.hidden),
+            *_mounts(self.hidden, also_shown),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"),
-            *python,
+            str(_PYTHON),
         ]
 
     def environment(self, folder: str) -> dict[str, str]:
@@ -111,31 +127,35 @@ def find_bwrap() -> str:
     raise LabkitError(MISSING)
 
 
-def threads_in_use() -> int:
-    """Count the threads that this user is running already.
-
-    They count against an answer's limit on threads outside a sandbox, and before Linux 5.14 inside
-    one too.
-    """
-    if os.getuid() == 0:
-        return 0
-    everyone = (process.info for process in psutil.process_iter(["uids", "num_threads"]))
-    return sum(p["num_threads"] or 0 for p in everyone if p["uids"] and p["uids"][0] == os.getuid())
-
-
 def _package_folders() -> list[Path]:
     known = {*site.getsitepackages(), site.getusersitepackages()}
     return [Path(folder).resolve() for folder in sys.path if folder in known]
 
 
-def _mounts(hidden: Iterable[Path]) -> list[str]:
+def _tool_folders() -> list[Path]:
+    """List what compilers need beyond Python's folders: MPI's, those from conda, and Java's."""
+    in_the_environment = ("bin", "include", "libexec", "*-conda-*")
+    found = [folder for pattern in in_the_environment for folder in _PREFIX.glob(pattern)]
+    return [*found, *Path("/etc").glob("java*")]
+
+
+def _links_to_python() -> Iterator[Path]:
+    """Yield each link on the way from this Python's name to its file."""
+    link = _PYTHON
+    while link.is_symlink():
+        yield link
+        link = Path(os.path.normpath(link.parent / link.readlink()))
+
+
+def _mounts(hidden: Iterable[Path], also_shown: Iterable[Path]) -> list[str]:
     """Return bubblewrap's options that show the system, Python and labkit, all read-only.
 
     A hidden path that lies inside one of those is covered with an empty folder or file.
     """
-    prefixes = [Path(sys.base_prefix), Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve()]
+    prefixes = [Path(sys.base_prefix), Path(sys.base_prefix).resolve(), _PREFIX]
     python = [prefix / part for prefix in prefixes for part in ("lib", "lib64", "pyvenv.cfg")]
     shown = {*map(Path, _SYSTEM), _PYTHON.resolve(), *python, *_package_folders(), PACKAGE}
+    shown.update(also_shown)
     # A folder that Python itself needs cannot be covered, as when grading is run from /usr.
     covered = {
         path
@@ -152,6 +172,6 @@ def _mounts(hidden: Iterable[Path]) -> list[str]:
             sealed += ["--remount-ro", str(path)]
         else:
             arguments += ["--ro-bind", os.devnull, str(path)]
-    if _PYTHON not in shown and shown.isdisjoint(_PYTHON.parents):
-        arguments += ["--symlink", str(_PYTHON.resolve()), str(_PYTHON)]
+    if link := next((each for each in _links_to_python() if shown.isdisjoint(each.parents)), None):
+        arguments += ["--dir", str(link.parent), "--symlink", str(_PYTHON.resolve()), str(link)]
     return arguments + sealed
