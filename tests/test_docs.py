@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from tests import sample_class
+from tests import program_course, sample_class
 from tests.commands import ROOT, make, run_here
 from tests.manual import PAGES, bash_lines, blocks, each_page
 from tests.run_elsewhere import ELSEWHERE, begins_with, holding_to_its_commands
@@ -48,6 +48,8 @@ def lay_out_the_readers_files(page, cluster):
     Path("tests").symlink_to(ROOT / "tests")
     if page.name == "rules.md":
         Path("my-rules.toml").write_text(blocks(page, "toml")[0])
+    if page.name == "programs.md":
+        program_course.write_course(Path())
     sample_class.main("submissions.zip", students="3", lesson="02")
     return submit(cluster, "", "true").wait().id
 
@@ -55,7 +57,8 @@ def lay_out_the_readers_files(page, cluster):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "(?:bash|python)")], ids=lambda page: page.name
 )
-def test_each_code_block_runs(page, local, folder):
+def test_each_code_block_runs(page, local, folder, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
     if any(line.startswith("make grade") for line in bash_lines(page)):
         need("bubblewrap")
     job_id = lay_out_the_readers_files(page, local)

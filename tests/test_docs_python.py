@@ -20,7 +20,7 @@ import labkit
 from labkit import Job, ladder, montecarlo, practice
 from labkit.advice.check.findings import Check
 from labkit.advice.usage.memory_trace import MemoryTrace
-from labkit.exercises.student_function import StudentFunction
+from labkit.exercises import ProgramRun, StudentFunction, StudentProgram
 from labkit.ladder.comparison import Ladder
 from labkit.ladder.rungs import Rung
 from labkit.model.records import Hardware
@@ -39,6 +39,8 @@ VARIABLES = {
     "job": Job,
     "result": Ladder,
     "answer": StudentFunction,
+    "program": StudentProgram,
+    "run": ProgramRun,
 }
 # Where a name with nothing before it is looked up, in each section. Then comes labkit itself.
 OWNERS = {

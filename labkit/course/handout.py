@@ -3,18 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from labkit.course.answers.cells import read_notebook
+from labkit.course.answers.cells import cells_of, read_notebook
 from labkit.course.answers.search import find_answers
 from labkit.course.contents import AddedExercise, Course, Lesson
 from labkit.course.loading import COURSE_FILE
+from labkit.course.program_cells import written_program
 from labkit.course.student_copies import START_PAGE
 from labkit.errors import BadInput
 from labkit.exercises.local_imports import with_helpers
+from labkit.exercises.programs.program_source import is_attempt
 from labkit.files.folders import PACKAGE, course_folder, package_files
 from labkit.files.zips import whole_zip
 from labkit.model.site import load_site, site_file
@@ -54,6 +57,7 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
     checkout = PACKAGE.parent
     if not (checkout / "Makefile").is_file() or not (checkout / "environment.yml").is_file():
         raise BadInput("A handout is made from a clone of labkit. Run `make handout` in one.")
+    _refuse_shared_program_names(course)
     files = {name: source for source, name in package_files()}
     for source in (found for pattern in _FROM_CHECKOUT for found in checkout.glob(pattern)):
         files[source.relative_to(checkout).as_posix()] = source
@@ -68,7 +72,8 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
     for lesson in course.lessons.values():
         texts[f"notebooks/{lesson.file.name}"] = _notebook_text(lesson_as_taught(lesson))
     lessons = [lesson.file.name for lesson in course.lessons.values()]
-    texts[f"notebooks/{COURSE_FILE}"] = tomli_w.dumps({"version": 1, "lessons": lessons})
+    keys = course.settings.model_dump(include={"version", "seconds", "memory"})
+    texts[f"notebooks/{COURSE_FILE}"] = tomli_w.dumps(keys | {"lessons": lessons})
     with whole_zip(file) as archive:
         # pip needs this folder, even if no lesson has checks.
         archive.mkdir(f"{FOLDER}/notebooks/checks", mode=0o755)
@@ -131,7 +136,7 @@ def lesson_as_taught(lesson: Lesson) -> dict[str, Any]:
     _refuse_answers(lesson)
     notebook = _without_outputs(lesson.file)
     cells = notebook["cells"]
-    cells[-1:-1] = [cell for added in lesson.added for cell in _cells_of(added)]
+    cells[-1:-1] = [cell for added in lesson.added for cell in _cells_of(added, lesson)]
     worth = {e.id: f"{format_points(e.points)} point{'s' * (e.points != 1)}" for e in lesson.marked}
 
     def with_points(heading: re.Match[str]) -> str:
@@ -146,7 +151,14 @@ def lesson_as_taught(lesson: Lesson) -> dict[str, Any]:
 
 
 def _refuse_answers(lesson: Lesson) -> None:
-    answers = find_answers(read_notebook(lesson.file.read_bytes()), lesson)
+    notebook = read_notebook(lesson.file.read_bytes())
+    for exercise in (each for each in lesson.exercises if each.kind == "program"):
+        if is_attempt(written_program(notebook.cells, exercise) or b"", exercise):
+            raise BadInput(
+                f"{lesson.file} holds an answer to {exercise.id}: its `%%writefile {exercise.name}`"
+                " is not the exercise's `starter`. Keep a copy elsewhere, and put the starter back."
+            )
+    answers = (each for each in find_answers(notebook, lesson) if each.exercise.kind != "program")
     if given := [answer.exercise.id for answer in answers if answer.text]:
         raise BadInput(
             f"{lesson.file} holds an answer to {', '.join(given)}. Keep a copy elsewhere, and put "
@@ -154,11 +166,33 @@ def _refuse_answers(lesson: Lesson) -> None:
         )
 
 
-def _cells_of(added: AddedExercise) -> Iterator[dict[str, Any]]:
-    """Yield an added exercise's cells: the question, the blank and, unless secret, the check."""
+def _refuse_shared_program_names(course: Course) -> None:
+    """A student keeps all lessons in one folder, so another lesson must not write the same file."""
+    programs = [each for each in course.exercises.values() if each.kind == "program"]
+    for program, lesson in product(programs, course.lessons.values()):
+        is_asked = any(each.name.lower() == program.name.lower() for each in lesson.exercises)
+        is_written = written_program(cells_of(lesson.file), program) is not None
+        if lesson.number != program.id[:2] and (is_asked or is_written):
+            raise BadInput(
+                f"Exercise {program.id} and lesson {lesson.number} both write {program.name}, so "
+                "one would overwrite a student's work on the other. Rename the exercise's file."
+            )
+
+
+def _cells_of(added: AddedExercise, lesson: Lesson) -> Iterator[dict[str, Any]]:
+    """Yield an added exercise's cells: the question, the blank and, unless secret, the check.
+
+    Where several exercises test one program, only the first has a blank.
+    """
     exercise = added.definition
     suffix = exercise.id.replace(".", "-")
     question = f"### Exercise {exercise.id}\n\n{exercise.question.strip()}"
+    has_blank = next(e.id for e in lesson.exercises if e.name == exercise.name) == exercise.id
+    if has_blank and exercise.kind == "program" and exercise.hand_in == "cell":
+        question += (
+            f"\n\nThe cell below overwrites `{exercise.name}` each time it runs. To use an editor "
+            "instead, delete the cell, and hand in the file with this notebook."
+        )
     yield {"cell_type": "markdown", "id": f"question-{suffix}", "metadata": {}, "source": question}
     code: dict[str, Any] = {
         "cell_type": "code",
@@ -166,7 +200,9 @@ def _cells_of(added: AddedExercise) -> Iterator[dict[str, Any]]:
         "metadata": {},
         "outputs": [],
     }
-    yield {**code, "id": f"exercise-{suffix}", "source": exercise.blank()}
+    if has_blank:
+        yield {**code, "id": f"exercise-{suffix}", "source": exercise.blank()}
     if not added.is_secret:
-        check = f'check_answer("{exercise.id}", {exercise.name}, {json.dumps(added.file.name)})'
+        answer = json.dumps(exercise.name) if exercise.kind == "program" else exercise.name
+        check = f'check_answer("{exercise.id}", {answer}, {json.dumps(added.file.name)})'
         yield {**code, "id": f"check-{suffix}", "source": check}

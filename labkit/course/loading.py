@@ -139,13 +139,17 @@ def _answer_cells_in(notebook: Path) -> list[str]:
 
 
 def _is_repeated(exercise: Exercise, lesson: Sequence[Exercise]) -> bool:
-    return sum(exercise.id == other.id or exercise.name == other.name for other in lesson) > 1
+    """Say whether an id or a name is used twice. Several exercises may test one program."""
+    namesakes = [other for other in lesson if other.name == exercise.name]
+    is_one_program = {(e.kind, e.starter) for e in namesakes} == {("program", exercise.starter)}
+    has_twin = sum(other.id == exercise.id for other in lesson) > 1
+    return has_twin or (len(namesakes) > 1 and not is_one_program)
 
 
 def _repeated(exercise_id: str, file: Path) -> BadInput:
     return BadInput(
         f"Exercise {exercise_id} in {file} shares its id or its name with another. "
-        "Change one of them."
+        "Change one of them. Exercises that test one program need the same starter."
     )
 
 

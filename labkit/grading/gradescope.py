@@ -4,6 +4,7 @@ The zip's `run_autograder` script runs this file as `python -m labkit.grading.gr
 """
 
 import json
+import os
 import re
 import sys
 import zipfile
@@ -14,8 +15,9 @@ from typing import Any
 import tomli_w
 
 from labkit.course.contents import Course
+from labkit.course.data_files import with_data
 from labkit.course.loading import load_course
-from labkit.exercises.local_imports import with_helpers
+from labkit.exercises.exercise_files import CHECKS_FOLDER, checks_file_of
 from labkit.files.folders import package_files
 from labkit.files.whole_writes import write_whole
 from labkit.files.zips import whole_zip
@@ -24,6 +26,7 @@ from labkit.grading.marks.scores import Line, Record, score_class
 from labkit.grading.marks.students import Student
 from labkit.grading.run.cache import Cache
 from labkit.grading.run.judging import ready_judge
+from labkit.grading.run.program_results import with_programs
 from labkit.grading.run.uploads import grade_files
 from labkit.text import printable
 
@@ -44,7 +47,9 @@ def write_autograder(file: Path, course: Course, only: list[str]) -> None:
             archive.writestr(script, (TEMPLATES / name).read_bytes())
         archive.writestr("course.toml", tomli_w.dumps(settings))
         archive.writestr("lessons.txt", "\n".join(only))
-        archive.writestr("requirements.txt", "\n".join(needed) + "\n")
+        archive.writestr("requirements.txt", "\n".join([*needed, "ipython"]) + "\n")
+        has_programs = any(each.kind == "program" for each in course.exercises.values())
+        archive.writestr("apt-packages.txt", "gcc\ng++\nmake\n" if has_programs else "")
         for name, source in files.items():
             archive.write(source, name)
 
@@ -60,11 +65,14 @@ def _packed(course: Course) -> tuple[dict[str, Any], dict[str, Path]]:
         folder = f"lessons/{lesson.number}"
         notebooks.append(f"{folder}/{lesson.file.name}")
         files[notebooks[-1]] = lesson.file
-        files |= {f"{folder}/{name}": source for name, source in lesson.check_files().items()}
+        if (checks := checks_file_of(lesson.file)).is_file():
+            files |= {
+                f"{folder}/{CHECKS_FOLDER}/{name}": each for name, each in with_data(checks).items()
+            }
     for place, file in enumerate(dict.fromkeys(added.file for added in course.added)):
         folder = f"exercises/{place}"
         exercises.append(f"{folder}/{file.name}")
-        files |= {f"{folder}/{name}": source for name, source in with_helpers(file).items()}
+        files |= {f"{folder}/{name}": source for name, source in with_data(file).items()}
     kept = course.settings.model_dump(exclude={"site", "secret_exercises"})
     return kept | {"lessons": notebooks, "exercises": exercises}, files
 
@@ -79,7 +87,8 @@ def grade_submission(root: Path) -> dict[str, Any]:
     files = list_files(root / "submission", root / "results")
     judge, cache = ready_judge(course, [], sandboxed=False), Cache(None, course, sandboxed=False)
     uploads = list(grade_files(files, course, only, judge, cache, workers=1))
-    [record] = score_class({Student("student"): uploads}, {}, course, only)
+    students = with_programs({Student("student"): uploads}, judge.sandbox, cache, workers=1)
+    [record] = score_class(students, {}, course, only)
     lines = [line for score in record.scores.values() for line in score.lines]
     return {
         "score": sum(score.points for score in record.scores.values()),
@@ -123,5 +132,8 @@ def _test(line: Line) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    os.environ["LABKIT_THROWAWAY_COMPUTER"] = (
+        "1"  # so scripts run even where nothing can fence them
+    )
     folder = Path(sys.argv[1])
     write_whole(folder / "results/results.json", json.dumps(grade_submission(folder), indent=1))

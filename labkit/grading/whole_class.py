@@ -19,6 +19,7 @@ from labkit.grading.marks.scores import Record, assigned_lessons, score_class
 from labkit.grading.marks.students import by_student
 from labkit.grading.run.cache import Cache
 from labkit.grading.run.judging import ready_judge
+from labkit.grading.run.program_results import with_programs
 from labkit.grading.run.uploads import grade_files
 from labkit.model import units
 from labkit.montecarlo.work import usable_cpus
@@ -76,6 +77,7 @@ def grade_class(
                 progress(len(uploads), len(files))
         if not (students := by_student(uploads, from_zip=path.is_file())):
             raise _nothing_to_grade(path, out)
+        students = with_programs(students, judge.sandbox, cache, workers, progress)
         marks = read_marks(out / "marks.csv", course)  # it may have been edited during the run
         records = score_class(students, marks, course, options.only)
         warnings = [

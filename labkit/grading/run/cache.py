@@ -9,11 +9,14 @@ from pathlib import Path
 
 from labkit.course.answers.search import Answer
 from labkit.course.contents import Course, Lesson
+from labkit.course.data_files import files_in, with_data
 from labkit.exercises.exercise_files import checks_file_of
-from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import PACKAGE, course_folder
 from labkit.files.whole_writes import write_whole
 from labkit.grading.run.result import Result
+from labkit.grading.run.sandbox import PROGRAM_FOLDERS
+
+_NOT_DATA = (".ipynb", ".py", ".toml", ".zip")  # lessons, code, the course file and submissions
 
 
 def _digest(*things: object) -> str:
@@ -24,21 +27,25 @@ def _contents(files: Iterable[Path]) -> list[tuple[str, str]]:
     return [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """List every file below a folder, except Python's compiled copies and hidden files."""
-    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    return [folder / p for p in paths if not any(n.startswith((".", "__pyc")) for n in p.parts)]
-
-
 def _labkit_files() -> list[Path]:
     """List labkit's code and data. A check or an answer may use any of it."""
-    return [*_files_in(PACKAGE), *_files_in(course_folder("slurm_templates"))]
+    return [*files_in(PACKAGE), *files_in(course_folder("slurm_templates"))]
 
 
 def _files_behind(lesson: Lesson) -> list[Path]:
     """List the course's files that a lesson's checks may use, data in checks/ included."""
-    added = [file for each in lesson.added for file in with_helpers(each.file).values()]
-    return [*_files_in(checks_file_of(lesson.file).parent), *added]
+    added = [file for each in lesson.added for file in with_data(each.file).values()]
+    return [*files_in(checks_file_of(lesson.file).parent), *added]
+
+
+def _beside_added(lesson: Lesson) -> list[tuple[str, int, int]]:
+    """List the name, size and time of each file that may be data for an added exercise.
+
+    A check may put such a file's name together, so `with_data` cannot find them all.
+    """
+    files = (file for added in lesson.added for file in added.file.parent.glob("[!.]*"))
+    data = sorted({file for file in files if file.suffix not in _NOT_DATA and file.is_file()})
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in data]
 
 
 def _installed_packages() -> list[str]:
@@ -60,8 +67,10 @@ class Cache:
         self._folder = folder
         limits = (course.settings.seconds, course.settings.memory, sandboxed)
         shared = _digest(_contents(_labkit_files()), limits, sys.version, _installed_packages())
+        # Installing, removing or upgrading a compiler changes the time of its folder.
+        self._tools = [each.stat().st_mtime_ns for each in PROGRAM_FOLDERS if each.is_dir()]
         self._checks = {
-            number: _digest(shared, _contents(_files_behind(lesson)))
+            number: _digest(shared, _contents(_files_behind(lesson)), _beside_added(lesson))
             for number, lesson in course.lessons.items()
         }
 
@@ -73,6 +82,10 @@ class Cache:
         programs = [[[each.code for each in program] for program in a.programs] for a in answers]
         texts = [(answer.text, answer.problem, answer.files) for answer in answers]
         return _digest(self._checks[lesson.number], lesson.number, file, programs, texts)
+
+    def program_key(self, file: str, lesson: Lesson, exercise_id: str, content: bytes) -> str:
+        """Return the key for one program. Each has its own, since they are slow to check."""
+        return _digest(self._checks[lesson.number], self._tools, file, exercise_id, content)
 
     def load(self, key: str) -> dict[str, Result] | None:
         """Return the stored results by exercise id, or None if there are none."""

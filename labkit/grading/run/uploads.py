@@ -23,11 +23,15 @@ from labkit.grading.run.labs import judge_labs
 from labkit.grading.run.result import Result
 
 LONGEST_SHOWN = 10_000  # characters of an answer; a spreadsheet's cell holds 32,767
+ONCE_PASSED = "The saved output says passed, but the answer does not pass."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Work:
-    """The answers to one lesson in one file, with the results of their checks."""
+    """The answers to one lesson in one file, with the results of their checks.
+
+    Those of program exercises are added later, by program_results.py.
+    """
 
     lesson: Lesson
     file: str
@@ -41,11 +45,16 @@ class Work:
 class Upload:
     """One uploaded file after grading: the work in it, or the reason why it was not graded."""
 
-    parts: Parts
+    file: File
     works: list[Work] = field(default_factory=list)
     problem: str = ""  # why it was not graded
     may_hold_work: bool = False  # true for a damaged notebook, but not for a picture
     unknown_exercises: frozenset[str] = frozenset()
+
+    @property
+    def parts(self) -> Parts:
+        """The file's path among the submissions."""
+        return self.file.parts
 
 
 def grade_files(
@@ -81,22 +90,22 @@ def _plan(
     """Read a file now, and return a function that grades it later, in a worker thread."""
     try:
         if reason := why_no_notebook(file):
-            return lambda: Upload(file.parts, problem=reason)
+            return lambda: Upload(file, problem=reason)
         notebook = read_notebook(file.read())
     except Unreadable as unreadable:
-        upload = Upload(file.parts, problem=str(unreadable), may_hold_work=True)
+        upload = Upload(file, problem=str(unreadable), may_hold_work=True)
         return lambda: upload
     lessons = lessons_in(notebook, course)
     wanted = [lesson for lesson in lessons if not only or lesson.number in only]
     if not wanted:
         what = f"is lesson {lessons[0].number}" if lessons else "has no exercise of this course"
-        return lambda: Upload(file.parts, problem=f"It {what}. Ask for the lesson's notebook.")
+        return lambda: Upload(file, problem=f"It {what}. Ask for the lesson's notebook.")
     student, unknown = student_of(notebook), frozenset(unknown_exercises(notebook, course))
     found = [(lesson, find_answers(notebook, lesson)) for lesson in wanted]
 
     def grade() -> Upload:
         works = (_work(file, notebook, student, *each, judge, cache) for each in found)
-        return Upload(file.parts, list(works), unknown_exercises=unknown)
+        return Upload(file, list(works), unknown_exercises=unknown)
 
     return grade
 
@@ -110,24 +119,26 @@ def _work(
     judge: Judge,
     cache: Cache,
 ) -> Work:
+    answers = [answer for answer in answers if answer.exercise.kind != "program"]
     written = [answer for answer in answers if answer.exercise.kind != "lab"]
     key = cache.key(file.path, lesson, written)
     kept = cache.load(key)
     results = kept or {answer.exercise.id: judge.result_of(answer) for answer in written}
-    if not kept:
+    if kept is None:
         cache.save(key, results)
     results = results | judge_labs(answers, notebook, student)
     return Work(
         lesson,
         file.path,
         student,
-        {a.exercise.id: _shortened(a.text) for a in answers},
+        {a.exercise.id: shortened(a.text) for a in answers},
         {a.exercise.id: _with_doubts(results[a.exercise.id], a, notebook) for a in answers},
-        is_reused=bool(kept),
+        is_reused=kept is not None,
     )
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
+    """Cut an answer off where it is too long for the sheets and the feedback."""
     return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]} [cut off here]"
 
 
@@ -136,7 +147,7 @@ def _with_doubts(result: Result, answer: Answer, notebook: Notebook) -> Result:
     if result.outcome in ("passed", "written") or result.doubt:
         return result
     if answer.exercise.id in notebook.shown_as_passed:
-        return replace(result, doubt="The saved output says passed, but the answer does not pass.")
+        return replace(result, doubt=ONCE_PASSED)
     if answer.versions > 1:
         return replace(result, doubt=f"It has {answer.versions} versions, and the last is wrong.")
     return result

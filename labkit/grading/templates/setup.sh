@@ -11,6 +11,12 @@ if ! "$python" -c 'import ensurepip' 2>/dev/null; then
     apt-get update
     DEBIAN_FRONTEND=noninteractive apt-get install -y "$python" "$python-venv"
 fi
+# A course with program exercises lists its compilers here. MPI comes with Python's packages.
+read -ra tools <<<"$(tr '\r\n' '  ' <"$root/source/apt-packages.txt")"
+if [ "${#tools[@]}" != 0 ] && ! hash "${tools[@]}" 2>/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y "${tools[@]}"
+fi
 "$python" -m venv "$root/venv"
 "$root/venv/bin/python" -m pip install --quiet --requirement "$root/source/requirements.txt"
 
