@@ -77,14 +77,15 @@ BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
 GRADES ?= grades
-$(foreach name,SUBMISSIONS GRADES WORKSHEET COURSE,$(eval override $(name) := $$(value $(name))))
-export SUBMISSIONS GRADES WORKSHEET COURSE
+$(foreach name,SUBMISSIONS GRADES WORKSHEET COURSE ACCOUNTING,$(eval override $(name) := $$(value $(name))))
+export SUBMISSIONS GRADES WORKSHEET COURSE ACCOUNTING
 TEACHING = $(if $(COURSE),--course "$$COURSE") $(ARGS)
 LESSONS = $(if $(ONLY),--lesson "$$ONLY")
 
-grade: has-submissions $(ENV)/.course ## Mark a class (SUBMISSIONS=zip or folder, WORKSHEET=file, ONLY=03)
+grade: has-submissions $(ENV)/.course ## Mark a class (SUBMISSIONS=zip or folder, WORKSHEET=file, ONLY=03, ACCOUNTING=site)
 	@$(RUN) -m labkit grade "$$SUBMISSIONS" --out "$$GRADES" $(LESSONS) \
-	  $(if $(WORKSHEET),--worksheet "$$WORKSHEET") $(TEACHING)
+	  $(if $(WORKSHEET),--worksheet "$$WORKSHEET") \
+	  $(if $(ACCOUNTING),--accounting "$$ACCOUNTING") $(TEACHING)
 
 has-submissions:
 	@test "$$SUBMISSIONS" != submissions || test -e submissions || { \

@@ -14,7 +14,8 @@ from typing import Any
 
 from labkit.course.loading import labkit_course_file, load_course
 
-EXERCISES = load_course(labkit_course_file()).lessons["03"].exercises
+# Without the lab: nbgrader would need a cluster for that.
+EXERCISES = load_course(labkit_course_file()).lessons["03"].as_in_version(1).exercises
 INSTALLED = Path(sys.prefix, "nbgrader")  # by the Makefile
 IMPORTS = "import math\nimport numpy as np\nfrom labkit import check_answer"
 

@@ -20,8 +20,12 @@ from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from labkit.files.folders import course_folder
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from tests.solutions import MARKER, model_answers
+from tests.solutions.labs import LABS, lab_cells
 
-EXERCISES = load_course(labkit_course_file()).exercises
+ALL_EXERCISES = load_course(labkit_course_file()).exercises
+# Those whose answer is a cell. A lab's is a job.
+EXERCISES = {key: exercise for key, exercise in ALL_EXERCISES.items() if exercise.kind != "lab"}
+STUDENT = "model answers"  # a lab needs a name
 LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))
 SECONDS_FOR_A_CELL = 600
 
@@ -32,9 +36,14 @@ def read(lesson):
 
 def with_model_answers(notebook):
     answers = model_answers()
+    labs = {id_: text for lab in LABS for id_, text in lab_cells(lab, *LABS[lab]).items()}
     for cell in notebook.cells:
-        if marker := MARKER.match(cell.source):
+        if cell.id in labs:
+            cell.source = labs[cell.id]
+        elif marker := MARKER.match(cell.source):
             cell.source = answers[marker[1]]
+        elif "parameters" in cell.metadata.get("tags", []):
+            cell.source = cell.source.replace('"your name"', f'"{STUDENT}"', 1)
     return notebook
 
 
@@ -73,7 +82,7 @@ def outcomes(notebook):
 
 
 def exercises_of(lesson):
-    return [exercise_id for exercise_id in EXERCISES if exercise_id[:2] == lesson.name[:2]]
+    return [exercise_id for exercise_id in ALL_EXERCISES if exercise_id[:2] == lesson.name[:2]]
 
 
 def unexpected_failures(notebook):

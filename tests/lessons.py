@@ -57,6 +57,6 @@ def run_with_the_model_answers(lesson, cluster, folder, home):
             for kind in ("image/png", course.JOB_MIME_TYPE):
                 assert any(course.shown(cell, kind) for cell in notebook.cells), kind
         [made] = [each for c in notebook.cells for each in course.shown(c, MADE_WITH_MIME_TYPE)]
-        assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for("your name"))
+        assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for(course.STUDENT))
         assert made["on_the_site"]["numpy"] == made["here"]["numpy"] == numpy.__version__
         assert made["scheduler"].startswith("slurm")

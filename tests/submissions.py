@@ -1,10 +1,12 @@
 """Notebooks as students hand them in, for the tests, the sample class and the benchmark."""
 
 import json
+import re
 import zipfile
 
 from labkit.files.folders import course_folder
 from tests.solutions import MARKER, model_answers
+from tests.solutions.labs import LABS, lab_cells
 
 ANSWERS = model_answers()
 
@@ -23,20 +25,28 @@ def markdown(source):
     return {"cell_type": "markdown", "metadata": {}, "source": source}
 
 
-def untouched(number):
+def untouched(number, lab=False):
+    """A lesson as students get it. Without `lab` it is version 1, whose points need no job."""
     [file] = course_folder("notebooks").glob(f"{number}_*.ipynb")
     notebook = json.loads(file.read_bytes())
     for cell in notebook["cells"]:
         cell["source"] = "".join(cell["source"])
+    if not lab:
+        for exercise_id in notebook["metadata"]["labkit"].get("since", {}):
+            its = re.compile(rf"(lab|exercise|check)-{exercise_id.replace('.', '-')}\b")
+            notebook["cells"] = [cell for cell in notebook["cells"] if not its.match(cell["id"])]
+        notebook["metadata"]["labkit"] = {"version": 1}
     return notebook
 
 
-def answered(number, student=None, changed=()):
+def answered(number, student=None, changed=(), lab=False):
     """A lesson with the model answers. `changed` gives other code by id, or None for the blank."""
-    notebook, changed = untouched(number), dict(changed)
+    notebook, changed = untouched(number, lab), dict(changed)
     for cell in notebook["cells"]:
         if marker := MARKER.match(cell["source"]):
-            if marker[1] not in changed:
+            if marker[1] not in changed and marker[1] in LABS:
+                cell["source"] = lab_cells(marker[1], *LABS[marker[1]])[cell["id"]]
+            elif marker[1] not in changed:
                 cell["source"] = ANSWERS[marker[1]]
             elif changed[marker[1]] is not None:
                 cell["source"] = f"{marker[0]}\n{changed[marker[1]]}"

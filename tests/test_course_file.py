@@ -141,7 +141,7 @@ def test_the_handout_has_the_site_and_no_answers(teaching, tmp_path):
 def test_a_student_answers_the_handout_and_is_graded(teaching, tmp_path, grade_here):
     kit = unpacked_handout(tmp_path)
     subprocess.run([sys.executable, "-m", "labkit", "init", "mine"], cwd=kit, check=True)
-    assert grade_here(kit / "mine/03_sequential.ipynb").score("03_sequential") == ("0", "15")
+    assert grade_here(kit / "mine/03_sequential.ipynb").score("03_sequential") == ("0", "19")
     lesson = nbformat.read(kit / "mine/03_sequential.ipynb", as_version=4)
     wanted = ("cell-03-02", "exercise-03-a", "check-03-a")
     lesson.cells = [cell for cell in lesson.cells if cell.id in wanted]
@@ -149,7 +149,7 @@ def test_a_student_answers_the_handout_and_is_graded(teaching, tmp_path, grade_h
     NotebookClient(lesson, resources={"metadata": {"path": kit / "mine"}}).execute()
     assert course.outcomes(lesson) == {"03.a": "passed"}
     path = write_folder(tmp_path / "class", {"a.ipynb": lesson})
-    assert grade_here(path).score("a") == ("2", "15")
+    assert grade_here(path).score("a") == ("2", "19")
 
 
 @pytest.mark.slow
@@ -164,7 +164,7 @@ def test_an_answered_lesson_is_never_handed_out(teaching, tmp_path):
 @pytest.mark.needs("bubblewrap")
 @pytest.mark.network
 def test_gradescopes_scripts_in_gradescopes_folders(teaching, tmp_path):
-    assert "Autograder points: 14." in run_labkit("gradescope", "--lesson", "03").stdout
+    assert "Autograder points: 18." in run_labkit("gradescope", "--lesson", "03").stdout
     root = tmp_path / "autograder"
     archive = zipfile.ZipFile("gradescope.zip")
     archive.extractall(root / "source")

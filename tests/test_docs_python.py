@@ -23,6 +23,7 @@ from labkit.advice.usage.memory_trace import MemoryTrace
 from labkit.exercises import ProgramRun, StudentFunction, StudentProgram
 from labkit.ladder.comparison import Ladder
 from labkit.ladder.rungs import Rung
+from labkit.model.lab_record import LabRecord
 from labkit.model.records import Hardware
 from labkit.montecarlo import with_cuda
 from labkit.runs.notebook_run import NotebookRun
@@ -37,6 +38,8 @@ VARIABLES = {
     "with_cuda": with_cuda,
     "cluster": labkit.Cluster,
     "job": Job,
+    "lab": labkit.Lab,
+    "record": LabRecord,
     "result": Ladder,
     "answer": StudentFunction,
     "program": StudentProgram,

@@ -12,7 +12,7 @@ import nbformat
 import pytest
 
 from tests import course
-from tests.course import EXERCISES
+from tests.course import ALL_EXERCISES
 from tests.lessons import each_lesson, source_files
 from tests.solutions import MARKER
 
@@ -36,8 +36,10 @@ def test_the_shape_of_a_lesson(lesson):
     assert list(answers) == course.exercises_of(lesson)
     for exercise_id, cell in answers.items():
         assert cell.id == f"exercise-{exercise_id.replace('.', '-')}"
-        check = code[code.index(cell) + 1].source
-        assert check == f'check_answer("{exercise_id}", {EXERCISES[exercise_id].name})'
+        exercise = ALL_EXERCISES[exercise_id]
+        # Before a lab's check, the student sends the script and submits it.
+        later, answer = (3, "lab.record()") if exercise.kind == "lab" else (1, exercise.name)
+        assert code[code.index(cell) + later].source == f'check_answer("{exercise_id}", {answer})'
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert re.findall(r"### Exercise (\S+)", prose) == list(answers)
     assert all((lesson.parent / link).exists() for link in re.findall(r"\((\S+\.ipynb)\)", prose))

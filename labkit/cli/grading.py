@@ -1,5 +1,6 @@
 """The instructor's commands: `labkit grade`, `labkit handout` and `labkit gradescope`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ from labkit.cli.terminal import (
 from labkit.text import counted, printable
 
 if TYPE_CHECKING:  # the other commands should not wait for the grader to load
+    from labkit.grading.run.accounting_check import Lookup
     from labkit.grading.whole_class import Grades
 
 MOST_WARNINGS = 10
@@ -55,6 +57,10 @@ def grade(
     assignment: Annotated[
         str | None, typer.Option(metavar="TITLE", help="The assignment's title in Canvas.")
     ] = None,
+    accounting: Annotated[
+        str | None,
+        typer.Option(metavar="SITE", help="Hold the labs' jobs against this site's accounting."),
+    ] = None,
     workers: Annotated[
         int | None,
         typer.Option(
@@ -88,6 +94,7 @@ def grade(
                 worksheet=worksheet and worksheet.expanduser(),
                 grade_column=grade_column,
                 assignment=assignment,
+                accounting=_lookup_on(accounting) if accounting else None,
             )
             if no_sandbox:
                 say("No sandbox: students' code can use your files and your network.")
@@ -102,6 +109,14 @@ def grade(
         print_json({"out": str(out), **counts, "lessons": lessons, "warnings": grades.warnings})
     else:
         print(printable("\n".join(_summary(grades, counts, out))))
+
+
+def _lookup_on(site: str) -> "Lookup":
+    """Return the function with which the grader, which knows no site, asks one about jobs."""
+    from labkit.cluster import connect, session_of
+    from labkit.jobs.lab_jobs import anyones_jobs
+
+    return partial(anyones_jobs, session_of(connect(site)))
 
 
 def _counts(grades: "Grades") -> dict[str, Any]:

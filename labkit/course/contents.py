@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from labkit.course.course_file import CourseFile
@@ -30,6 +30,17 @@ class Lesson:
     exercises: tuple[Exercise, ...]  # with the course's points, and with those that it adds
     dropped: frozenset[str]  # the ids of exercises that earn no points
     added: tuple[AddedExercise, ...]
+    since: dict[str, int] = field(default_factory=dict)  # the version that added an exercise, by id
+
+    @property
+    def version(self) -> int:
+        """The first version of the notebook that had all of these exercises."""
+        return max((self.since.get(exercise.id, 1) for exercise in self.exercises), default=1)
+
+    def as_in_version(self, version: int) -> "Lesson":
+        """Return the lesson without the exercises that were added after this version."""
+        kept = (each for each in self.exercises if self.since.get(each.id, 1) <= version)
+        return replace(self, exercises=tuple(kept))
 
     @property
     def stem(self) -> str:

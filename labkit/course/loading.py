@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from labkit.course.answers.cells import Unreadable, cells_of
+from labkit.course.answers.cells import Unreadable, cells_of, read_lesson
 from labkit.course.contents import AddedExercise, Course, Lesson
 from labkit.course.course_file import CourseFile
 from labkit.errors import BadInput
@@ -107,7 +107,8 @@ def _lesson(
         replace(exercise, points=settings.points.get(exercise.id, exercise.points))
         for exercise in (*_exercises_of(notebook), *(a.definition.exercise() for a in added_here))
     )
-    return Lesson(notebook, position, exercises, frozenset(settings.drop), added_here)
+    since = read_lesson(notebook).since
+    return Lesson(notebook, position, exercises, frozenset(settings.drop), added_here, since)
 
 
 def _exercises_of(notebook: Path) -> list[Exercise]:

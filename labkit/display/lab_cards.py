@@ -11,8 +11,7 @@ from labkit.text import counted
 
 def record_outputs(record: LabRecord, remark: str) -> dict[str, Any]:
     """A record in each of the forms in which a notebook saves it, by MIME type."""
-    heading, *lines = describe_record(record).split("\n")
-    lines += [remark] if remark else []
+    heading, *lines = _about_the_jobs(record)
     files = (
         f"<details {'open' * (len(record.results) < 3)}><summary>{escape(name)}</summary>"
         f"{preformatted(text)}</details>"
@@ -25,23 +24,29 @@ def record_outputs(record: LabRecord, remark: str) -> dict[str, Any]:
         f"<b>{escape(heading)}</b>",
         *(f"<div>{escape(line)}</div>" for line in lines),
         *files,
+        f"<div>{escape(remark)}</div>" if remark else "",
     )
-    texts = (f"--- {name}\n{text.rstrip()}" for name, text in record.results.items())
     return {
-        "text/plain": "\n".join([heading, *lines, *texts]),
+        "text/plain": f"{describe_record(record)}\n{remark}".rstrip(),
         "text/html": html,
         LAB_MIME_TYPE: stored_form(record),
     }
 
 
 def describe_record(record: LabRecord) -> str:
+    """Write a whole record as text: whose it is, its jobs, and their files."""
+    texts = (f"--- {name}\n{text.rstrip()}" for name, text in record.results.items())
+    return "\n".join([*_about_the_jobs(record), *texts])
+
+
+def _about_the_jobs(record: LabRecord) -> list[str]:
     """Say whose record it is, with a line for each of its jobs."""
     lines = [f"Lab {record.exercise}: the record of {record.student}, on the site {record.site}."]
     lines += [_describe_job(job, record.simulated_gpus) for job in record.jobs]
     if not record.jobs:
         name = job_name_for(record.exercise, record.student)
         lines.append(record.problem or f"Accounting shows no job called {name}.")
-    return "\n".join(lines)
+    return lines
 
 
 def _describe_job(job: JobRecord, simulated_gpus: bool) -> str:

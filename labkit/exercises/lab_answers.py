@@ -18,6 +18,11 @@ def completed_record(exercise: Exercise, answer: object) -> LabRecord:
     name = job_name_for(exercise.id, answer.student)
     if answer.problem and answer.results:
         raise CannotJudge(f"{answer.problem} Your instructor will look at what the job wrote.")
+    if answer.problem:
+        raise NotYet(
+            f"{answer.problem} Run this cell just after your job `{name}` has ended, while the "
+            "queue still knows it."
+        )
     if not answer.jobs:
         raise NotYet(f"No job called `{name}` was found. Submit one, then run this cell again.")
     if not is_named(answer.student):

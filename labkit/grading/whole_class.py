@@ -17,6 +17,7 @@ from labkit.grading.intake.submitted_files import list_files
 from labkit.grading.marks.marks_sheet import read_marks, write_marks
 from labkit.grading.marks.scores import Record, assigned_lessons, score_class
 from labkit.grading.marks.students import by_student
+from labkit.grading.run.accounting_check import Lookup, held_against_accounting
 from labkit.grading.run.cache import Cache
 from labkit.grading.run.judging import ready_judge
 from labkit.grading.run.program_results import with_programs
@@ -38,6 +39,7 @@ class Options:
     worksheet: Path | None = None
     grade_column: str = "Grade"
     assignment: str | None = None
+    accounting: Lookup | None = None  # asks a site about the jobs of lab exercises
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,16 @@ def grade_class(
         if not (students := by_student(uploads, from_zip=path.is_file())):
             raise _nothing_to_grade(path, out)
         students = with_programs(students, judge.sandbox, cache, workers, progress)
+        if options.accounting:
+            students = held_against_accounting(students, options.accounting)
         marks = read_marks(out / "marks.csv", course)  # it may have been edited during the run
         records = score_class(students, marks, course, options.only)
         warnings = [
             *notes.about_other_sheets(out),
             *notes.about_unknown_exercises(uploads),
             *notes.about_marks(marks, records),
+            *notes.about_unchecked_answers(records),
+            *notes.about_earlier_versions(records),
         ]
         assigned = assigned_lessons(records, course, options.only)
         with _warning_of_a_mixture(out):

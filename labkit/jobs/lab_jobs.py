@@ -46,8 +46,19 @@ def _is_settled(queued: list[Status], recorded: list[JobRecord]) -> bool:
     )
 
 
-def read_results(session: Session, patterns: Sequence[str]) -> dict[str, str]:
-    """The end of each file in the work folder that matches a pattern, in which `*` is any text."""
+def id_in_the_queue(session: Session, name: str) -> str:
+    """The id of the user's latest job of this name, or "" if the queue has forgotten them all."""
+    return max(((t.submitted, t.id) for t in session.queue() if t.name == name), default=("", ""))[
+        1
+    ]
+
+
+def read_results(session: Session, patterns: Sequence[str], job_id: str) -> dict[str, str]:
+    """The end of each file in the work folder that matches a pattern.
+
+    In a pattern, `*` is any text, and `%j` is the number of the job, or of its array.
+    """
+    patterns = [pattern.replace("%j", str(job_number(job_id))) for pattern in patterns]
     words = " ".join("*".join(map(shlex.quote, pattern.split("*"))) for pattern in patterns)
     reply = session.output_of(
         f'left={MOST_FILES}; for file in {words}; do if [ -f "$file" ] && [ -r "$file" ] && '

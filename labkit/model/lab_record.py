@@ -85,6 +85,11 @@ class LabRecord(Frozen):
         return seed_for(self.student)
 
     @property
+    def has_evidence(self) -> bool:
+        """Whether a job was found, or at least its files."""
+        return bool(self.jobs or self.results)
+
+    @property
     def job(self) -> JobRecord:
         """The job, or the first task of an array."""
         return self.jobs[0]

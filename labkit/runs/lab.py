@@ -13,21 +13,23 @@ from labkit.display.live_output import show_outputs
 from labkit.errors import BadInput, CommandFailed, LabkitError, SiteUnreachable
 from labkit.files.folders import labkit_home
 from labkit.files.whole_writes import write_whole
-from labkit.jobs.lab_jobs import latest_job_named, read_results
+from labkit.jobs.lab_jobs import id_in_the_queue, latest_job_named, read_results
 from labkit.model.lab_record import LabRecord, job_name_for, open_record, stored_form
 from labkit.model.seeds import is_named, seed_for
 
+LOGS = ("*-%j.out", "*-%j_*.out")
 LONGEST_NAME = 100  # the grader reads no more of a student's name
 
 
 class Lab(Shown):
     """One student's lab exercise. They submit its job by hand, with `name` as the job's name.
 
-    `results` are the files in the work folder that the check needs. A `*` stands for any text.
+    `results` are the files in the work folder that the check needs. In their names `*` stands for
+    any text, and `%j` for the job's id. The default is the job's log, or those of an array's tasks.
     """
 
     def __init__(
-        self, exercise: str, cluster: Cluster, student: str, results: Sequence[str] = ()
+        self, exercise: str, cluster: Cluster, student: str, results: Sequence[str] = LOGS
     ) -> None:
         if not (isinstance(exercise, str) and re.fullmatch(r"[0-9]{2}\.[0-9a-z]+", exercise)):
             raise BadInput(f'{exercise!r} is no id of an exercise. An id is text, such as "03.6".')
@@ -66,13 +68,15 @@ class Lab(Shown):
         except SiteUnreachable:
             if kept is None:
                 raise
-            record = kept.model_copy(update={"jobs": ()})
-        if kept and not record.jobs:
+            record = kept.model_copy(update={"jobs": (), "results": {}})
+        if kept and not record.has_evidence:
             record, remark = kept, "This is the copy that labkit kept on this computer."
-        elif not record.jobs:
+        elif not record.has_evidence:
             remark = self._about_other_names()
         else:
-            if kept and kept.jobs == record.jobs:  # its files may have been deleted since
+            if (
+                kept and record.jobs and kept.jobs == record.jobs
+            ):  # its files may have been deleted since
                 record = record.model_copy(update={"results": kept.results | record.results})
             remark = self._keep(record)
         show_outputs(record_outputs(record, remark))
@@ -82,16 +86,18 @@ class Lab(Shown):
         session, site = session_of(self._cluster), self._cluster.site
         try:
             jobs, problem = latest_job_named(session, self.name, timeout), ""
+            job_id = jobs[0].id if jobs else ""
         except CommandFailed as failure:  # not every site keeps accounting records
             said = str(failure).splitlines()[-1][:200]
             jobs, problem = [], f"The site's accounting could not be asked: {said}"
+            job_id = id_in_the_queue(session, self.name)
         return LabRecord(
             exercise=self._exercise,
             student=self._student,
             site=site.name,
             simulated_gpus=bool(site.gpu_warning),
             jobs=tuple(jobs),
-            results=read_results(session, self._results) if jobs or problem else {},
+            results=read_results(session, self._results, job_id) if job_id else {},
             problem=problem,
         )
 

@@ -3,6 +3,7 @@
 import shlex
 from random import Random
 
+from lab_checks import check_srun_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from script_requirements import (
@@ -100,5 +101,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="Does `lscpu` describe the job or the node? How many CPUs do the workers share?",
+    ),
+    Exercise(
+        id="02.5",
+        name="lab_script",
+        kind="lab",
+        points=4,
+        check=check_srun_lab,
+        hint="All of srun's flags come before `bash lab02.sh`. Section 2 has a table of them.",
     ),
 )

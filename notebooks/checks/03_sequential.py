@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from darts import random_points
+from lab_checks import check_batch_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from numpy_harnesses import with_whole_arrays
@@ -144,5 +145,13 @@ EXERCISES = (
         points=1,
         check=check_three_ways,
         hint="Ask of each: does it fit in one node? Is it very many copies of one simple step?",
+    ),
+    Exercise(
+        id="03.6",
+        name="lab_script",
+        kind="lab",
+        points=4,
+        check=check_batch_lab,
+        hint="First `#!/bin/bash`, then three directives, then `python pi_loop.py SAMPLES SEED`.",
     ),
 )

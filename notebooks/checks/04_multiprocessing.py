@@ -3,6 +3,7 @@
 from random import Random
 from typing import Any
 
+from lab_scaling import check_pool_table
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from labkit.montecarlo import count_hits
@@ -162,5 +163,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="Compare the number of workers with the real cores. What does a worker do first?",
+    ),
+    Exercise(
+        id="04.7",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_pool_table,
+        hint="Loop over `1 2 3 4`, and give the program the loop's variable and then the seed.",
     ),
 )

@@ -4,6 +4,7 @@ import math
 from random import Random
 
 from darts import random_points
+from lab_checks import check_gpu_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from numpy_harnesses import launch
@@ -142,5 +143,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="What has the GPU finished at the moment when the launch returns?",
+    ),
+    Exercise(
+        id="05.6",
+        name="lab_script",
+        kind="lab",
+        points=4,
+        check=check_gpu_lab,
+        hint="The partition alone gives you no GPU. `cluster.site.gpu_flag` is your site's flag.",
     ),
 )

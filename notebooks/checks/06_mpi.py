@@ -3,6 +3,7 @@
 import re
 from random import Random
 
+from lab_scaling import check_ranks_table
 from labkit.exercises import Exercise, Mistake, StudentFunction
 from labkit.model import units
 from script_requirements import (
@@ -135,5 +136,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="Only rank 0 prints the result. So how many processes believe that they are rank 0?",
+    ),
+    Exercise(
+        id="06.6",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_ranks_table,
+        hint="Give each `srun` its own `--ntasks`. A step of one task needs `--nodes=1` too.",
     ),
 )

@@ -5,6 +5,7 @@ from random import Random
 
 import numpy
 
+from lab_checks import check_memory_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from numpy_harnesses import with_a_watched_draw
@@ -172,5 +173,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="Think of the job that waited in this lesson, and of the node's other CPUs.",
+    ),
+    Exercise(
+        id="07.7",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_memory_lab,
+        hint="The table has `15_000 + lab.seed % 20_000` rows of 1000 doubles. Python needs more.",
     ),
 )

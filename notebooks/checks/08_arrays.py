@@ -4,6 +4,7 @@ import re
 from itertools import product
 from random import Random
 
+from lab_checks import check_array_lab
 from labkit.bash import Command, read_shell
 from labkit.exercises import Exercise, Mistake, StudentFunction
 from labkit.model import units
@@ -293,5 +294,13 @@ EXERCISES = (
         points=2,
         hint="How long does that job wait? What do its CPUs do near the end? What if one file "
         "fails, or the time runs out?",
+    ),
+    Exercise(
+        id="08.7",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_array_lab,
+        hint="Take 1 from the index, and multiply by 100000. Bash allows no commas in a number.",
     ),
 )

@@ -5,6 +5,7 @@ import re
 from random import Random
 from typing import Any
 
+from lab_checks import check_venv_lab
 from labkit.bash import Command, read_shell
 from labkit.exercises import Exercise, Mistake, StudentFunction
 from modulefile_reader import read_modulefile
@@ -269,5 +270,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="What does a job get from the shell that submits it? How long does a module last?",
+    ),
+    Exercise(
+        id="09.7",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_venv_lab,
+        hint="Section 2 makes `my-env` in two commands. Activate your venv in the script itself.",
     ),
 )

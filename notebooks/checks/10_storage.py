@@ -5,6 +5,7 @@ import shlex
 from random import Random
 from typing import Any
 
+from lab_checks import check_staging_lab
 from labkit import check_script
 from labkit.errors import BadInput
 from labkit.exercises import Exercise, Mistake, StudentFunction
@@ -216,5 +217,13 @@ EXERCISES = (
         points=2,
         hint="What happens to an interactive job when the connection drops? What happens to old "
         "files in scratch?",
+    ),
+    Exercise(
+        id="10.7",
+        name="lab_script",
+        kind="lab",
+        points=5,
+        check=check_staging_lab,
+        hint="Start from `keep.sh`, or on PBS from your answer to 10.5. PBS writes `mem=200mb`.",
     ),
 )

@@ -3,6 +3,7 @@
 import re
 from random import Random
 
+from lab_checks import check_meeting_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model.script import Script
 from labkit.schedulers.slurm.gres import count_gres
@@ -194,5 +195,13 @@ EXERCISES = (
         kind="prose",
         points=2,
         hint="How many processes does this job start, and on how many nodes can one process run?",
+    ),
+    Exercise(
+        id="11.6",
+        name="lab_script",
+        kind="lab",
+        points=4,
+        check=check_meeting_lab,
+        hint="Export `MASTER_ADDR` and `MASTER_PORT` as in section 3, and start it with `srun`.",
     ),
 )

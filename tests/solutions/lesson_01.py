@@ -4,7 +4,7 @@ def ssh_accepts(permissions):
 
 
 # exercise 01.2
-host_block = """
+host_block = r"""
 Host uni
     HostName login.example.org
     User s1234
@@ -14,7 +14,7 @@ Host uni
 """
 
 # exercise 01.3
-copy_command = """
+copy_command = r"""
 scp -r uni:project/results .
 """
 

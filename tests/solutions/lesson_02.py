@@ -5,7 +5,7 @@ def cores_and_cpus(sockets, cores_per_socket, threads_per_core):
 
 
 # exercise 02.2
-srun_command = """
+srun_command = r"""
 srun --partition=gpu --gres=gpu:1 --cpus-per-task=2 --mem=1G --time=30 --pty bash
 """
 

@@ -18,7 +18,7 @@ def samples_needed(error):
 
 
 # exercise 03.3
-mended_script = """
+mended_script = r"""
 #!/bin/bash
 #SBATCH --job-name=pi-mended
 #SBATCH --time=00:02:00

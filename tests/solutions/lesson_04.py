@@ -24,7 +24,7 @@ def worker_hits(worker, workers, samples, seed):
 
 
 # exercise 04.4
-pool_script = """
+pool_script = r"""
 #!/bin/bash
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=3

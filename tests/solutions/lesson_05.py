@@ -3,7 +3,7 @@ import math
 from numba import cuda
 
 # exercise 05.1
-gpu_script = """
+gpu_script = r"""
 #!/bin/bash
 #SBATCH --partition=gpu
 #SBATCH --gres=shard:1

@@ -16,7 +16,7 @@ def efficiency(seconds_with_one, seconds_with_many, ranks):
 
 
 # exercise 06.4
-hybrid_script = """
+hybrid_script = r"""
 #!/bin/bash
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=2

@@ -14,7 +14,7 @@ def memory_request(peak_mib):
 
 
 # exercise 07.3
-memory_script = """
+memory_script = r"""
 #!/bin/bash
 #SBATCH --cpus-per-task=4
 #SBATCH --time=00:10:00

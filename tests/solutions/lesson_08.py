@@ -1,5 +1,5 @@
 # exercise 08.1
-steps_script = """
+steps_script = r"""
 #!/bin/bash
 #SBATCH --nodes=1
 #SBATCH --ntasks=2
@@ -13,7 +13,7 @@ wait
 
 
 # exercise 08.2
-array_script = """
+array_script = r"""
 #!/bin/bash
 #SBATCH --array=1-50%5
 #SBATCH --output=analyse-%A_%a.out
@@ -40,7 +40,7 @@ def pair_for(index, sizes, seeds):
 
 
 # exercise 08.5
-signal_script = """
+signal_script = r"""
 #!/bin/bash
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=1

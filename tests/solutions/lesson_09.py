@@ -7,7 +7,7 @@ def which(name, path, files):
 
 
 # exercise 09.2
-conda_script = """
+conda_script = r"""
 #!/bin/bash
 #SBATCH --time=00:30:00
 #SBATCH --mem=4G
@@ -18,7 +18,7 @@ python train.py
 """
 
 # exercise 09.3
-openmp_script = """
+openmp_script = r"""
 #!/bin/bash
 #SBATCH --cpus-per-task=4
 #SBATCH --mem=200M
@@ -29,7 +29,7 @@ export OMP_NUM_THREADS="$SLURM_CPUS_PER_TASK"
 """
 
 # exercise 09.4
-modulefile = """
+modulefile = r"""
 #%Module
 set here [file dirname $ModulesCurrentModulefile]
 set root [file normalize $here/../../my-env]

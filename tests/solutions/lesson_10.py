@@ -15,12 +15,12 @@ def seconds_saved(size_mb, passes, shared_speed, local_speed):
 
 
 # exercise 10.3
-rescue_command = """
+rescue_command = r"""
 srun --nodelist=node17 --time=5 cp /scratch/darts.k3Qx9a/hits.txt .
 """
 
 # exercise 10.4
-careful_script = """
+careful_script = r"""
 #!/bin/bash
 #SBATCH --time=00:10:00
 set -e
@@ -36,7 +36,7 @@ rm -rf "$folder"
 """
 
 # exercise 10.5
-pbs_script = """
+pbs_script = r"""
 #!/bin/bash
 #PBS -N darts
 #PBS -l select=1:ncpus=2:mem=1gb:scratch_local=2gb

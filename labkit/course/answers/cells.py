@@ -4,12 +4,13 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
+from labkit.model.lab_record import LAB_MIME_TYPE
 
 MOST_CELLS = 5000
 MOST_CHARACTERS = 10**6  # in all the cells of a notebook together
@@ -45,6 +46,10 @@ class Notebook:
     cells: list[Cell]
     exercise_ids: set[str]  # of its answer cells and its check cells
     shown_as_passed: set[str]  # the ids that its saved outputs show as passed
+    lab_records: list[dict[str, Any]] = field(default_factory=list)  # in its saved outputs
+    has_outputs: bool = False
+    version: int | None = None  # of the lesson, if the metadata still has it
+    since: dict[str, int] = field(default_factory=dict)  # the version that added an exercise, by id
 
 
 def read_notebook(content: bytes) -> Notebook:
@@ -52,24 +57,43 @@ def read_notebook(content: bytes) -> Notebook:
 
     This does not use nbformat, which refuses or alters many files that still hold good answers.
     """
-    stored = _stored_cells(_decode(content))
+    decoded = _decode(content)
+    stored = _stored_cells(decoded)
     if len(stored) > MOST_CELLS:
         raise Unreadable(f"It has over {MOST_CELLS:,} cells. Delete those that are not answers.")
     cells = [cell for each in stored for cell in _cells_in(each)]
     if len(cells) > MOST_CELLS or sum(len(cell.source) for cell in cells) > MOST_CHARACTERS:
         raise Unreadable(f"Its cells hold over {MOST_CHARACTERS:,} characters. Delete some.")
     ids = {i for cell in cells for i in (*cell.markers, *_ids(_CHECK, cell.source))}
-    return Notebook(cells, ids, {passed for cell in stored for passed in _shown_as_passed(cell)})
+    outputs = [_dict(output, "data") for cell in stored for output in _dicts(cell, "outputs")]
+    verdicts = (_dict(data, VERDICT_MIME_TYPE) for data in outputs)
+    about = _dict(_dict(decoded, "metadata"), "labkit")
+    return Notebook(
+        cells,
+        ids,
+        {str(each.get("exercise")) for each in verdicts if each.get("outcome") == "passed"},
+        [_dict(data, LAB_MIME_TYPE) for data in outputs if LAB_MIME_TYPE in data],
+        bool(outputs),
+        about["version"] if _is_a_version(about.get("version")) else None,
+        {key: value for key, value in _dict(about, "since").items() if _is_a_version(value)},
+    )
+
+
+def read_lesson(lesson: Path) -> Notebook:
+    """Read a lesson's own notebook, which is parsed only once."""
+    return _read_once(lesson.read_bytes())
 
 
 def cells_of(lesson: Path) -> list[Cell]:
-    """Return the cells of a lesson's own notebook, which is parsed only once."""
-    return _cells_in_lesson(lesson.read_bytes())
+    """Return the cells of a lesson's own notebook."""
+    return read_lesson(lesson).cells
 
 
-@functools.cache
-def _cells_in_lesson(content: bytes) -> list[Cell]:
-    return read_notebook(content).cells
+_read_once = functools.cache(read_notebook)
+
+
+def _is_a_version(value: object) -> bool:
+    return type(value) is int and value >= 1
 
 
 def _decode(content: bytes) -> Any:
@@ -87,6 +111,12 @@ def _decode(content: bytes) -> Any:
         ) from None
     except (RecursionError, ValueError):
         raise Unreadable("It is not a notebook. Ask for the file that Jupyter saved.") from None
+
+
+def _dict(holder: Any, key: str) -> dict[str, Any]:
+    """Return `holder[key]` if it is a dict, and otherwise an empty one."""
+    item = holder.get(key) if isinstance(holder, dict) else None
+    return item if isinstance(item, dict) else {}
 
 
 def _dicts(holder: Any, key: str) -> list[dict[str, Any]]:
@@ -128,11 +158,3 @@ def _cells_in(stored: dict[str, Any]) -> Iterator[Cell]:
     starts = [0, *(found.start() for found in MARKER.finditer(source)), len(source)]
     for start, end in pairwise(starts):
         yield Cell(source[start:end], is_code, _ids(MARKER, source[start:end]))
-
-
-def _shown_as_passed(cell: dict[str, Any]) -> Iterator[str]:
-    for output in _dicts(cell, "outputs"):
-        data = output.get("data")
-        verdict = data.get(VERDICT_MIME_TYPE) if isinstance(data, dict) else None
-        if isinstance(verdict, dict) and verdict.get("outcome") == "passed":
-            yield str(verdict.get("exercise"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from labkit.course.contents import Lesson
 from labkit.exercises.exercise import Exercise
-from labkit.grading.marks.scores import Line, Record, Score, scored_lessons
+from labkit.grading.marks.scores import Line, Record, scored_lessons
 
 MOST_MISTAKES = 10
 
@@ -25,6 +25,7 @@ class Difficulty:
     exercise: Exercise
     share: float | None  # of its points that the class earned; None until one is marked
     unanswered: int
+    unchecked: int
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,14 @@ class Overview:
 
 def overviews(records: list[Record]) -> list[Overview]:
     """Return the statistics of each lesson that was graded, in the course's order."""
-    numbers = [lesson.number for lesson in scored_lessons(records)]
-    return [
-        _overview({r.student.label: r.scores[number] for r in records if number in r.scores})
-        for number in numbers
-    ]
+    return [_overview(lesson, records) for lesson in scored_lessons(records)]
 
 
-def _overview(by_student: dict[str, Score]) -> Overview:
+def _overview(lesson: Lesson, records: list[Record]) -> Overview:
+    number = lesson.number
+    by_student = {r.student.label: r.scores[number] for r in records if number in r.scores}
     scores = list(by_student.values())
-    lesson, lines = scores[0].lesson, [line for score in scores for line in score.lines]
+    lines = [line for score in scores for line in score.lines]
     percents = [round(100 * score.points / (score.out_of or 1)) for score in scores]
     tens = Counter(percent // 10 for percent in percents)
     spread = [(f"{10 * n} to {10 * n + 9}%" if n < 10 else "100%", tens[n]) for n in range(11)]
@@ -75,7 +74,8 @@ def _difficulty(exercise: Exercise, lines: list[Line]) -> Difficulty:
     # Until written answers are marked, only the empty ones have points, so the mean would mislead.
     is_known = points and len(points) == len(lines) and exercise.points
     share = statistics.mean(points) / exercise.points if is_known else None
-    return Difficulty(exercise, share, sum(not line.text for line in lines))
+    unanswered = sum(not line.text and not line.is_unchecked for line in lines)
+    return Difficulty(exercise, share, unanswered, sum(line.is_unchecked for line in lines))
 
 
 def _commonest_mistakes(lines: list[Line]) -> list[tuple[str, str, int]]:
@@ -83,7 +83,7 @@ def _commonest_mistakes(lines: list[Line]) -> list[tuple[str, str, int]]:
     counts: Counter[tuple[str, str]] = Counter()
     examples: dict[tuple[str, str], str] = {}
     for line in lines:
-        if line.result.outcome == "wrong":
+        if line.result.outcome in ("wrong", "partly"):
             said = _INPUTS.sub("", line.result.message) or "gave a wrong result."
             kind = (line.exercise.id, re.sub(r"[0-9]+", "0", said))
             counts[kind] += 1

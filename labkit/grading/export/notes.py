@@ -6,9 +6,9 @@ from pathlib import Path
 
 from labkit.course.contents import Lesson
 from labkit.grading.marks.marks_sheet import Marks
-from labkit.grading.marks.scores import Record
+from labkit.grading.marks.scores import Record, scored_lessons
 from labkit.grading.run.uploads import Upload
-from labkit.text import quoted
+from labkit.text import counted, quoted
 
 MOST_SUGGESTIONS = 20  # each compares a name with the whole class
 
@@ -27,6 +27,27 @@ def about_unknown_exercises(uploads: list[Upload]) -> Iterator[str]:
             f"These exercises are not in the course, and earn nothing: {', '.join(ids[:9])}. "
             "If they are yours, name your course file with --course (make grade COURSE=FILE)."
         )
+
+
+def about_unchecked_answers(records: list[Record]) -> Iterator[str]:
+    """Warn that answers which no check could judge count as 0 in the sheets."""
+    if count := sum(len(score.unchecked) for r in records for score in r.scores.values()):
+        yield (
+            f"Not checked, and so without points until you enter some in marks.csv: "
+            f"{counted(count, 'answer')}. class.html says why."
+        )
+
+
+def about_earlier_versions(records: list[Record]) -> Iterator[str]:
+    """Warn if only a part of the class has an earlier version of a lesson, with another total."""
+    for lesson in scored_lessons(records):
+        theirs = ((r.student.label, r.scores.get(lesson.number)) for r in records)
+        if names := [quoted(name) for name, s in theirs if s and s.lesson.points != lesson.points]:
+            more = f" and {len(names) - 9} more" if len(names) > 9 else ""
+            yield (
+                f"Lesson {lesson.number} is out of {lesson.points:g}, but these have an earlier "
+                f"version with fewer exercises, and a lower total: {', '.join(names[:9])}{more}."
+            )
 
 
 def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:

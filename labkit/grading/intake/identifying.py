@@ -7,8 +7,7 @@ from labkit.course.answers.cells import Notebook, Unreadable
 from labkit.course.answers.statements import parse_cell
 from labkit.course.contents import Course, Lesson
 from labkit.grading.intake.submitted_files import File
-
-UNNAMED = "your name"  # what a lesson's `student` says until the student changes it
+from labkit.model.seeds import UNNAMED
 
 _NOTEBOOK_INSIDE = re.compile(rb'(?s)\W{0,9}\{.*"(cells|nbformat|worksheets)"\s*:')
 _CHECKPOINT = re.compile(r"(?i)-checkpoint(-[0-9]+)?\.ipynb$")
@@ -36,16 +35,27 @@ def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
     That is the lesson with the most ids in it, and any other of which it has more than half. So one
     cell that was pasted from another lesson does not count.
     """
+    lessons = {n: _as_handed_out(lesson, notebook) for n, lesson in course.lessons.items()}
     found = {
         number: sum(exercise.id in notebook.exercise_ids for exercise in lesson.exercises)
-        for number, lesson in course.lessons.items()
+        for number, lesson in lessons.items()
     }
     most = max(1, *found.values())
     return [
         lesson
-        for number, lesson in course.lessons.items()
+        for number, lesson in lessons.items()
         if found[number] == most or found[number] > len(lesson.exercises) / 2
     ]
+
+
+def _as_handed_out(lesson: Lesson, notebook: Notebook) -> Lesson:
+    """Leave out the exercises that the notebook's version of the lesson did not have yet.
+
+    The version is in the metadata, so deleting a cell does not lower the total. A notebook that has
+    lost its metadata counts as the current version, and so does one with a newer exercise in it.
+    """
+    shown = (lesson.since.get(each, 1) for each in notebook.exercise_ids)
+    return lesson.as_in_version(max([notebook.version or lesson.version, *shown]))
 
 
 def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
@@ -56,9 +66,10 @@ def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
 def student_of(notebook: Notebook) -> str:
     """Return the name in the notebook's `student` variable, or "" if none was entered.
 
-    It is set in the parameters cell, or in the cell that papermill inserts under that.
+    It is set in the parameters cell, or in the cell that papermill inserts under that, which wins.
     """
-    cells = (cell for cell in notebook.cells if cell.is_code and "student" in cell.source)
+    cells = [cell for cell in notebook.cells if cell.is_code and "student" in cell.source]
+    cells.sort(key=lambda cell: not cell.source.startswith("# Parameters\n"))
     for each in (each for cell in cells for each in parse_cell(cell.source).statements):
         if "student" in each.binds and isinstance(each.literal, str | int):
             name = str(each.literal)[:100].strip() if _is_short(each.literal) else ""

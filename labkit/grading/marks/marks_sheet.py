@@ -11,7 +11,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labkit.course.contents import Course
+from labkit.course.contents import Course, Lesson
 from labkit.errors import BadInput
 from labkit.files.whole_writes import write_whole
 from labkit.grading.marks.spreadsheets import column_key, parse_points, read_sheet
@@ -130,12 +130,15 @@ def _refuse_impossible(mark: Mark, course: Course) -> None:
         now = course.exercises.get(mark.exercise) or course.lessons.get(mark.exercise)
         if now is None:
             raise BadInput(f"The course has no {what}.")
-        if most not in (None, now.points):
+        worths = [now.points]
+        if isinstance(now, Lesson):  # the student may have an earlier version of it
+            worths += [now.as_in_version(version).points for version in (1, *now.since.values())]
+        if most not in (None, *worths):
             raise BadInput(
                 f'The {what} is not worth {most:g}. Leave "out of" empty, and write half a point '
                 "as 0.5."
             )
-        most = now.points
+        most = now.points if most is None else most
     if mark.points and most is not None and mark.points > most:
         raise BadInput(
             f"{mark.points:g} points are more than the {most:g} possible. If you have raised the "

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from labkit.course.contents import Course, Lesson
 from labkit.exercises.exercise import Exercise
 from labkit.grading.marks.marks_sheet import Mark, Marks, match_typed_names
 from labkit.grading.marks.students import Student, absent_student, is_late
+from labkit.grading.run.labs import evidence_in
 from labkit.grading.run.result import Result
 from labkit.grading.run.uploads import Upload, Work
 from labkit.model.seeds import seed_for
@@ -29,6 +31,11 @@ class Line:
     def is_marked_by_hand(self) -> bool:
         """Whether the instructor has entered points, which then override the check."""
         return self.mark is not None and self.mark.points is not None
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether the check could not judge it, so that it earns nothing until someone looks."""
+        return self.result.outcome == "not checked" and not self.is_marked_by_hand
 
     @property
     def points(self) -> float | None:
@@ -61,6 +68,11 @@ class Score:
     def waiting(self) -> list[Line]:
         """The written answers that still need a mark."""
         return [line for line in self.lines if line.points is None and self.given is None]
+
+    @property
+    def unchecked(self) -> list[Line]:
+        """The answers that their checks could not judge, and that have no mark yet."""
+        return [line for line in self.lines if line.is_unchecked and self.given is None]
 
     @property
     def points(self) -> float:
@@ -105,8 +117,8 @@ class Record:
         scores = [self.scores[each.number] for each in lessons if each.number in self.scores]
         if not scores or (self.ungraded and sum(s.is_attempted for s in scores) < len(lessons)):
             return None
-        waiting = sum(score.lesson.points - score.out_of for score in scores)
-        return sum(score.points for score in scores), sum(each.points for each in lessons) - waiting
+        missing = sum(each.points for each in lessons if each.number not in self.scores)
+        return sum(score.points for score in scores), sum(s.out_of for s in scores) + missing
 
 
 def score_class(
@@ -117,10 +129,9 @@ def score_class(
     This also updates `marks`, and adds a row for each new answer that a person should read.
     """
     match_typed_names(marks, list(uploads))
-    graded = {w.lesson.number for each in uploads.values() for u in each for w in u.works}
-    lessons = [
-        each for n, each in course.lessons.items() if n in (only or graded or course.lessons)
-    ]
+    graded = _newest(w.lesson for each in uploads.values() for u in each for w in u.works)
+    wanted = only or graded or course.lessons
+    lessons = [graded.get(n, each) for n, each in course.lessons.items() if n in wanted]
     labels, numbers = {student.label for student in uploads}, [each.number for each in lessons]
     given = {m.student for m in marks.values() if m.exercise in numbers and m.points is not None}
     absent: dict[Student, list[Upload]] = {
@@ -133,6 +144,11 @@ def score_class(
             more = " and others" if len(sharing) > 4 else ""
             score.doubts.append(f"The seed is the same as that of {', '.join(others)}{more}.")
     return records
+
+
+def _newest(lessons: Iterable[Lesson]) -> dict[str, Lesson]:
+    """Choose the newest version of each of these lessons, by number. It stands for the class's."""
+    return {lesson.number: lesson for lesson in sorted(lessons, key=lambda each: each.version)}
 
 
 def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list[Lesson]) -> Record:
@@ -199,9 +215,10 @@ def _line(exercise: Exercise, work: Work, student: Student, marks: Marks) -> Lin
         marks.setdefault(key, Mark(*key))
     elif key in marks and not marks[key].is_entered:
         del marks[key]
+    text = "\n\n".join(filter(None, [work.texts[exercise.id], evidence_in(result)]))
     if mark := marks.get(key):
-        mark.follow(work.texts[exercise.id], exercise.points)
-    return Line(exercise, work.texts[exercise.id], result, mark)
+        mark.follow(text, exercise.points)
+    return Line(exercise, text, result, mark)
 
 
 def _give_whole_mark(score: Score, whole: Mark) -> None:
@@ -229,7 +246,7 @@ def shared_seeds(records: list[Record]) -> dict[tuple[str, int], list[tuple[Reco
 
 def scored_lessons(records: list[Record]) -> list[Lesson]:
     """List the lessons in which anyone has a score, in the course's order."""
-    lessons = {number: s.lesson for record in records for number, s in record.scores.items()}
+    lessons = _newest(score.lesson for record in records for score in record.scores.values())
     return sorted(lessons.values(), key=lambda lesson: lesson.position)
 
 
@@ -244,4 +261,5 @@ def assigned_lessons(records: list[Record], course: Course, only: list[str]) -> 
     counts = tried or Counter(score.lesson.number for score in scores)
     most = max(counts.values(), default=0)
     numbers = only or [number for number in course.lessons if counts[number] > most / 2]
-    return [course.lessons[number] for number in numbers]
+    lessons = course.lessons | _newest(score.lesson for score in scores)
+    return [lessons[number] for number in numbers]
