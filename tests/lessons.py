@@ -7,6 +7,10 @@ import numpy
 import pytest
 
 import labkit
+from labkit.course.answers.cells import read_notebook
+from labkit.course.answers.search import Answer
+from labkit.grading.intake.identifying import student_of
+from labkit.grading.run.labs import judge_labs
 from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
@@ -51,6 +55,9 @@ def run(lesson, cluster, folder, answered):
 def run_with_the_model_answers(lesson, cluster, folder, home):
     notebook = run(lesson, cluster, folder, answered=True)
     assert course.faults(lesson, notebook) == []
+    saved = read_notebook((folder.parent / lesson.name).read_bytes())
+    answers = [Answer(course.ALL_EXERCISES[each]) for each in course.exercises_of(lesson)]
+    assert all(lab.earned == 1 for lab in judge_labs(answers, saved, student_of(saved)).values())
     assert not (home / ".ssh").exists()
     if course.exercises_of(lesson):
         if not skipped(notebook):  # lesson 11 with no PyTorch has no figure and no job's card
