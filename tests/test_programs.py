@@ -2,6 +2,8 @@
 
 import functools
 import os
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -146,6 +148,21 @@ def test_stopping_the_grader_ends_a_run(runner):
         program_of("", runner).run(["sleep", mark])
     watcher.join()
     eventually(lambda: not processes_with(mark))
+
+
+def test_a_run_does_not_outlive_a_killed_kernel():
+    mark = f"{os.getpid()}.125"
+    code = "from labkit.exercises.programs import program_command as c, program_runner as r\n"
+    code += f"r.runner_for_a_notebook()(c.Command(['sleep', '{mark}'], {{}}))"
+    with subprocess.Popen([sys.executable, "-c", code]) as kernel:
+        eventually(lambda: processes_with(mark))
+        kernel.kill()
+    eventually(lambda: not processes_with(mark))
+
+
+def test_a_traceback_names_the_students_file(runner):
+    message = failure(program_of("1 / 0", runner).run, "python a.py", show=True)
+    assert 'File "a.py", line 1' in message
 
 
 @pytest.mark.needs("gcc")

@@ -184,7 +184,8 @@ def supervise(task: dict[str, Any]) -> dict[str, Any]:
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss  # it shows a brief peak too
     if sys.platform == "linux" and largest * 1024 > task["memory"]:
         report = {"limit": "memory"}
-    streams = {"stdout": printed("out", task), "stderr": printed("err", task)}
+    errors = printed("err", task).replace(f"{WORK}/", "")  # a traceback names the throwaway folder
+    streams = {"stdout": printed("out", task), "stderr": errors}
     return report | streams | written_files(task)
 
 
