@@ -94,7 +94,7 @@ def test_jobs_run_while_the_accounts_are_down(own):
     kill(*(practice.status().daemons[name] for name in ("mariadbd", "slurmdbd")))
     job = own.submit(counting("unaccounted")).wait(timeout=120)
     assert (job.state, job.output()) == ("COMPLETED", "ran\n")
-    assert "accounts are missing or down" in str(job.report())
+    assert "accounting is missing or down" in str(job.report())
     assert practice.up().running
     # The controller has kept the record, and delivers it when it next tries.
     eventually(lambda: [usage.state for usage in own.accounting(job.id)] == ["COMPLETED"], 120)
