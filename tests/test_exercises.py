@@ -83,9 +83,10 @@ def test_odd_answers_earn_nothing_and_never_raise(exercise_id):
 
 def test_inputs_vary_from_one_check_to_the_next():
     seen = []
-    for _ in range(5):
-        labkit.check_answer("07.1", lambda *arguments: seen.append(arguments))
-    assert len(set(seen)) > 1
+    for _ in range(2):
+        seen.append(set())
+        labkit.check_answer("07.1", lambda *sizes: seen[-1].add(sizes) or math.prod(sizes) / 2**20)
+    assert seen[0] != seen[1]
 
 
 def test_an_unknown_exercise():

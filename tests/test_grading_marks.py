@@ -290,7 +290,7 @@ def test_one_mistake_on_different_inputs_is_counted_as_one(tmp_path, grade_here)
     changes = {name: blanks | {"03.1": wrong.replace("hits", name)} for name in "abc"}
     notebooks = {f"{name}.ipynb": answered("03", name, each) for name, each in changes.items()}
     page = grade_here(write_folder(tmp_path / "class", notebooks)).class_page
-    assert "3 03.1 The share of hits is π/4. Multiply it by 4." in page
+    assert "3 03.1 That is the share of hits, which is π/4. Multiply it by 4." in page
 
 
 def test_names_and_answers_stay_text(tmp_path, grade_here):

@@ -8,7 +8,9 @@ import json
 import math
 import numbers
 import reprlib
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, ValuesView
+from decimal import Decimal
 from itertools import islice
 from types import CodeType, FunctionType
 from typing import Any
@@ -33,11 +35,11 @@ def as_plain_data(value: object) -> Any:
             return item.tolist()
         if item is ...:
             raise NotYet
-        if isinstance(item, range | Iterator):
+        if isinstance(item, range | Iterator | deque | ValuesView):
             if len(items := list(islice(item, MOST_ITEMS + 1))) > MOST_ITEMS:
                 raise Mistake(f"The answer has over {MOST_ITEMS:,} items.")
             return items
-        if isinstance(item, numbers.Real):  # such as a Fraction
+        if isinstance(item, numbers.Real | Decimal):  # such as a Fraction
             return float(item)
         raise Mistake(f"The answer is a {type(item).__name__}. Give numbers, text, lists or dicts.")
 
@@ -97,7 +99,7 @@ class StudentFunction:
         except Mistake as mistake:
             raise self.mistake(f"did not work. {mistake}") from None
         if result is None:
-            raise self.mistake("returned nothing. Every path through it must end in a `return`.")
+            raise self.mistake("returned nothing (`None`). It must `return` its result.")
         return result
 
     def mistake(self, what_happened: str) -> Mistake:
@@ -108,7 +110,7 @@ class StudentFunction:
         """Raise a `Mistake` that shows both values, unless `got` equals `right`.
 
         Each of `likely` is a pair of a common wrong value and the advice for it. `advice` is for
-        any other wrong value.
+        any other wrong value. Neither can know the code, so say what the value is or what is asked.
         """
         right = as_plain_data(right)  # `got` is plain data too, so a tuple equals a list
         if not same(got, right):
@@ -121,9 +123,10 @@ class StudentFunction:
 def _slips_with(right: Any) -> Iterator[tuple[Any, str]]:
     """Yield results that are right except for their form, each with its advice."""
     if not isinstance(right, str):
-        yield str(right), "That is text. Return the value itself, with no quotes and no `str`."
+        yield str(right), "That is text. Return the value itself."
     if isinstance(right, float):
-        yield from ((round(right, digits), "Do not round the result.") for digits in range(1, 7))
+        for rounded in filter(None, (round(right, digits) for digits in range(1, 9))):
+            yield rounded, "That is the result with fewer digits. Do not round it."
 
 
 def same(got: Any, right: Any) -> bool:

@@ -17,8 +17,9 @@ KNOWN_SETTINGS = """
 
 
 def check_key_mode(answer: StudentFunction, inputs: Random) -> None:
-    one_bit_too_many = [0o600 | 1 << bit for bit in inputs.sample(range(6), 6)]
-    for mode in (0o600, 0o644, 0o400, 0o700, *one_bit_too_many, inputs.randrange(0o401, 0o500)):
+    one_bit_too_many = [owner | 1 << bit for owner in (0o600, 0o400) for bit in range(6)]
+    usual = (0o600, 0o644, 0o400, 0o700, 0o500, 0o660, 0o666, 0o444, 0o755, 0o777)
+    for mode in (*usual, *one_bit_too_many, 0o600 | inputs.randrange(1, 0o100)):
         private = not mode & 0o077
         advice = (
             "The owner's three letters do not matter: only the last six do."

@@ -17,8 +17,8 @@ from script_requirements import (
 
 
 def check_cores(answer: StudentFunction, inputs: Random) -> None:
-    for threads in (2, 1, 4):
-        sockets, each = inputs.choice([2, 4]), inputs.randrange(6, 65, 2)
+    drawn = (inputs.choice([2, 4]), inputs.randrange(6, 65, 2), 2)
+    for sockets, each, threads in ((4, 12, 2), (2, 7, 4), (1, 6, 2), (2, 64, 1), (1, 1, 1), drawn):
         cores, cpus = sockets * each, sockets * each * threads
         answer.expect(
             answer(sockets, each, threads),
@@ -54,19 +54,26 @@ def check_srun(text: str, _: Random) -> None:
 
 
 def check_idle_cpus(answer: StudentFunction, inputs: Random) -> None:
-    for count in (1, 3, 6):
-        nodes = [inputs.sample(range(1, 40), 3) for _ in range(count)]
-        lines = [f"n{n} {a}/{i}/{o}/{a + i + o}" for n, (a, i, o) in enumerate(nodes, start=1)]
-        allocated, idle, other = map(sum, zip(*nodes, strict=True))
+    for nodes in (
+        {"cpu1": (3, 5, 1), "cpu2": (1, 7, 0), "cpu3": (2, 4, 6)},
+        {"cpu1": (3, 1, 0)},
+        {"n9": (0, 128, 0), "n10": (112, 16, 0), "n11": (112, 16, 0), "gpu-a100-07": (9, 0, 23)},
+        {"login": (0, 2, 2), "full": (64, 0, 0)},
+        {"cpu1": (4, 0, 0), "cpu2": (0, 0, 4)},
+        {f"cpu{n}": inputs.sample(range(1, 40), 3) for n in range(1, 5)},
+    ):
+        lines = [f"{name} {a}/{i}/{o}/{a + i + o}" for name, (a, i, o) in nodes.items()]
+        allocated, idle, other = zip(*nodes.values(), strict=True)
         answer.expect(
             answer(lines),
-            idle,
-            (allocated, "That is the first number, the CPUs in use. Idle is the second."),
-            (idle + other, "The third number counts CPUs that are out of service, not idle."),
-            (allocated + idle + other, "That is the last number, the total. Idle is the second."),
-            (nodes[0][1], "That is the first node alone. Is your `return` inside the loop?"),
-            (nodes[-1][1], "That is the last node alone. Add the nodes up with `+=`."),
-            (str(idle), "That is text. Turn it into a number with `int`."),
+            sum(idle),
+            (sum(allocated), "That is the sum of the first numbers. Idle is the second."),
+            (sum(idle + other), "The third number counts CPUs that are out of service, not idle."),
+            (sum(allocated + idle + other), "That is the total of all CPUs. Idle is the second."),
+            (idle[0], "That is the first node alone. Return only after the last line."),
+            (idle[-1], "That is the last node alone. Add the nodes up with `+=`."),
+            (str(sum(idle)), "That is text. Turn it into a number with `int`."),
+            advice="Each line has a name, and then allocated/idle/other/total.",
         )
 
 

@@ -17,34 +17,46 @@ from script_requirements import (
     require_minutes,
     require_one_task,
 )
-from value_requirements import is_number, match_up
+from value_requirements import is_near, match_up
+
+
+def _darts(inputs: Random) -> list[tuple[list[float], list[float], int]]:
+    """Return x, y and the hits for each case: fixed ones, the hard ones, and a fresh one."""
+    return [
+        random_points(Random(1), 61),
+        random_points(Random(2), 211),
+        ([0.5], [0.5], 1),
+        ([0.9, 0.8], [0.9, 0.7], 0),
+        ([0.9] * 12 + [0.1] + [0.8] * 114, [0.7] * 127, 1),
+        random_points(inputs, inputs.randrange(62, 127)),
+    ]
 
 
 def check_estimate(answer: StudentFunction, inputs: Random) -> None:
-    for count in (inputs.randrange(40, 80), inputs.randrange(200, 400), 1001):
-        xs, ys, hits = random_points(inputs, count)
+    for xs, ys, hits in _darts(inputs):
+        count = len(xs)
         under_the_diagonal = sum(x + y < 1 for x, y in zip(xs, ys, strict=True))
         answer.expect(
-            answer(xs, ys, shown_as=f"{count} points"),
+            answer(xs, ys, shown_as=f"{count} points" if count > 2 else ""),
             4 * hits / count,
-            (hits / count, "The share of hits is π/4. Multiply it by 4."),
+            (hits / count, "That is the share of hits, which is π/4. Multiply it by 4."),
             (hits, "That is the number of hits. Turn it into an estimate of π."),
-            (4 * (count - hits) / count, "You count the misses. A hit has x² + y² below 1."),
-            (4 * under_the_diagonal / count, "Square x and y before you add them."),
-            (4 * hits // count, "`//` drops the fraction. Divide with `/`."),
-            advice="Use the points that you are given, and return after the loop, not inside it.",
+            (4 * (count - hits) / count, "That is what the misses give. A hit has x² + y² < 1."),
+            (4 * under_the_diagonal / count, "That is what x + y < 1 gives. Square x and y."),
+            (4 * hits // count, "That has lost its fraction. `/` keeps it, and `//` does not."),
+            advice="Use the points that you are given, all of them: π is about 4 × hits / points.",
         )
 
 
 def check_samples_needed(answer: StudentFunction, inputs: Random) -> None:
-    for power in (2, 3, 5):
-        error = round(inputs.uniform(1, 9) / 10**power, power + 2)
+    for error in (0.03, 0.07, 0.3, 0.0011, 0.00013, 1.3e-6, inputs.randrange(1001, 2000) / 10**9):
         exact, got = (1.64 / error) ** 2, answer(error)
-        if is_number(got) and abs(got - exact) <= 1 + exact * 1e-9:
+        if is_near(got, exact):
             continue
-        forgot_square = is_number(got) and abs(got - 1.64 / error) <= 1
-        advice = "The error falls with the square root of N, so square it." if forgot_square else ""
-        answer.expect(got, math.ceil(exact), advice=advice or "Solve error = 1.64 / √N for N.")
+        advice = "Solve error = 1.64 / √N for N."
+        if is_near(got, 1.64 / error):
+            advice = "That is √N, so square it."
+        answer.expect(got, math.ceil(exact), advice=advice)
 
 
 BROKEN_SCRIPT = """\
@@ -71,14 +83,13 @@ def check_mended_script(text: str, _: Random) -> None:
 
 
 def check_numpy_hits(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(3):
-        count = inputs.randrange(100, 1000)
-        xs, ys, hits = random_points(inputs, count)
+    for xs, ys, hits in _darts(inputs):
+        count = len(xs)
         answer.expect(
-            answer(xs, ys, shown_as=f"two arrays of {count} numbers"),
+            answer(xs, ys, shown_as=f"two arrays of {count} numbers" if count > 2 else ""),
             hits,
-            (count, "`len` counts True and False alike. `np.sum` counts only True."),
-            (count - hits, "You count the misses. A hit has x² + y² below 1."),
+            (count, "That is all the points. `len` counts True and False, `np.sum` only True."),
+            (count - hits, "That is the number of misses. A hit has x² + y² below 1."),
             (4 * hits / count, "That is the estimate of π. Return the number of hits."),
             advice="Return one number: how many points have x² + y² below 1.",
         )

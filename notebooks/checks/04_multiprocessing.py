@@ -7,6 +7,7 @@ from lab_scaling import check_pool_table
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
 from labkit.montecarlo import count_hits
+from node_harness import on_a_large_node
 from script_requirements import (
     launcher_of,
     read_script,
@@ -19,17 +20,17 @@ from value_requirements import is_number
 
 
 def check_workers(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(3):
-        cpus, on_node = inputs.randrange(2, 33), inputs.randrange(33, 129)
+    for cpus in (3, 1, 12, 256, inputs.randrange(13, 100)):
         answer.expect(
-            answer({"SLURM_CPUS_PER_TASK": str(cpus), "SLURM_CPUS_ON_NODE": str(on_node)}),
+            answer({"SLURM_CPUS_PER_TASK": str(cpus), "SLURM_CPUS_ON_NODE": str(2 * cpus)}),
             cpus,
             (str(cpus), "Environment variables are text. Turn it into a number with `int`."),
-            (on_node, "Read `SLURM_CPUS_PER_TASK`: other tasks share the job's CPUs on the node."),
-            advice="Read it from the `environment` that you are given, not from this computer.",
+            (2 * cpus, "Read `SLURM_CPUS_PER_TASK`: other tasks share the job's CPUs on the node."),
+            advice="Return the `SLURM_CPUS_PER_TASK` of the `environment` that you are given.",
         )
     advice = "With no `SLURM_CPUS_PER_TASK`, nothing was asked for: use one worker."
-    answer.expect(answer({"HOME": "/home/student"}), 1, advice=advice)
+    for others in ({"HOME": "/home/student"}, {}, {"SLURM_CPUS_ON_NODE": "8", "SLURM_NTASKS": "8"}):
+        answer.expect(answer(others), 1, ("1", "That is text. Return a number."), advice=advice)
 
 
 def _is_list_of_pairs(shares: Any) -> bool:
@@ -40,27 +41,29 @@ def _is_list_of_pairs(shares: Any) -> bool:
 
 
 def check_split(answer: StudentFunction, inputs: Random) -> None:
-    parts = inputs.randrange(5, 12)
-    uneven = parts * inputs.randrange(10, 1000) + inputs.randrange(2, parts)
-    for samples, count in ((10, 3), (uneven, parts), (parts * 7, parts), (2, 4), (uneven, 1)):
+    usual = ((10, 3), (1003, 7), (11, 4), (10, 4), (12, 4), (2, 4), (1, 3), (5, 5), (7, 1))
+    inexact = ((15, 11), (29, 7))  # as a float, `samples / parts * parts` is not `samples` here
+    for samples, count in (*usual, *inexact, (8 * inputs.randrange(10, 1000) + 3, 8)):
         shares = answer(samples, count)
         if not _is_list_of_pairs(shares) or len(shares) != count:
-            raise answer.mistake(f"should give a list of {count} pairs `(start, count)`.")
-        if problem := _split_problem(shares, samples):
-            raise answer.mistake(f"gave `{shares}`. {problem}")
+            problem = f"It should be a list of {count} pairs `(start, count)`."
+        else:
+            problem = _split_problem(shares, samples)
+        if problem:
+            raise answer.mistake(f"gave `{shares!r:.200}`. {problem}")
 
 
 def _split_problem(shares: list[list[int]], samples: int) -> str:
     starts, sizes = ([share[place] for share in shares] for place in (0, 1))
     if any(type(number) is not int for number in starts + sizes):
-        return "Samples come in whole numbers. Divide with `//`, not `/`."
+        return "Samples come in whole numbers. `//` gives an `int`, and `/` does not."
     if sizes[-1] == samples and sizes[:-1] == starts[1:] and sum(sizes) > samples:
         return "Each pair should hold a start and a count, not a start and an end."
-    if sum(sizes) < samples:
+    if sum(sizes) == samples - samples % len(shares) < samples:
         return f"That is {sum(sizes)} samples in all: the remainder is lost."
-    if sum(sizes) > samples:
-        return f"That is {sum(sizes)} samples in all. Only some shares get one extra."
-    if any(start != sum(sizes[:place]) for place, start in enumerate(starts)):
+    if sum(sizes) != samples:
+        return f"The counts add up to {sum(sizes)}, and not to {samples}."
+    if any(sizes[place] and start != sum(sizes[:place]) for place, start in enumerate(starts)):
         return "The first share starts at 0, and each other where the one before it ends."
     if max(sizes) - min(sizes) > 1:
         return "All will wait for the largest share. Spread the remainder, one sample each."
@@ -68,26 +71,38 @@ def _split_problem(shares: list[list[int]], samples: int) -> str:
 
 
 def check_worker_hits(answer: StudentFunction, inputs: Random) -> None:
-    for workers in (2, 3, 7, 5, 4, 6):
-        samples, seed = workers * inputs.randrange(300, 600) + workers - 1, inputs.randrange(10**6)
-        hits = [answer(worker, workers, samples, seed) for worker in range(workers)]
-        whole = count_hits(samples, seed, backend="numpy")
-        if not all(map(is_number, hits)):
-            raise answer.mistake("should return one number: this worker's hits.")
-        if max(hits) > samples / workers + 1:
-            raise answer.mistake(
-                f"and the other workers gave `{hits}`. Each counts only its share."
-            )
-        if sum(hits) != whole:
-            advice = (
-                "They all count the same samples. Pass your share's `start` to `count_hits`."
-                if max(hits) - min(hits) <= 1
-                else "Call `count_hits(count, seed, start)` in this order, with the same seed."
-            )
-            raise answer.mistake(
-                f"and the other workers gave `{hits}`, in all {sum(hits)}. One worker alone "
-                f"counts {whole}. {advice}"
-            )
+    # Between them, the fixed seeds show a sample that is lost or counted twice at any boundary.
+    fixed = [(3, 9002, 1), (2, 6000, 2), (1, 500, 3), *((4, 43, seed) for seed in range(4, 12))]
+    for workers, samples, seed in (*fixed, (4, 2003, inputs.randrange(10**6))):
+        hits = []
+        for worker in range(workers):
+            hits.append(answer(worker, workers, samples, seed))
+            if not is_number(hits[-1]):
+                raise answer.mistake(f"gave `{hits[-1]!r:.60}`. Return this worker's hits.")
+        if problem := _shares_problem(hits, samples, seed):
+            raise answer.mistake(f"and the workers before it gave `{hits}`. {problem}")
+
+
+def _shares_problem(hits: list[int], samples: int, seed: int) -> str:
+    workers = len(hits)
+
+    def hits_before(sample: int) -> int:
+        return count_hits(max(sample, 0), seed, backend="numpy")
+
+    if max(hits) >= samples / workers + workers:
+        return f"A worker counts only its share, which has about {samples // workers} samples."
+    if sum(hits) != (whole := hits_before(samples)):
+        problem = f"That is {sum(hits)} in all, but one worker alone counts {whole}."
+        first_share = [hits_before(samples // workers + extra) for extra in (0, 1)]
+        if workers > 1 and all(each in first_share for each in hits):
+            return f"{problem} All have the hits of the same samples, the first. Pass `start` on."
+        return f"{problem} Each needs `count_hits(count, seed, start)`, with the same seed."
+    for worker in range(1, workers):
+        # Where a share ends depends on who gets the remainder, and 04.2 has judged that already.
+        end = samples * worker // workers
+        if not hits_before(end - workers) <= sum(hits[:worker]) <= hits_before(end + workers):
+            return f"The sum is right, but worker {worker - 1} does not have its own share's hits."
+    return ""
 
 
 def check_pool_script(text: str, _: Random) -> None:
@@ -100,14 +115,15 @@ def check_pool_script(text: str, _: Random) -> None:
 
 
 def check_amdahl(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(4):
-        serial, workers = inputs.randrange(1, 40) / 100, inputs.randrange(2, 65)
+    drawn = (inputs.randrange(1, 30) / 100, inputs.randrange(8, 65))
+    edges = ((0.0, 16), (1.0, 4), (0.3, 1))
+    for serial, workers in ((0.1, 8), (0.93, 3), (0.003, 999), *edges, drawn):
         time = serial + (1 - serial) / workers
         answer.expect(
             answer(serial, workers),
             1 / time,
             (time, "That is the time that is left. The speed-up is 1 divided by it."),
-            (1 / (1 - serial + serial / workers), "You swapped the serial and the parallel part."),
+            (1 / (1 - serial + serial / workers), "That has the serial and parallel part swapped."),
             (1 / (serial + 1 / workers), "Only the parallel part, `1 - serial`, is shared out."),
         )
 
@@ -120,6 +136,7 @@ EXERCISES = (
         points=1,
         check=check_workers,
         hint="`environment.get(NAME, DEFAULT)` reads a dict without failing on a missing key.",
+        harness=on_a_large_node,
     ),
     Exercise(
         id="04.2",

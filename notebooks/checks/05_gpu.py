@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from darts import random_points
+from darts import hits_among, random_points
 from lab_checks import check_gpu_lab
 from labkit.exercises import Exercise, StudentFunction
 from labkit.model import units
@@ -16,6 +16,7 @@ from script_requirements import (
     require_minutes,
     require_one_task,
 )
+from value_requirements import is_near
 
 BROKEN_SCRIPT = """\
 #!/bin/bash
@@ -48,48 +49,57 @@ def check_gpu_script(text: str, _: Random) -> None:
 
 
 def check_blocks(answer: StudentFunction, inputs: Random) -> None:
-    for left_over in (inputs.randrange(1, 15), 0, 31):
-        threads, full = inputs.choice([32, 128, 256]), inputs.randrange(2, 500)
-        items = threads * full + left_over
-        got = answer(items, threads)
+    usual = ((1100, 256), (1000, 256), (1024, 256), (96, 32), (1025, 1024), (63, 32), (100, 3))
+    small = ((1, 32), (32, 32), (7, 1))
+    for items, threads in (*usual, *small, (128 * inputs.randrange(2, 500) + 32, 128)):
+        full, left_over = divmod(items, threads)
         answer.expect(
-            got,
+            answer(items, threads),
             math.ceil(items / threads),
+            (full, f"That leaves {left_over} of the items with no thread. Round up, not down."),
             (items / threads, "There is no part of a block. Round up to a whole number."),
-            (full, "The last few items have no thread. Round up, not down."),
             (full + 1, "The items fill these blocks exactly, so no extra block is needed."),
         )
 
 
 def check_kernel(answer: StudentFunction, inputs: Random) -> None:
-    for blocks, threads, count in ((2, 4, inputs.randrange(41, 80)), (3, 2, 101), (2, 8, 11)):
-        xs, ys, hits = random_points(inputs, count)
-        shown = f"{count} points, {blocks} blocks of {threads} threads"
+    for blocks, threads, (xs, ys, hits) in (
+        (2, 4, random_points(Random(1), 61)),
+        (3, 2, ([0.5] * 23, [0.5] * 23, 23)),  # all hits, so that no skipped point goes unseen
+        (2, 8, random_points(Random(2), 11)),
+        (1, 1, ([0.9, 0.1, 0.8], [0.9, 0.1, 0.7], 1)),
+        (2, 4, random_points(inputs, 61)),
+    ):
+        shown = f"{len(xs)} points, {blocks} blocks of {threads} threads"
         total, is_atomic = answer(xs, ys, blocks, threads, shown_as=shown)
+        if not total:
+            raise answer.mistake(f"left `total[0]` at 0, but {hits} of the points are hits.")
+        if not is_atomic:
+            raise answer.mistake(
+                "changes `total` without `cuda.atomic`. When two threads do that at the same "
+                "moment, hits are lost. Use `cuda.atomic.add(total, 0, hits)`."
+            )
         grid = blocks * threads
-        first_round = sum(x * x + y * y < 1 for x, y in zip(xs[:grid], ys[:grid], strict=True))
-        require(total or not hits, "Nothing was added to `total[0]`. Add the hits to it.")
-        # In the simulator threads take turns, so a race often gives the right sum by luck.
-        require(
-            is_atomic, "Threads that write to `total` together lose hits. Use `cuda.atomic.add`."
-        )
         answer.expect(
             total,
             hits,
-            (first_round, "Each thread handles only one point. Add a stride loop."),
-            (hits * grid, "Every thread counts every point. Start each at `cuda.grid(1)`."),
+            (
+                hits_among(xs[:grid], ys[:grid]),
+                f"The first {grid} points have that many hits. A stride loop reaches the others.",
+            ),
+            (hits * grid, "That is every point, once for each thread. Start at `cuda.grid(1)`."),
             advice="Start at `cuda.grid(1)`, step by `cuda.gridsize(1)`, and add to `total` once.",
         )
 
 
 def check_crossover(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(3):
-        overhead, cpu = inputs.randrange(1, 90) / 1000, inputs.randrange(1, 9) * 10**8
-        gpu = cpu * inputs.randrange(2, 50)
+    usual = ((0.01, 10**8, 8 * 10**8), (0.002, 3 * 10**8, 10**10), (2.5, 1000, 1300), (1, 20, 90))
+    drawn = (inputs.randrange(2001, 2999) / 1000, 1000, 1300)
+    for overhead, cpu, gpu in (*usual, drawn):
         exact = overhead / (1 / cpu - 1 / gpu)
         got = answer(overhead, cpu, gpu)
         answer.expect(
-            exact if got in (math.floor(exact), math.ceil(exact)) else got,
+            exact if is_near(got, exact) else got,
             exact,
             (overhead * cpu, "The GPU also needs time for the samples: `samples / gpu_rate`."),
             (-exact, "The sign is wrong. The CPU needs more time for a sample than the GPU."),

@@ -17,24 +17,34 @@ from stand_in_ranks import on_every_rank
 
 
 def check_count_below(answer: StudentFunction, inputs: Random) -> None:
-    for size in (3, 1, 5):
-        limit = inputs.randrange(30, 70)
-        shares = [[0, limit, *inputs.sample(range(100), 20)] for _ in range(size)]
+    for limit, shares in (
+        (50, [[7, 50, 93, 12, 49, 1], [61, 7, 7, 50], [88, 3, 51, 20, 31, 44, 9]]),
+        (5, [[4, 5, 6, 1]]),
+        (0, [[-3, 0, 8, -9], [-1, 2, -20, -4, -5]]),
+        (300, [[900], [], list(range(400)), [1, 2], [299, 300, 5]]),
+        (10, [[10, 11], [12], [13], [14]]),
+        (inputs.randrange(30, 70), [[0, *inputs.sample(range(100), 20)] for _ in range(3)]),
+    ):
         counts = [sum(number < limit for number in share) for share in shares]
-        [got] = answer(shares, limit, shown_as=f"on {size} ranks, limit {limit}")
+        shown = f"on {len(shares)} rank{'s' * (len(shares) > 1)}, limit {limit}"
+        [got] = answer(shares, limit, shown_as=shown)
         answer.expect(
             got,
             sum(counts),
             (counts[0], "That is rank 0's own count. Return what `comm.reduce` gives back."),
-            (None, "Rank 0 must return the result of `comm.reduce`."),
+            (None, "Rank 0 must return the total. `comm.reduce` gives it only to the root."),
             (counts, "Those are the separate counts. `comm.reduce` adds them up."),
+            ([sum(counts)], "That is an array or a list. Return the number in it."),
+            (max(counts), "That is the largest of the ranks' counts, not their sum."),
             (sum(n <= limit for share in shares for n in share), "Below means `<`, not `<=`."),
+            advice=f"The ranks have {counts} numbers below the limit.",
         )
 
 
 def check_neighbours(answer: StudentFunction, inputs: Random) -> None:
-    size = inputs.randrange(4, 40)
-    for rank, ranks in ((inputs.randrange(1, size - 1), size), (0, size), (size - 1, size), (0, 1)):
+    size = inputs.randrange(8, 40)
+    every_place = [(rank, ranks) for ranks in (5, 4, 2, 1) for rank in range(ranks)]
+    for rank, ranks in ((3, 7), *every_place, (inputs.randrange(2, size - 2), size)):
         left, right = (rank - 1) % ranks, (rank + 1) % ranks
         wrap = "The ring must close: the last rank and rank 0 are neighbours. Use `% size`."
         answer.expect(
@@ -47,15 +57,16 @@ def check_neighbours(answer: StudentFunction, inputs: Random) -> None:
 
 
 def check_efficiency(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(3):
-        ranks, one = inputs.choice([4, 8, 16, 32]), float(inputs.randrange(60, 600))
-        many = round(one / ranks * inputs.uniform(1.1, 1.9), 1)
+    usual = ((100.0, 30.5, 4), (7.5, 9.7, 63), (90.0, 14.0, 6), (12.5, 12.5, 1), (0.8, 0.3, 3))
+    alone = float(inputs.randrange(100, 600))
+    for one, many, ranks in (*usual, (alone, round(alone / 8 * inputs.uniform(1.1, 1.9), 1), 8)):
         answer.expect(
             answer(one, many, ranks),
             one / many / ranks,
             (one / many, "That is the speed-up. Efficiency is the speed-up for each rank."),
-            (many * ranks / one, "The fraction is upside down. Wasted time makes it less than 1."),
+            (many * ranks / one, "That is the fraction upside down."),
             (100 * one / many / ranks, "Return a fraction such as 0.8, not a percentage."),
+            advice="Divide the speed-up by the number of ranks.",
         )
 
 

@@ -20,8 +20,8 @@ from script_requirements import (
 
 
 def check_array_size(answer: StudentFunction, inputs: Random) -> None:
-    for each in (4, 8, 2):
-        rows, columns = inputs.randrange(1001, 9000, 2), inputs.randrange(1001, 9000, 2)
+    drawn = (inputs.randrange(1001, 9000, 2), inputs.randrange(1001, 9000, 2), 2)
+    for rows, columns, each in ((3001, 2003, 4), (1000, 3, 8), (100_003, 70_001, 1), drawn):
         size = rows * columns * each
         answer.expect(
             answer(rows, columns, each),
@@ -29,22 +29,23 @@ def check_array_size(answer: StudentFunction, inputs: Random) -> None:
             (size, "That is bytes. A MiB is 1024 × 1024 bytes."),
             (size / 10**6, "That is MB. Slurm counts in MiB, of 1024 × 1024 bytes."),
             (size / units.KIB, "That is KiB. Divide by 1024 once more."),
-            (size // units.MIB, "`//` drops the fraction. Divide with `/`."),
+            (size // units.MIB, "That has lost its fraction. `/` keeps it, and `//` does not."),
             (rows * columns * 8 / units.MIB, "Not every number takes 8 bytes. Use `bytes_each`."),
         )
 
 
 def check_request(answer: StudentFunction, inputs: Random) -> None:
-    for scale in (100, 1000, 10_000):
-        # No multiple of 5, so that 1.2 times it is never on the edge between two whole numbers.
-        peak = inputs.randrange(scale, 9 * scale, 5) + 1
+    # For most multiples of 5, floats put some right formulas just above the whole number. For 500
+    # they are exact.
+    for peak in (401, 402, 403, 404, 500, 7, 64_001, inputs.randrange(1000, 9000, 5) + 1):
         wanted = math.ceil(peak * 1.2)
         answer.expect(
             answer(peak),
             f"{wanted}M",
             (wanted, 'Return text with the unit, such as `"480M"`.'),
             (str(wanted), "Add the unit, `M`, so that nobody has to guess."),
-            (f"{wanted - 1}M", "Round up, with `math.ceil`."),
+            (f"{wanted - 1}M", "That is less than 20% more. Round up, with `math.ceil`."),
+            (f"{wanted + 1}M", "That is one MiB more than rounding up gives."),
             (f"{wanted}.0M", "Slurm refuses the `.0`. `math.ceil` gives a whole number."),
             (f"{peak}M", "That leaves no headroom. Multiply by 1.2."),
             (f"{peak * 1.2}M", "Slurm refuses a fraction. Round up to a whole number."),
@@ -83,39 +84,41 @@ def check_memory_script(text: str, _: Random) -> None:
     launcher_of(script, "python analyse.py")
 
 
-def _hits_drawn(sizes: list[int], seed: int) -> int:
-    """Counted here, and not beside the student's code, which could change the count."""
+def _hits_drawn(sizes: list[int], seed: int, samples: int) -> int:
+    """Count the hits among the first darts drawn. Beside the student's code, it could be faked."""
     generator = numpy.random.default_rng(seed)
-    draws = (generator.random((2, size)) for size in sizes)
-    return sum(int(numpy.sum(x * x + y * y < 1)) for x, y in draws)
+    x, y = numpy.hstack([generator.random((2, size)) for size in sizes])[:, :samples]
+    return int(numpy.sum(x * x + y * y < 1))
 
 
 def check_chunks(answer: StudentFunction, inputs: Random) -> None:
-    chunk = inputs.randrange(100, 200)
-    for samples in (chunk * inputs.randrange(3, 9) + 37, chunk * 4, 37):
-        seed = inputs.randrange(10**6)
+    fixed = ((537, 100), (400, 100), (37, 100), (100, 100), (101, 100), (599, 100), (3, 1))
+    cases = [(*case, seed) for seed, case in enumerate((*fixed, (2500, 1000)))]
+    for samples, chunk, seed in (*cases, (537, 100, inputs.randrange(10**6))):
         got, sizes = answer(samples, chunk, seed, shown_as=f"draw, {samples}, {chunk}")
         if max(sizes, default=0) > chunk:
             raise answer.mistake(f"drew {max(sizes)} points at once, which is more than a chunk.")
-        if sum(sizes) != samples:
-            raise answer.mistake(f"drew {sum(sizes)} points in all. The last chunk may be smaller.")
-        if len(sizes) > samples // chunk + 2:
-            raise answer.mistake("drew very small pieces, which is slow. Draw whole chunks.")
-        right = _hits_drawn(sizes, seed)
-        answer.expect(got, right, advice="Add up the hits of all chunks, and return the sum.")
+        if sum(sizes) < samples:
+            raise answer.mistake(f"drew only {sum(sizes)} points in all.")
+        if len(sizes) > 10 * math.ceil(samples / chunk):
+            raise answer.mistake(f"drew {len(sizes)} pieces, which is slow. Draw whole chunks.")
+        advice = "Add up the hits of all chunks, and return the sum."
+        if sum(sizes) > samples:  # that is no mistake, if the extra ones are not counted
+            advice = f"It drew {sum(sizes)} points in all. The last chunk is only what is left."
+        answer.expect(got, _hits_drawn(sizes, seed, samples), advice=advice)
 
 
 def check_batch(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(3):
-        gpu, model = inputs.choice([8, 16, 24, 40, 80]), inputs.randrange(500, 6000)
-        each = inputs.randrange(20, 200)
-        model += 0 if (gpu * 1024 - model) % each else 1
+    usual = ((16, 3000, 70), (80, 5300, 33), (24, 1000, 7))
+    edges = ((8, 2192, 100), (8, 2193, 100), (8, 8100, 150))  # just fits, just does not, none fits
+    for gpu, model, each in (*usual, *edges, (40, inputs.randrange(500, 6000, 50), 50)):
         free = gpu * 1024 - model
         answer.expect(
             answer(gpu, model, each),
             free // each,
-            (free / each, "A batch holds whole examples. Round down, with `//`."),
             (free // each + 1, "That is one too many, and the job fails. Round down."),
+            (free // each - 1, "One more example fits."),
+            (free / each, "A batch holds whole examples. Round down, with `//`."),
             (gpu * 1024 // each, "The model is in the GPU's memory too. Subtract it first."),
             ((gpu * 1000 - model) // each, "A GiB is 1024 MiB."),
             ((gpu - model) // each, "The GPU's size is in GiB, and the others in MiB."),

@@ -1,6 +1,7 @@
 """The exercises of lesson 08."""
 
 import re
+from collections.abc import Iterable
 from itertools import product
 from random import Random
 
@@ -159,49 +160,70 @@ def _file_of(index: int, text: str) -> str:
 
 
 def check_repeats(answer: StudentFunction, inputs: Random) -> None:
-    array = inputs.randrange(100, 9999)
-    indices = range(inputs.randrange(3, 8), inputs.randrange(14, 20))
-    bad = [inputs.choice(indices[:2]), *sorted(inputs.sample(range(10, indices.stop), 3))]
-    ends = dict(zip(bad, ["FAILED", "TIMEOUT", "FAILED", "CANCELLED by 1000"], strict=True))
-    lines = [f"{array}_{index}|{ends.get(index, 'COMPLETED')}" for index in indices]
-
-    def listed(numbers: object) -> str:
-        return str(numbers).strip("[]").replace(" ", "")
-
-    got = answer(lines)
-    if not (isinstance(got, str) and sorted(got.split(",")) == sorted(map(str, bad))):
+    rarer = ("OUT_OF_MEMORY", "NODE_FAIL", "CANCELLED", "PREEMPTED")
+    for array, indices, ends in (
+        (812, range(3, 16), {4: "FAILED", 11: "TIMEOUT", 12: "FAILED", 14: "CANCELLED by 1000"}),
+        (812, range(1, 4), {}),
+        (7, range(3), {0: "FAILED"}),
+        (1100234, range(98, 102), dict(zip(range(98, 102), rarer, strict=True))),
+        (inputs.randrange(100, 999), range(10, 40), {inputs.randrange(11, 39): "FAILED"}),
+    ):
+        got = answer([f"{array}_{index}|{ends.get(index, 'COMPLETED')}" for index in indices])
+        bad = list(ends)
+        if _indices_in(got) == bad:
+            continue
+        failed = [index for index in bad if ends[index] == "FAILED"]
         answer.expect(
             got,
-            listed(bad),
-            (listed(bad[::2]), "A task can also end as `TIMEOUT` or `CANCELLED`."),
-            (listed([n - indices[0] for n in bad]), "Take the index from the id, after the `_`."),
-            (listed([n % 10 for n in bad]), "An index can have more than one digit."),
-            (listed([n for n in indices if n not in bad]), "Those are the tasks that went well."),
-            (",".join(f"{array}_{n}" for n in bad), "Keep only the index, after the `_`."),
+            _listed(bad),
+            (_listed(failed), "A task can also end as `TIMEOUT`, `CANCELLED` and more."),
+            (_listed(n - indices[0] for n in bad), "Take the index from the id, after the `_`."),
+            (_listed(n % 10 for n in bad), "An index can have more than one digit."),
+            (_listed(n for n in indices if n not in bad), "Those are the tasks that went well."),
+            (_listed(f"{array}_{n}" for n in bad), "Keep only the index, after the `_`."),
             (", ".join(map(str, bad)), "`--array` takes no spaces."),
             (bad, 'Return one text. `",".join(texts)` makes it.'),
             (list(map(str, bad)), 'Return one text. `",".join(texts)` makes it.'),
+            advice="List every index whose state is not `COMPLETED`.",
         )
-    answer.expect(answer([line for line in lines if line.endswith("COMPLETED")]), "")
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ",".join(map(str, items))
+
+
+def _indices_in(text: object) -> list[int] | None:
+    """Read a text such as `7,10-12`, which `--array` takes in any order. None if it is not one."""
+    parts = [re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", part) for part in str(text).split(",")]
+    if not isinstance(text, str) or not all(parts):
+        return None
+    return sorted(n for p in parts if p for n in range(int(p[1]), int(p[2] or p[1]) + 1))
 
 
 def check_pairs(answer: StudentFunction, inputs: Random) -> None:
-    # Lengths with a common factor, for which `%` alone cannot reach every pair.
-    for size_count, seed_count in ((2, 4), (6, 3)):
-        sizes = inputs.sample(range(1000, 9000, 100), size_count)
-        seeds = inputs.sample(range(20, 100), seed_count)
+    # Where the lengths have a common factor, `%` alone cannot reach every pair.
+    for size_count, seed_count in ((2, 4), (6, 3), (3, 3), (2, 3), (1, 2), (2, 1)):
+        sizes = sorted(inputs.sample(range(1000, 9000, 100), size_count))
+        seeds = sorted(inputs.sample(range(20, 100), seed_count))
         pairs = [list(pair) for pair in product(sizes, seeds)]
         given: list[object] = []
         for index in range(len(pairs)):
             pair = answer(index, sizes, seeds)
             if pair not in pairs:
-                raise answer.mistake("must return a value from `sizes`, then one from `seeds`.")
+                raise answer.mistake(
+                    f"gave `{pair!r:.60}`. Return a value from `sizes`, then one from `seeds`."
+                )
             if pair in given:
                 raise answer.mistake(
                     f"gave the same pair as index {given.index(pair)}, so another pair is never "
                     "run. Use `//` for one list and `%` for the other, with the same length."
                 )
             given.append(pair)
+        if answer(1, sizes, seeds) != given[1]:
+            raise answer.mistake(
+                "gave another pair the second time. Each task is a program of its own, so the "
+                "pair must depend on the arguments alone."
+            )
 
 
 NO_SIGNAL = """\

@@ -23,14 +23,20 @@ NOT_FOUND = "command not found"
 
 
 def check_which(answer: StudentFunction, inputs: Random) -> None:
-    for name in inputs.sample(["gcc", "python", "cmake", "nvcc"], 3):
-        versions = inputs.sample(range(10, 100), 5)
+    # The right file is neither the first nor the last by its name, its length or its place.
+    for name, versions in (
+        ("gcc", ("10", "12.1", "9", "11.4.0", "13")),
+        ("python", ("3.9", "3.11", "3.12", "3.10", "3.8")),
+        (f"tool{inputs.randrange(1000)}", ("1", "3", "2", "4", "5")),
+    ):
         empty, first, second, last, unloaded = (f"/apps/{name}/{v}/bin" for v in versions)
         path = f"{empty}:{first}:{second}:{last}"
-        others = [f"{empty}/{name}-config", f"{empty}/old/{name}", f"{unloaded}/{name}"]
+        near_misses = (f"{name}-config", f"old/{name}", f"my-{name}")
+        others = [*(f"{empty}/{file}" for file in near_misses), f"{unloaded}/{name}"]
+        others += [f"/bin/{name}", f"{empty}64/{name}", f"/old{empty}/{name}"]
         files = [*others, *(f"{folder}/{name}" for folder in (second, first, last))]
         answer.expect(
-            answer(name, path, files),
+            answer(name, path, files, shown_as=f"{name!r}, {path!r}, {files}"),
             f"{first}/{name}",
             (f"{last}/{name}", "That is the last match. The shell stops at the first."),
             (f"{second}/{name}", "The order of `path` decides, not the order of `files`."),
@@ -41,8 +47,10 @@ def check_which(answer: StudentFunction, inputs: Random) -> None:
             advice="A file must be exactly a folder of `path`, then `/`, then the name.",
         )
         answer.expect(answer(name, path, others), NOT_FOUND, advice="No folder of `path` has it.")
+        answer.expect(answer("absent", path, files), NOT_FOUND, advice="No file has that name.")
         answer.expect(answer(name, f"{unloaded}:{path}", files), f"{unloaded}/{name}")
         answer.expect(answer(name, f"{empty}:{last}", files), f"{last}/{name}")
+        answer.expect(answer(name, "/bin", [f"/bin/{name}"]), f"/bin/{name}")
 
 
 def _arguments(command: Command) -> list[str]:

@@ -37,19 +37,19 @@ def check_places(answer: Any, _: Random) -> None:
 
 
 def check_saving(answer: StudentFunction, inputs: Random) -> None:
-    for passes in (inputs.randrange(5, 40), 1, inputs.randrange(2, 5)):
-        size, shared = inputs.randrange(1001, 90_000, 2), inputs.randrange(100, 300, 2)
-        local = inputs.randrange(1000, 3000, 2)
+    usual = ((50_000, 30, 210, 1900), (5, 1, 200, 2100), (7.5, 3, 130, 1700), (900, 2, 300, 110))
+    drawn = (inputs.randrange(9001, 90_000, 2), inputs.randrange(5, 40), 170, 2300)
+    for size, passes, shared, local in (*usual, drawn):
         direct, copy, there = passes * size / shared, size / shared, passes * size / local
         answer.expect(
             answer(size, passes, shared, local),
             direct - copy - there,
             (direct - there, "The copy to scratch takes time too: one read at the shared speed."),
-            (copy + there - direct, "The sign is wrong. Subtract the staged time from the other."),
+            (copy + there - direct, "The sign is wrong. Where staging saves time, it is positive."),
             (copy + there, "That is the staged time. Subtract it from the time without staging."),
             (direct - copy - size / local, "The job reads the data `passes` times on scratch too."),
             (direct - size / local - there, "The copy reads from the shared disk, at its speed."),
-            (0, "Where staging loses time, return the negative number."),
+            (0, "Return the difference as it is, even where it is small or negative."),
         )
 
 

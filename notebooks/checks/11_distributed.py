@@ -26,9 +26,8 @@ python train.py
 
 
 def check_gpus_in_job(answer: StudentFunction, inputs: Random) -> None:
-    for _ in range(2):
-        nodes, tasks_per_node = inputs.sample([2, 3, 5, 7], 2)
-        number = nodes * inputs.randrange(1, 4)
+    drawn = (5 * inputs.randrange(2, 99), 5, 7)
+    for number, nodes, tasks_per_node in ((6, 3, 5), (3, 2, 4), (1, 1, 2), (2, 2, 1), drawn):
         for option, times, meaning in (
             ("--gres", nodes, "on each node"),
             ("--gpus-per-node", nodes, "on each node"),
@@ -43,25 +42,28 @@ def check_gpus_in_job(answer: StudentFunction, inputs: Random) -> None:
 
 
 def check_place_of(answer: StudentFunction, inputs: Random) -> None:
-    for gpus in (4, inputs.choice([2, 3, 8]), 1):
-        far = gpus * inputs.randrange(5, 20) + inputs.randrange(gpus)
-        for rank in (far, gpus, gpus - 1, 0):
-            node, local = divmod(rank, gpus)
-            answer.expect(
-                answer(rank, gpus),
-                [node, local],
-                ([local, node], "Return the node rank first."),
-                ([node, rank], "The local rank starts again from 0 on each node. Use `%`."),
-                ([rank / gpus, local], "A node rank is a whole number. Divide with `//`."),
-                advice="Ranks of every kind are counted from 0.",
-            )
+    usual = [(rank, gpus) for gpus in (4, 3, 1) for rank in (29, 11, gpus, gpus - 1, 0)]
+    for rank, gpus in (*usual, (1023, 8), (8 * inputs.randrange(9, 99) + 1, 8)):
+        node, local = divmod(rank, gpus)
+        answer.expect(
+            answer(rank, gpus),
+            [node, local],
+            ([local, node], "Return the node rank first."),
+            ([node, rank], "The local rank starts again from 0 on each node. Use `%`."),
+            ([rank / gpus, local], "A node rank is a whole number. Divide with `//`."),
+            advice="Ranks of every kind are counted from 0.",
+        )
 
 
 def check_whole_gradient(answer: StudentFunction, inputs: Random) -> None:
-    for ranks in (2, 5, 1):
-        counts = inputs.sample(range(5, 200), ranks)
-        gradients = [inputs.uniform(-9, 9) for _ in counts]
+    for gradients, counts in (
+        ([2.5, -1.25, 4.0], [10, 30, 7]),
+        ([-0.013, -0.013, 0.0, 0.002, -0.04], [5, 64, 64, 1, 9]),
+        ([0.7], [12]),
+        ([inputs.uniform(1, 9) for _ in range(4)], inputs.sample(range(5, 200), 4)),
+    ):
         total = sum(gradient * count for gradient, count in zip(gradients, counts, strict=True))
+        ranks = len(counts)
         answer.expect(
             answer(gradients, counts),
             total / sum(counts),

@@ -1,131 +1,93 @@
-"""Stand-in ranks for checking an answer: threads, with the collective calls of lesson 06.
+"""Run a student's function on stand-in ranks, which are threads that take turns.
 
-A check must run anywhere in a moment, and must survive an answer that deadlocks.
+mpiexec can start only a program in a file, and its ranks hang when they wait for each other. These
+run a function of the notebook, always in the same order, and report who was waiting for what.
 """
 
+import copy
+import importlib
+import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FunctionType
 from typing import Any
 
 from labkit.exercises import Mistake
+from labkit.exercises.exercise import CannotJudge, NotYet
+from labkit.exercises.student_function import globals_used
+from rank_turns import Rank, take_turns
+from stand_in_comm import Communicator, Network, Request
 
-SECONDS_TO_MEET = 60
-
-
-class _Deadlock(Mistake):
-    """A rank waits for one that will never come."""
-
-
-class _Meeting:
-    """Where ranks exchange values. A rank that has returned can never come, so nobody waits."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._calls: list[list[tuple[str, Any]]] = [[] for _ in range(size)]
-        self._gone: set[int] = set()
-        self._changed = threading.Condition()
-
-    def exchange(self, rank: int, call: str, value: Any) -> list[Any]:
-        with self._changed:
-            turn = len(self._calls[rank])
-            self._calls[rank].append((call, value))
-            self._changed.notify_all()
-
-            def absent() -> set[int]:
-                return {other for other, calls in enumerate(self._calls) if len(calls) <= turn}
-
-            self._changed.wait_for(lambda: not absent() or absent() & self._gone, SECONDS_TO_MEET)
-            if absent() or any(calls[turn][0] != call for calls in self._calls):
-                raise _Deadlock(
-                    f"Not every rank calls `{call}`, so real MPI would wait for ever. Every rank "
-                    "must make the same collective calls: take them out of the `if`."
-                )
-            return [calls[turn][1] for calls in self._calls]
-
-    def leave(self, rank: int) -> None:
-        with self._changed:
-            self._gone.add(rank)
-            self._changed.notify_all()
+_this_thread = threading.local()
 
 
-class Communicator:
-    """The same names as mpi4py's."""
+def on_every_rank(function: Callable[..., Any], shares: list[list[int]], limit: int) -> list[Any]:
+    """Give each rank its own numbers, and only rank 0 the limit. Return [rank 0's result]."""
+    network = Network(len(shares))
 
-    def __init__(self, meeting: _Meeting, rank: int) -> None:
-        self._meeting = meeting
-        self.rank, self.size = rank, meeting.size
+    def program(rank: Rank) -> Any:
+        comm = _this_thread.comm = Communicator(network, rank)
+        try:
+            return _own_copy(function)(comm, shares[comm.rank], None if comm.rank else limit)
+        except (Mistake, CannotJudge, NotYet, NotImplementedError):
+            raise
+        except Exception as error:
+            stopped = f"Rank {comm.rank} stopped with `{type(error).__name__}: {error}`."
+            raise Mistake(stopped + _advice_on(error, comm.rank)) from None
 
-    def Get_rank(self) -> int:
-        return self.rank
+    with _mpi4py_uses_the_stand_ins(function):
+        return take_turns(len(shares), program)[:1]
 
-    def Get_size(self) -> int:
-        return self.size
 
-    def barrier(self) -> None:
-        self._meeting.exchange(self.rank, "barrier", None)
+def _advice_on(error: Exception, rank: int) -> str:
+    if isinstance(error, NameError) and error.name == "MPI":
+        return " `MPI` comes from `from mpi4py import MPI`. `reduce` adds without it, by default."
+    if rank and "NoneType" in str(error):
+        return (
+            " Except on rank 0, two things are None: `limit`, until it is set to what "
+            "`comm.bcast` returns, and the result of `comm.reduce` or `comm.gather`."
+        )
+    return ""
 
-    Barrier = barrier
 
-    def bcast(self, obj: Any = None, root: int = 0) -> Any:
-        return self._meeting.exchange(self.rank, "bcast", obj)[root]
+def _own_copy(function: Any) -> Any:
+    """Copy a function with the notebook's variables that it uses, since ranks share no memory."""
+    if not isinstance(function, FunctionType):
+        return function
+    names = dict(function.__globals__)
 
-    def gather(self, sendobj: Any, root: int = 0) -> list[Any] | None:
-        values = self._meeting.exchange(self.rank, "gather", sendobj)
-        return values if self.rank == root else None
+    def copied(value: Any) -> Any:
+        if isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
+            twin = FunctionType(value.__code__, names, None, value.__defaults__, value.__closure__)
+            twin.__kwdefaults__ = value.__kwdefaults__
+            return twin
+        if type(value).__name__ == "Intracomm" and value.name == "MPI_COMM_WORLD":
+            return _this_thread.comm
+        is_changeable = type(value).__name__ in ("list", "dict", "set", "ndarray")
+        return copy.copy(value) if is_changeable else value
 
-    def allgather(self, sendobj: Any) -> list[Any]:
-        return self._meeting.exchange(self.rank, "allgather", sendobj)
+    names.update({name: copied(value) for name, value in globals_used(function).items()})
+    return copied(function)
+
+
+class _CommWorld:
+    """`MPI.COMM_WORLD`, which is another communicator on each rank."""
 
     def __getattr__(self, name: str) -> Any:
-        raise Mistake(f"These stand-in ranks have no `{name}`. Use `bcast` and `reduce`.")
-
-    def reduce(self, sendobj: Any, op: Any = None, root: int = 0) -> Any:
-        values = self._meeting.exchange(self.rank, "reduce", sendobj)
-        return sum(values) if self.rank == root else None
-
-    def allreduce(self, sendobj: Any, op: Any = None) -> Any:
-        return sum(self._meeting.exchange(self.rank, "allreduce", sendobj))
+        return getattr(_this_thread.comm, name)
 
 
-def run_ranks(size: int, program: Callable[[Communicator], Any]) -> list[Any]:
-    """What each rank returns."""
-    meeting = _Meeting(size)
-
-    def run(rank: int) -> Any:
-        try:
-            return program(Communicator(meeting, rank))
-        finally:
-            meeting.leave(rank)
-
-    with ThreadPoolExecutor(size) as pool:
-        futures = [pool.submit(run, rank) for rank in range(size)]
-    # A rank that crashed leaves the others waiting. Its own error is the one to report.
-    for error in sorted(filter(None, (f.exception() for f in futures)), key=_is_deadlock):
-        raise error
-    return [future.result() for future in futures]
-
-
-def _is_deadlock(error: BaseException) -> bool:
-    return isinstance(error, _Deadlock)
-
-
-def on_every_rank(function: Callable[..., Any], shares: list[list[int]], limit: int) -> Any:
-    """Each rank gets its own numbers, and only rank 0 gets the limit."""
-
-    def program(comm: Communicator) -> Any:
-        try:
-            return function(comm, shares[comm.rank], None if comm.rank else limit)
-        except TypeError as error:
-            if comm.rank and "NoneType" in str(error):
-                raise Mistake(
-                    f"`limit` is still None on rank {comm.rank}. Every rank must run "
-                    "`limit = comm.bcast(limit, root=0)`, and keep what it returns."
-                ) from None
-            raise
-        except NameError as error:
-            if error.name == "MPI":
-                raise Mistake("Leave out `op=MPI.SUM` here: adding is the default.") from None
-            raise
-
-    return run_ranks(len(shares), program)[:1]
+@contextmanager
+def _mpi4py_uses_the_stand_ins(function: object) -> Iterator[None]:
+    """Let an answer use `MPI.COMM_WORLD` and `MPI.Request`, as the lesson's programs may."""
+    codes = (getattr(f, "__code__", None) for f in (function, *globals_used(function).values()))
+    if any("mpi4py" in code.co_names for code in codes if code):
+        importlib.import_module("mpi4py.MPI")  # the answer would do so, too late for this
+    names = vars(sys.modules["mpi4py.MPI"]) if "mpi4py.MPI" in sys.modules else {}
+    real = dict(names)
+    names.update(COMM_WORLD=_CommWorld(), Request=Request)
+    try:
+        yield
+    finally:
+        names.update(real)

@@ -16,7 +16,7 @@ MISTAKES = [
     ("05.3", "cuda.grid(1), len(xs), cuda.gridsize(1)", "len(xs)", "every point"),
     ("05.3", "@cuda.jit\n", "", "not a kernel"),
     ("05.3", "total, 0, hits)", "total, 0, hits)\n    return hits", "cannot return"),
-    ("05.3", "cuda.atomic.add(total, 0, hits)", "pass", "Nothing was added"),
+    ("05.3", "cuda.atomic.add(total, 0, hits)", "pass", "left `total[0]` at 0"),
     ("05.4", "overhead / (1 / cpu_rate - 1 / gpu_rate)", "overhead * cpu_rate", "also needs time"),
 ]
 

@@ -1,0 +1,1 @@
+"""Evidence that an answer to a function or literal exercise gets the right verdict every time."""
