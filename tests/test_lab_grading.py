@@ -80,13 +80,13 @@ def test_missing_evidence_gets_a_look_and_a_way_to_restore_it(graded, student, r
     assert (student, "exercise 04.7") in [(row["student"], row["exercise"]) for row in marks]
 
 
-def test_only_the_metadata_of_an_earlier_version_lowers_the_total(graded):
+def test_an_earlier_version_keeps_its_total_and_deleting_cells_lowers_none(graded):
     totals = [graded.score(name)[1] for name in ("old", "deleted", "no-metadata", "relabelled")]
-    assert totals == ["12", "17", "17", "17"]
+    assert totals == ["12", "17", "12", "17"]
     assert (graded.row("old")["status"], graded.points["old"]["exercise 04.7"]) == ("graded", "")
     unchecked, versions = graded.summary["warnings"]
     assert unchecked.startswith("Not checked")
-    assert versions.endswith("a lower total: 'old'.")
+    assert versions.endswith("a lower total: 'no-metadata', 'old'.")
 
 
 def test_entered_points_settle_a_look_and_fit_each_notebooks_own_total(tmp_path):

@@ -48,7 +48,7 @@ class Notebook:
     shown_as_passed: set[str]  # the ids that its saved outputs show as passed
     lab_records: list[dict[str, Any]] = field(default_factory=list)  # in its saved outputs
     has_outputs: bool = False
-    version: int | None = None  # of the lesson, if the metadata still has it
+    version: int = 1  # of the lesson, as the metadata gives it
     since: dict[str, int] = field(default_factory=dict)  # the version that added an exercise, by id
 
 
@@ -74,7 +74,7 @@ def read_notebook(content: bytes) -> Notebook:
         {str(each.get("exercise")) for each in verdicts if each.get("outcome") == "passed"},
         [_dict(data, LAB_MIME_TYPE) for data in outputs if LAB_MIME_TYPE in data],
         bool(outputs),
-        about["version"] if _is_a_version(about.get("version")) else None,
+        about["version"] if _is_a_version(about.get("version")) else 1,
         {key: value for key, value in _dict(about, "since").items() if _is_a_version(value)},
     )
 

@@ -51,11 +51,11 @@ def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
 def _as_handed_out(lesson: Lesson, notebook: Notebook) -> Lesson:
     """Leave out the exercises that the notebook's version of the lesson did not have yet.
 
-    The version is in the metadata, so deleting a cell does not lower the total. A notebook that has
-    lost its metadata counts as the current version, and so does one with a newer exercise in it.
+    The version is in the metadata, so deleting a cell does not lower the total. If the metadata is
+    lost or too low, the newest exercise in the notebook shows the version.
     """
     shown = (lesson.since.get(each, 1) for each in notebook.exercise_ids)
-    return lesson.as_in_version(max([notebook.version or lesson.version, *shown]))
+    return lesson.as_in_version(max([notebook.version, *shown]))
 
 
 def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
