@@ -16,6 +16,7 @@ from tests.course import EXERCISES, LESSONS
 from tests.expected import ALSO_RIGHT, MISTAKES
 from tests.sampling import sample
 from tests.solutions import model_answers
+from tests.tools import need_tools_for
 
 ANSWERS = model_answers()
 
@@ -33,11 +34,20 @@ def verdicts(exercise_id, old="", new="", seeds=range(8)):
     """The verdicts on a model answer with one edit, for several sets of inputs."""
     exercise = EXERCISES[exercise_id]
     assert old in ANSWERS[exercise_id]
+    if exercise.kind == "script":  # its check draws no inputs, and takes longer
+        need_tools_for(exercise_id)
+        seeds = [0]
     names = dict(imports_of(exercise_id[:2]))
     for needed in exercise.needs:
         exec(ANSWERS[needed], names)
     exec(ANSWERS[exercise_id].replace(old, new, 1), names)
     return [judge(exercise, names[exercise.name], Random(seed)) for seed in seeds]
+
+
+def fewer_scripts(edits):
+    """Running a script takes a tenth of a second, so `make quick` tries only some."""
+    scripts = [edit for edit in edits if EXERCISES[edit[0]].kind == "script"]
+    return [edit for edit in edits if edit not in scripts] + sample(scripts, 18)
 
 
 def test_every_exercise_has_a_model_answer_and_a_usual_mistake():
@@ -57,22 +67,24 @@ def test_the_model_answer_passes_whatever_the_inputs(exercise_id):
     assert [str(v) for v in verdicts(exercise_id, seeds=sample(range(40), 4)) if not v] == []
 
 
-@pytest.mark.parametrize(("exercise_id", "old", "new"), ALSO_RIGHT)
+@pytest.mark.parametrize(("exercise_id", "old", "new"), fewer_scripts(ALSO_RIGHT))
 def test_another_right_answer_passes(exercise_id, old, new):
     found = verdicts(exercise_id, old, new, sample(range(8), 2))
     assert [str(verdict) for verdict in found if not verdict] == []
 
 
-@pytest.mark.parametrize(("exercise_id", "old", "new", "words"), MISTAKES)
+@pytest.mark.parametrize(("exercise_id", "old", "new", "words"), fewer_scripts(MISTAKES))
 def test_a_usual_mistake_is_named(exercise_id, old, new, words):
     found = verdicts(exercise_id, old, new)
     assert {verdict.outcome for verdict in found} == {"wrong"}
     # Now and then the inputs let two mistakes give the same value.
-    assert sum(words in verdict.message for verdict in found) >= 6, found[0].message
+    assert sum(words in verdict.message for verdict in found) >= 0.75 * len(found), found[0].message
 
 
 @pytest.mark.parametrize("exercise_id", sample(EXERCISES, 12))
 def test_odd_answers_earn_nothing_and_never_raise(exercise_id):
+    need_tools_for(exercise_id)
+
     def crashes(*_):
         raise SystemExit
 

@@ -16,7 +16,6 @@ from labkit.errors import InvalidJob
 from labkit.model.site import Site
 from labkit.practice import gpus
 from labkit.schedulers.templates import render
-from script_variables import number_in_job
 from tests.course import LESSONS
 from tests.lessons import source_files
 from tests.waiting import eventually
@@ -159,18 +158,3 @@ def test_nccl_on_real_gpus(local, folder, programs):
     run = local.submit(TRAIN.replace(nodes=1, tasks=count, gpus=count, memory="4G")).wait()
     assert (run.state, "talk with nccl" in run.output()) == ("COMPLETED", True), run.output()
     assert_learnt_the_best_line(folder / "job.json", ranks=count)
-
-
-@pytest.mark.parametrize(
-    "port",
-    [
-        "$((10000 + SLURM_JOB_ID % 10000))",
-        "$(( (${SLURM_JOB_ID} * 7) % 999 + $SLURM_JOB_ID / 3 - 1 ))",
-        "$(expr 10000 + $SLURM_JOB_ID % 100 \\* 2)",
-        "2${SLURM_JOB_ID: -4}",
-        "1$SLURM_JOB_ID",
-    ],
-)
-def test_the_check_works_out_a_port_as_bash_does(port):
-    printed = subprocess.check_output(["bash", "-c", f"SLURM_JOB_ID=480123; echo {port}"])
-    assert number_in_job(port, 480123) == int(printed)

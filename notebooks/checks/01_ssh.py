@@ -1,18 +1,29 @@
 """The exercises of lesson 01."""
 
-import getopt
 import re
 import stat
 from random import Random
 from typing import Any
 
-from labkit.exercises import Exercise, Mistake, StudentFunction
-from script_requirements import one_command, require, words_of
+from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import WORK, run_command
+from real_ssh import require_known_user, settings_for
+from script_requirements import (
+    require,
+)
 from value_requirements import match_up
 
-KNOWN_SETTINGS = """
-    Host HostName User Port IdentityFile ProxyJump IdentitiesOnly AddKeysToAgent ForwardAgent
-    ForwardX11 ServerAliveInterval Compression
+THE_MAIL = {
+    "HostName": ("login.example.org", "the login node's address alone, with no user or port"),
+    "User": ("s1234", "your user name on the cluster"),
+    "Port": ("2222", "the port that the mail names"),
+}
+RIGHT_CONFIG = """\
+Host uni
+    HostName login.example.org
+    User s1234
+    Port 2222
+    ProxyJump s1234@gate.example.org
 """
 
 
@@ -29,74 +40,86 @@ def check_key_mode(answer: StudentFunction, inputs: Random) -> None:
         answer.expect(answer(stat.filemode(stat.S_IFREG | mode)), private, advice=advice)
 
 
-def _settings_of(config: str, alias: str) -> dict[str, str]:
-    """The settings of one Host block. As in ssh, case is free and the first value wins."""
-    settings: dict[str, str] = {}
-    inside = False
-    for line in config.splitlines():
-        words = words_of(re.sub(r"^(\s*\w+)\s*=", r"\1 ", line))
-        if not words:
-            continue
-        require(words[0].isalnum(), f"Write `{words[0].strip(':')} value`, with no colon.")
-        require(words[0].lower() != "username", "The setting for your user name is called `User`.")
-        require(
-            words[0].lower() in KNOWN_SETTINGS.lower().split(),
-            f"`{words[0]}` is not a setting that this block needs. Check its spelling.",
-        )
-        require(len(words) > 1, f"`{words[0]}` needs a value after it.")
-        if words[0].lower() == "host":
-            inside = alias in words[1:]
-        elif inside:
-            require(
-                len(words) == 2, f"`{words[0]}` takes one word. Give each setting its own line."
-            )
-            settings.setdefault(words[0].lower(), words[1])
-    return settings
-
-
 def check_host_block(text: str, _: Random) -> None:
-    settings = _settings_of(text, "uni")
-    require(settings, "Start with the line `Host uni`, and put the settings under it.")
+    settings = settings_for(text, "uni")
     require(
-        not settings.get("identityfile", "").endswith(".pub"),
+        settings["hostname"] != ["uni"],
+        "`ssh uni` finds no address. It needs the line `Host uni`, with `HostName` under it.",
+    )
+    _require_the_mails_way_in(settings, text)
+    keys = [re.sub(r"^(%d|\$\{HOME\})/", "~/", key) for key in settings.get("identityfile", [])]
+    require(
+        "~/.ssh/id_uni" in keys or "~/.ssh/id_uni.pub" not in keys,
         "`IdentityFile` names the private key, which has no `.pub` at its end.",
     )
-    wanted = {
-        "HostName": ("login.example.org", "the login node's address alone, with no user or port"),
-        "User": ("s1234", "your user name on the cluster"),
-        "Port": ("2222", "the port that the mail names"),
-        "IdentityFile": ("~/.ssh/id_uni", "the path of the private key, starting with `~/`"),
-    }
-    for key, (value, meaning) in wanted.items():
-        require(settings.get(key.lower()) == value, f"`{key}` should be {meaning}.")
-    user, _at, host = settings.get("proxyjump", "").removesuffix(":22").rpartition("@")
-    gateway = _settings_of(text, host)  # it may have a Host block of its own
     require(
-        (user or gateway.get("user"), gateway.get("hostname", host))
-        == ("s1234", "gate.example.org"),
-        "`ProxyJump` should be the gateway, as `user@host`. The block's `User` does not reach it.",
+        "~/.ssh/id_uni" in keys,
+        "ssh would not try your key. `IdentityFile` should be its path, starting with `~/`.",
+    )
+
+
+def _require_the_mails_way_in(settings: dict[str, list[str]], config: str) -> None:
+    for name, (value, meaning) in THE_MAIL.items():
+        [used] = settings[name.lower()]
+        is_default = name == "User" and used not in config
+        shown = "another name" if is_default else f"`{used}`"
+        require(used == value, f"For `{name}`, ssh would use {shown}. It should be {meaning}.")
+    if "proxyjump" in settings:
+        way = [f"ssh://{settings['proxyjump'][0]}"]
+    else:  # the older way to say the same
+        way = settings.get("proxycommand", [""])[0].replace("%h:%p", "login:22").split()[1:]
+        require("-W" in way, "ssh would go straight to the login node. Add a `ProxyJump` line.")
+    require("," not in way[0], "`ProxyJump` names several gateways, and the mail has one.")
+    gateway = settings_for(config, *way)
+    [host], [user], [port] = (gateway[name] for name in ("hostname", "user", "port"))
+    require(
+        (host, port) == ("gate.example.org", "22"),
+        f"ssh would go through `{host}` on port {port}. `ProxyJump` should be the mail's gateway, "
+        "which uses the usual port.",
+    )
+    require(
+        user == "s1234",
+        "ssh would not log in to the gateway as `s1234`. Write `ProxyJump` as `user@host`: the "
+        "block's `User` does not reach it.",
+    )
+    require(
+        not gateway.keys() & {"proxyjump", "proxycommand"},
+        "The gateway would itself be reached through a gateway. Keep `ProxyJump` under `Host uni`.",
     )
 
 
 def check_scp(text: str, _: Random) -> None:
-    program, *arguments = one_command(text)
-    require(program == "scp", "Write one command that starts with `scp`.")
-    try:
-        options, paths = getopt.getopt(arguments, "rpqvC")
-    except getopt.GetoptError as error:
-        raise Mistake(
-            f"Leave out `-{error.opt}`. The only option that you need is a small `-r`."
-        ) from None
-    require(len(paths) == 2, "scp takes its options, then where from, then where to (`.` is here).")
-    source, target = (path.removeprefix("s1234@") for path in paths)
-    require(not target.startswith("uni:"), "This copies to the cluster. The source comes first.")
-    require(source.startswith("uni:"), "Without `uni:` and its colon, scp copies on your laptop.")
+    wanted = ["results/plots/pi.png", "results/table.csv"]
+    files = {f"/home/s1234/project/{name}": name for name in (*wanted, "notes.txt")}
+    hosts = ("uni", "login.example.org")
+    run = run_command(text, files=files, away_hosts=hosts, away_folder="/home/s1234")
+    require_known_user(run.errors)
     require(
-        re.fullmatch(r"uni:(~/|\./)?project/results/?", source),
-        "The folder is `project/results`. With no `/` in front, a path starts in your home.",
+        any(words[0] == "scp" for words in run.commands),
+        f"Your command did not run `scp`.{run.last_errors()}",
     )
-    require(target in (".", "./", "results", "./results"), "Copy it to the current folder: `.`")
-    require(("-r", "") in options, "A folder is copied only with `-r`.")
+    logins = [words[1:] for words in run.commands if words[0] == "ssh"]
+    require(
+        logins,
+        "scp logged in to no other computer. It takes where from, and then where to (`.` is here). "
+        f"A path on the cluster begins with `uni:`.{run.last_errors()}",
+    )
+    *options, host, remote_command = logins[0]
+    require(host in hosts, f"scp tried to log in to `{host}`. The cluster's name is `uni`.")
+    require(" -t " not in remote_command, "This copies to the cluster. The source comes first.")
+    _require_the_mails_way_in(settings_for(RIGHT_CONFIG, *options, host), RIGHT_CONFIG)
+    require("not a regular file" not in run.errors, "A folder is copied only with a small `-r`.")
+    arrived = sorted(path.removeprefix(f"{WORK}/") for path in run.files if "/.bashrc" not in path)
+    require(
+        arrived and not run.exit_code,
+        f"The copy failed.{run.last_errors()} The folder is `project/results`. With no `/` in "
+        "front, a path starts in your home.",
+    )
+    require(
+        arrived == wanted,
+        f"Your command made `{'`, `'.join(arrived[:3])}`. It should make a folder `results` in the "
+        "current folder, which is written `.`",
+    )
 
 
 def check_ways_in(answer: Any, _: Random) -> None:

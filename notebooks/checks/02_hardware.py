@@ -1,18 +1,19 @@
 """The exercises of lesson 02."""
 
-import shlex
+import re
 from random import Random
 
 from lab_checks import check_srun_lab
 from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_command
 from labkit.model import units
 from script_requirements import (
-    one_command,
-    read_script,
     require,
     require_memory,
     require_minutes,
+    require_nothing_unasked,
     require_one_task,
+    times,
 )
 
 
@@ -33,24 +34,35 @@ def check_cores(answer: StudentFunction, inputs: Random) -> None:
 
 
 def check_srun(text: str, _: Random) -> None:
-    program, *words = one_command(text)
-    require(program == "srun", "Write one command that starts with `srun`.")
-    shells = [word for word in words if word in ("bash", "/bin/bash")]
-    require(shells, "End the command with the program to run, `bash`.")
-    flags, after = words[: words.index(shells[0])], words[words.index(shells[0]) + 1 :]
+    run = run_command(text)
     require(
-        set(after) <= {"-i", "-l"}, "Words after `bash` go to bash. Put srun's flags before it."
+        any(words[0] == "srun" for words in run.commands),
+        f"Your command did not run `srun`.{run.last_errors()}",
     )
-    require("--pty" in flags, "Without `--pty` the shell gets no terminal, and shows no prompt.")
-    # srun asks for resources with the same flags as sbatch.
-    flags = [flag for flag in flags if flag != "--pty"]
-    request = read_script(f"#!/bin/bash\n#SBATCH {shlex.join(flags)}\n", "srun").request
-    require(request.partition == "gpu", "Name the partition: `--partition=gpu`.")
-    require(request.gpus == 1, "A GPU partition gives you no GPU by itself. Add `--gres=gpu:1`.")
-    require_one_task(request)
-    require(request.cpus_per_task == 2, "Ask for the two CPUs with `--cpus-per-task`.")
-    require_memory(request, units.GIB, cpus_on_a_node=2)
-    require_minutes(request, 30)
+    require(
+        "No command given" not in run.errors,
+        "srun was given no program. Write it all on one line, which ends with `bash`.",
+    )
+    require(run.steps, f"srun started nothing.{run.last_errors()}")
+    require(len(run.steps) == 1, f"srun ran {times(len(run.steps))}. Write one command.")
+    program, *after = run.steps[0].command
+    require(program.rpartition("/")[2] == "bash", f"srun would start `{program}`, and not `bash`.")
+    require(
+        all(re.fullmatch("-[il]+|--login|--norc|--noprofile", word) for word in after),
+        "Words after `bash` go to bash. Put srun's flags before it.",
+    )
+    job = run.steps[0].job
+    assert job
+    require(
+        "pty" in job.options, "Without `--pty` the shell gets no terminal, and shows no prompt."
+    )
+    require_nothing_unasked(job)
+    require(job.request.partition == "gpu", "Name the partition: `--partition=gpu`.")
+    require(job.gpus, "A GPU partition gives you no GPU by itself. Add `--gres=gpu:1`.")
+    require(job.gpus == 1, f"You ask for {job.gpus} GPUs, and the task says one.")
+    require_one_task(job, cpus=2)
+    require_memory(job, units.GIB)
+    require_minutes(job, 30)
 
 
 def check_idle_cpus(answer: StudentFunction, inputs: Random) -> None:

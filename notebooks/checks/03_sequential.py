@@ -7,15 +7,16 @@ from typing import Any
 from darts import random_points
 from lab_checks import check_batch_lab
 from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_script
 from labkit.model import units
 from numpy_harnesses import with_whole_arrays
 from script_requirements import (
-    launcher_of,
-    read_script,
+    read_job,
     require,
     require_memory,
     require_minutes,
     require_one_task,
+    require_ran,
 )
 from value_requirements import is_near, match_up
 
@@ -71,15 +72,15 @@ python pi_loop.py 1000000 1
 
 
 def check_mended_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    require_minutes(script.request, 2)
-    require_one_task(script.request)
+    job = read_job(text)
+    require_minutes(job, 2)
+    require_one_task(job, cpus=1)
     require(
-        "cpus-per-task" in script.options and script.request.cpus_per_task == 1,
+        "cpus-per-task" in job.options,
         "Keep the request for one CPU: on some sites, saying nothing gets a whole node.",
     )
-    require_memory(script.request, 300 * units.MIB, cpus_on_a_node=1)
-    launcher_of(script, "python pi_loop.py 1000000 1")
+    require_memory(job, 300 * units.MIB)
+    require_ran(run_script(text, ["pi_loop.py"]), "python pi_loop.py 1000000 1")
 
 
 def check_numpy_hits(answer: StudentFunction, inputs: Random) -> None:

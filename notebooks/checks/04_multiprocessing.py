@@ -5,16 +5,17 @@ from typing import Any
 
 from lab_scaling import check_pool_table
 from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_script
 from labkit.model import units
 from labkit.montecarlo import count_hits
 from node_harness import on_a_large_node
 from script_requirements import (
-    launcher_of,
-    read_script,
+    read_job,
     require,
     require_memory,
     require_minutes,
     require_one_task,
+    require_ran,
 )
 from value_requirements import is_number
 
@@ -106,12 +107,16 @@ def _shares_problem(hits: list[int], samples: int, seed: int) -> str:
 
 
 def check_pool_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    require_one_task(script.request)
-    require(script.request.cpus_per_task == 3, "Ask for three CPUs, with `--cpus-per-task`.")
-    require_memory(script.request, 900 * units.MIB, cpus_on_a_node=3)
-    require_minutes(script.request, 5)
-    launcher_of(script, "python pi_stream.py 10000000 1")
+    job = read_job(text)
+    require_one_task(job, cpus=3)
+    require_memory(job, 900 * units.MIB)
+    require_minutes(job, 5, or_fewer=True)
+    [start] = require_ran(run_script(text, ["pi_stream.py"]), "python pi_stream.py 10000000 1")
+    require(
+        start.environment.get("SLURM_CPUS_PER_TASK") == "3",
+        "The program takes its number of workers from `SLURM_CPUS_PER_TASK`, which was not 3. "
+        "Slurm sets it from `--cpus-per-task`.",
+    )
 
 
 def check_amdahl(answer: StudentFunction, inputs: Random) -> None:

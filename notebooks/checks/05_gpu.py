@@ -6,15 +6,16 @@ from random import Random
 from darts import hits_among, random_points
 from lab_checks import check_gpu_lab
 from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_script
 from labkit.model import units
 from numpy_harnesses import launch
 from script_requirements import (
-    launcher_of,
-    read_script,
+    read_job,
     require,
     require_memory,
     require_minutes,
     require_one_task,
+    require_ran,
 )
 from value_requirements import is_near
 
@@ -29,23 +30,25 @@ python which_gpu.py
 
 
 def check_gpu_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    request = script.request
+    job = read_job(text)
+    request = job.request
     require(request.partition == "gpu", "Keep `--partition=gpu`: that is where the GPUs are.")
     require(not request.gpus, "That takes a whole GPU. The task asks for a share of one: a shard.")
-    require(request.shards == 1, "The partition alone gives no GPU. Write `--gres=shard:1`.")
+    require(request.shards, "The partition alone gives no GPU. Write `--gres=shard:1`.")
+    require(request.shards == 1, f"You ask for {request.shards} shards, and the task says one.")
+    require_one_task(job, cpus=1)
     require(
-        not any("CUDA_VISIBLE_DEVICES" in c and not c.startswith("echo") for c in script.commands),
-        "Slurm sets `CUDA_VISIBLE_DEVICES`. Changing it may point at someone else's GPU.",
-    )
-    require_one_task(request)
-    require(
-        "cpus-per-task" in script.options and request.cpus_per_task == 1,
+        "cpus-per-task" in job.options,
         "Ask for the one CPU that feeds the GPU, with `--cpus-per-task`.",
     )
-    require_memory(request, 2 * units.GIB, cpus_on_a_node=1)
-    require_minutes(request, 10)
-    launcher_of(script, "python which_gpu.py")
+    require_memory(job, 2 * units.GIB)
+    require_minutes(job, 10)
+    [start] = require_ran(run_script(text, ["which_gpu.py"]), "python which_gpu.py")
+    require(
+        start.environment.get("CUDA_VISIBLE_DEVICES") == job.variables(0)["CUDA_VISIBLE_DEVICES"],
+        "Slurm sets `CUDA_VISIBLE_DEVICES`, and your script changed it. That may point at "
+        "someone else's GPU.",
+    )
 
 
 def check_blocks(answer: StudentFunction, inputs: Random) -> None:

@@ -1,17 +1,19 @@
 """The exercises of lesson 06."""
 
-import re
 from random import Random
 
 from lab_scaling import check_ranks_table
-from labkit.exercises import Exercise, Mistake, StudentFunction
+from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_script
 from labkit.model import units
 from script_requirements import (
-    launcher_of,
-    read_script,
+    read_job,
     require,
     require_memory,
     require_minutes,
+    require_ran,
+    require_ranks,
+    require_two_nodes,
 )
 from stand_in_ranks import on_every_rank
 
@@ -71,38 +73,22 @@ def check_efficiency(answer: StudentFunction, inputs: Random) -> None:
 
 
 def check_hybrid_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    request = script.request
-    require(request.nodes == 2, "Ask for two nodes, with `--nodes`.")
+    job = read_job(text)
+    require_two_nodes(job, tasks_on_each=2)
+    require(job.request.cpus_per_task == 2, "Each rank's two threads need `--cpus-per-task=2`.")
+    require_memory(job, units.GIB)
+    require_minutes(job, 5)
+    run = run_script(text, ["pi_hybrid.py"])
+    starts = require_ran(run, "python pi_hybrid.py 10000000 1", copies=4)
+    require_ranks(starts, on_each_node=2)
     require(
-        request.tasks == 4,
-        "Two ranks on each of two nodes are four tasks. `--ntasks` counts all of them, and "
-        "`--ntasks-per-node` those on one node.",
+        all(start.step and start.step.options.get("mpi") != "none" for start in starts),
+        "With `--mpi=none`, every rank is 0 of 1. Leave it out.",
     )
     require(
-        script.options.get("ntasks-per-node") == "2",
-        "`--ntasks` alone may put three ranks on one node. Ask for `--ntasks-per-node=2`.",
+        all(start.environment.get("SLURM_CPUS_PER_TASK") == "2" for start in starts),
+        "A rank takes its number of threads from `SLURM_CPUS_PER_TASK`, which was not 2.",
     )
-    require(request.cpus_per_task == 2, "Each rank's two threads need `--cpus-per-task=2`.")
-    require_memory(request, units.GIB, cpus_on_a_node=4)
-    require_minutes(request, 5)
-    _check_launcher(launcher_of(script, "python pi_hybrid.py 10000000 1"))
-
-
-def _check_launcher(words: list[str]) -> None:
-    launchers = [word for word in words if word in ("srun", "mpirun", "mpiexec")]
-    require(
-        launchers, "Plain `python` starts one rank, and three tasks stay idle. Put `srun` first."
-    )
-    require(len(launchers) == 1, "Use one launcher. With two, each copy starts four more.")
-    require("--mpi=none" not in words, "With `--mpi=none`, every rank is 0 of 1. Leave it out.")
-    right = {"-np?|--ntasks": "4", "-N|--nodes": "2", "-c|--cpus-per-task": "2"}
-    for flags, value in right.items():
-        given = re.search(rf" ({flags})[ =]?([0-9]+)", " ".join(words))
-        if given and given[2] != value:
-            raise Mistake(
-                f"`{given[0].strip()}` does not match what the job asks for. Leave it out."
-            )
 
 
 EXERCISES = (

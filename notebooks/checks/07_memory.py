@@ -6,16 +6,17 @@ from random import Random
 import numpy
 
 from lab_checks import check_memory_lab
+from labkit import parse_script
 from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import run_script
 from labkit.model import units
 from numpy_harnesses import with_a_watched_draw
 from script_requirements import (
-    launcher_of,
-    memory_on_a_node,
-    read_script,
+    read_job,
     require,
     require_minutes,
     require_one_task,
+    require_ran,
 )
 
 
@@ -62,26 +63,26 @@ python analyse.py
 """
 
 
-def check_memory_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    request = script.request
-    require_one_task(request)
-    require(request.cpus_per_task == 4, "Keep the four CPUs.")
-    total = memory_on_a_node(request, cpus_on_a_node=4)
-    require(total, "Keep one request for memory, with a size above 0.")
+def check_memory_script(text: str, _: Random) -> tuple[float, str]:
+    job = read_job(text)
+    require_one_task(job, cpus=4)
+    require(job.memory_bytes, "Keep one request for memory, with a size above 0.")
     require(
-        total == 2560 * units.MIB,
-        f"The job would get {units.format_memory(total)} in all. Ask for exactly 2.5 GiB, which "
-        "already includes the headroom. A GiB is 1024 MiB.",
+        job.memory_bytes == 2560 * units.MIB,
+        f"The job would get {units.format_memory(job.memory_bytes)} in all. Ask for exactly 2.5 "
+        "GiB, which already includes the headroom. A GiB is 1024 MiB.",
     )
-    require_minutes(request, 10)
-    mail = set(script.options.get("mail-type", "").upper().split(","))
+    require_minutes(job, 10)
+    kinds = [option.value for option in parse_script(text).directives if option.name == "mail-type"]
+    mail = set(",".join(kinds).upper().split(","))
     require(
-        "ALL" in mail or {"END", "FAIL"} <= mail,
-        "Ask for mail when the job ends or fails, in one directive: `--mail-type=END,FAIL`.",
+        "NONE" not in mail and ("ALL" in mail or {"END", "FAIL"} <= mail),
+        "Ask for mail both when the job ends and when it fails: `--mail-type=END,FAIL`.",
     )
-    require("@" in script.options.get("mail-user", ""), "Give an address, with `--mail-user`.")
-    launcher_of(script, "python analyse.py")
+    require("@" in job.options.get("mail-user", ""), "Give an address, with `--mail-user`.")
+    require_ran(run_script(text, ["analyse.py"]), "python analyse.py")
+    remark = " But from Slurm 25.05 on only the last `--mail-type` counts, so use one directive."
+    return 1, f"Well done.{remark if len(kinds) > 1 else ''}"
 
 
 def _hits_drawn(sizes: list[int], seed: int, samples: int) -> int:

@@ -1,55 +1,28 @@
 """The exercises of lesson 08."""
 
+import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import product
 from random import Random
 
 from lab_checks import check_array_lab
-from labkit.bash import Command, read_shell
 from labkit.exercises import Exercise, Mistake, StudentFunction
+from labkit.exercises.shell import WORK, Allocation, ScriptRun, Start, run_script
 from labkit.model import units
-from labkit.model.script import Script
+from labkit.schedulers.slurm.sbatch_values import array_size
 from script_requirements import (
-    read_script,
+    read_job,
     require,
+    require_arguments,
+    require_clean_end,
     require_memory,
     require_minutes,
     require_one_task,
-    words_of,
+    require_started,
+    times,
 )
-
-_PYTHON = re.compile(r"(.*/)?python[0-9.]*")
-
-
-def _runs_of(program: str, commands: list[Command]) -> list[tuple[Command, list[str], list[str]]]:
-    """Each command with `python PROGRAM`, its words before those two, and the words after them."""
-    runs = []
-    for command in commands:
-        words = [command.program, *command.arguments]
-        names = [word.strip("'\"").rpartition("/")[2] for word in words]
-        if program in names and not command.only_prints:
-            place = names.index(program)
-            if pythons := [n for n in range(place) if _PYTHON.fullmatch(words[n])]:
-                runs.append((command, words[: pythons[-1]], words[place + 1 :]))
-    return runs
-
-
-def _filled_in(text: str, commands: list[Command], **from_slurm: str) -> list[str]:
-    """The words that bash makes of a text, with Slurm's variables and the script's own."""
-    values = dict(from_slurm)
-
-    def value_of(found: re.Match[str]) -> str:
-        return found[0] if found[1] else values.get(found[2] or found[3], "")
-
-    def fill(text: str) -> list[str]:
-        return words_of(re.sub(r"('[^']*')|\$(\w+)|\$\{(\w+)\}", value_of, text))
-
-    for command in commands:
-        if found := re.fullmatch(r"(?:export )?(\w+)=(.*)", command.text):
-            values[found[1]] = " ".join(fill(found[2]))
-    return fill(text)
-
 
 ONE_AFTER_THE_OTHER = """\
 #!/bin/bash
@@ -63,100 +36,94 @@ srun python simulate.py cold
 """
 
 
-def _step_of(flags: list[str]) -> Script:
-    """srun asks for resources with the same flags as sbatch, and has a few of its own."""
-    shared = [flag for flag in flags if flag not in ("--exact", "--label", "-l", "--unbuffered")]
-    require("--overlap" not in shared, "With `--overlap` both steps may get the same CPUs.")
-    return read_script(f"#!/bin/bash\n#SBATCH {' '.join(shared)}\n", "srun")
-
-
-def _require_half_of_the_job(step: Script, job: Script) -> None:
-    request = step.request
-    require(request.tasks == 1, "Without `--ntasks=1`, srun starts a copy for each task.")
-    # Since Slurm 22.05 this flag implies --exact, so that one is not required.
-    require(request.cpus_per_task == 2, "Give each srun its two CPUs: `--cpus-per-task=2`.")
-    if step.options.keys() & {"mem", "mem-per-cpu"}:
-        if request.memory_bytes or request.memory_per_cpu_bytes:  # 0 shares the job's
-            require_memory(request, units.GIB, cpus_on_a_node=2)
-    else:
-        require(
-            job.request.memory_per_cpu_bytes,
-            "The first step would take all of the job's memory, and the second would wait for it. "
-            "Give each srun its half, with `--mem`.",
-        )
-
-
 def check_steps(text: str, _: Random) -> None:
-    script, commands = read_script(text), read_shell(text).commands
-    request = script.request
-    require((request.tasks, request.cpus_per_task) == (2, 2), "Keep two tasks with two CPUs each.")
-    require_memory(request, 2 * units.GIB, cpus_on_a_node=4)
-    runs = _runs_of("simulate.py", commands)
-    cases = [word for _, _, after in runs for word in _filled_in(" ".join(after[:1]), commands)]
-    # A loop over the two words is as good as two lines.
-    loops = [sorted(command.words[3:]) for command in commands if command.program == "for"]
-    in_a_loop = loops == [["cold", "hot"]] and len(runs) == 1 and "$" in "".join(runs[0][2][:1])
+    job = read_job(text)
     require(
-        in_a_loop or sorted(cases) == ["cold", "hot"],
-        "Keep both programs: `python simulate.py hot` and `python simulate.py cold`.",
+        (job.options.get("nodes"), job.cpus) == ("1", 4),
+        "Keep the request as it was: one node, and two tasks with two CPUs each.",
     )
-    require(runs[0][0].in_background, "The second step waits for the first. End each with `&`.")
-    for _command, before, _after in runs:
-        require(before[:1] == ["srun"], "Start each program with `srun`, so that it is a step.")
-        flags = _filled_in(" ".join(before[1:]), commands, SLURM_CPUS_PER_TASK="2")
-        _require_half_of_the_job(_step_of(flags), script)
-    places = [n for n, command in enumerate(commands) if command.program == "wait"]
-    steps = [commands.index(command) for command, _, _ in runs]
+    require_memory(job, 2 * units.GIB)
+    require_minutes(job, 10)
+    run = run_script(text, ["simulate.py"])
+    for step in run.steps:
+        require(
+            len(step.nodes) == 1,
+            f"One `srun` started its command {times(len(step.nodes))}. Without `--ntasks=1`, it "
+            "starts a copy for each task of the job.",
+        )
+    for start in run.starts:
+        _require_half_of_the_job(start)
+    first, second = require_started(run, "python simulate.py hot", copies=2)
+    cases = sorted(" ".join(start.arguments) for start in run.starts)
     require(
-        not any(steps[0] < place < steps[-1] for place in places),
-        "A `wait` between the steps makes them take turns. Wait only after both have started.",
+        cases == ["cold", "hot"],
+        f"Your programs' arguments were `{cases[0]}` and `{cases[1]}`, and not `hot` and `cold`.",
     )
+    require_clean_end(run)
     require(
-        any(place > steps[-1] for place in places),
-        "The script would end, and Slurm would kill its steps. Add a last line: `wait`.",
+        second.began < (first.ended or 0),
+        "The second program started only after the first had ended. End each `srun` line with "
+        "`&`, and `wait` only after both.",
     )
 
 
-def _indices(array: str) -> list[int]:
-    ranges = re.findall(r"([0-9]+)(?:-([0-9]+)(?::([0-9]+))?)?", array.partition("%")[0])
-    every = (range(int(a), int(b or a) + 1, int(step or 1) or 1)[:100] for a, b, step in ranges)
-    return sorted({index for each in every for index in each})
+def _require_half_of_the_job(start: Start) -> None:
+    step = start.step
+    if not step or step.launcher != "srun":
+        raise Mistake("Start each program with `srun`, so that it is a step with its own share.")
+    require("overlap" not in step.options, "With `--overlap` both steps may get the same CPUs.")
+    require(
+        step.cpus == 2,
+        f"A step got {step.cpus} of the job's 4 CPUs. Give each srun its two, with "
+        "`--cpus-per-task=2`: not every Slurm passes the job's number on to its steps.",
+    )
+    require(
+        step.memory_bytes in (units.GIB, 0),  # with 0 the steps share it, and neither waits
+        f"A step got {units.format_memory(step.memory_bytes)} of the job's 2G of "
+        "memory. Give each srun its half, with `--mem`.",
+    )
 
 
 def check_array(text: str, _: Random) -> None:
-    script = read_script(text)
-    request, array = script.request, script.request.array or ""
+    job = read_job(text, asked="array")
+    array = job.request.array or ""
     require(array, "Make it an array, with `--array`.")
-    require(len(_indices(array)) == 50, "There are 50 files. In `1-50`, both ends are included.")
-    require(array.endswith("%5"), "Let only five run at once: put `%5` after the indices.")
-    require_one_task(request)
-    require(request.cpus_per_task == 1, "The request is for each array task, so ask for one CPU.")
-    require_memory(request, 500 * units.MIB, cpus_on_a_node=1)
-    require_minutes(request, 10)
-    log = script.options.get("output", "slurm-%A_%a.out")  # that default is right too
-    require("$" not in log, "Slurm fills in no variables in a directive. Write `%A` and `%a`.")
+    require(
+        array_size(array) == 50,
+        f"Your array has {array_size(array)} tasks, and there are 50 files. In `1-50`, both ends "
+        "are included.",
+    )
+    require(re.search("%0*[1-5]$", array), "Let only five run at once: put `%5` after the indices.")
+    require(job.cpus == 1, "The request is for each array task, so ask for one CPU.")
+    require_one_task(job, cpus=1)
+    require_memory(job, 500 * units.MIB)
+    require_minutes(job, 10)
+    log = job.options.get("output", "slurm-%A_%a.out")  # that default is right too
     require(
         re.search("%[0-9]*A", log) and re.search("%[0-9]*a", log),
         "The log's name needs both `%A`, the array's id, and `%a`, the index.",
     )
-    files = {_file_of(index, text) for index in _indices(array)}
+    files = {f"data_{number}.csv": "" for number in range(1, 51)}
+    run = run_script(text, ["analyse.py"], files=files)
+    if run.starts:
+        require_clean_end(run)
+    given = Counter(map(_file_of, require_started(run, "python analyse.py FILE", copies=50)))
+    for name, count in given.most_common():
+        require(
+            count == 1,
+            f"{count} tasks were given `{name}`. Put `${{SLURM_ARRAY_TASK_ID}}` in its name, "
+            "and not inside single quotes.",
+        )
+        require(name in files, f"One task was given `{name}`. The files are numbered from 1 to 50.")
+
+
+def _file_of(start: Start) -> str:
+    """The file that one task of the array was given, as seen from the work folder."""
     require(
-        len(files) > 1,
-        "Every task would get the same file. Put `${SLURM_ARRAY_TASK_ID}` in its name, and not "
-        "inside single quotes.",
+        len(start.arguments) == 1,
+        f"One task's program got {len(start.arguments)} arguments. It needs one, its file's name.",
     )
-    if strays := files - {f"data_{number}.csv" for number in range(1, 51)}:
-        raise Mistake(f"One task would read `{min(strays)}`. The files are numbered from 1 to 50.")
-
-
-def _file_of(index: int, text: str) -> str:
-    """The file that one task of the array would be given."""
-    plus = r"\$\(\( *\$?\{?SLURM_ARRAY_TASK_ID\}? *\+ *([0-9]) *\)\)"
-    commands = read_shell(re.sub(plus, lambda found: str(index + int(found[1])), text)).commands
-    runs = _runs_of("analyse.py", commands)
-    require(len(runs) == 1, "Run `python analyse.py FILE` once. Slurm repeats the whole script.")
-    words = _filled_in(" ".join(runs[0][2]), commands, SLURM_ARRAY_TASK_ID=str(index))
-    return "".join(words[:1]).removeprefix("./")
+    return posixpath.relpath(posixpath.join(start.folder, start.arguments[0]), WORK)
 
 
 def check_repeats(answer: StudentFunction, inputs: Random) -> None:
@@ -237,28 +204,41 @@ python train.py
 
 
 def check_signal(text: str, _: Random) -> None:
-    script = read_script(text)
-    require_one_task(script.request)
-    require_minutes(script.request, 240)
-    require("signal" in script.options, "Ask for the signal, with `#SBATCH --signal`.")
-    where, _colon, signal = script.options["signal"].upper().rpartition(":")
-    name, _at, seconds = signal.partition("@")
-    require(name in ("USR1", "SIGUSR1", "10"), "The program listens for `USR1`, and no other.")
-    require(seconds == "300", "After the `@` come seconds, and five minutes are 300.")
-    runs = _runs_of("train.py", read_shell(text).commands)
-    require(len(runs) == 1, "Keep the program, once: `python train.py`.")
-    command, before, _after = runs[0]
-    require(not command.in_background, "There is only one program here, so leave out the `&`.")
-    if "B" in where:  # only the script gets it, and after `exec` the program is the script
-        require(
-            "exec" in command.words and not before,
-            "With `B:` only bash gets the signal, and it dies of it. Leave out `B:`.",
+    job = read_job(text)
+    require_one_task(job, cpus=1)
+    require_memory(job, 2 * units.GIB)
+    require_minutes(job, 240)
+    require("signal" in job.options, "Ask for the signal, with `#SBATCH --signal`.")
+    run = run_script(text, ["train.py"], accident="out of time")
+    [start] = require_started(run, "python train.py")
+    require_arguments(start, [])
+    if start.warned is None:
+        raise Mistake(f"`train.py` never got `USR1`. {_why_not_warned(job, run)}")
+    early = round(4 * units.HOUR - start.warned)
+    require(
+        early == 300,
+        f"`train.py` got the signal {early} seconds before the limit. After the `@` come seconds, "
+        "and five minutes are 300.",
+    )
+    require(
+        start.ended is not None,
+        "`train.py` got the signal, but the script ended while it was saving, and then Slurm "
+        "kills it. A signal also ends a `wait`, so the script must wait again.",
+    )
+
+
+def _why_not_warned(job: Allocation, run: ScriptRun) -> str:
+    flags, _, rest = job.options["signal"].upper().rpartition(":")
+    if (name := rest.partition("@")[0]) not in ("USR1", "SIGUSR1", "10"):
+        return f"Your directive asks for `{name}`, and the program listens for no other signal."
+    if "B" in flags:
+        return (
+            "With `B:` Slurm signals only the script's bash, and yours did not pass it on. The "
+            "simple way is to leave out `B:`, and to start the program with `srun`."
         )
-    else:
-        require(
-            before[:1] == ["srun"],
-            "Slurm sends the signal only to steps. Start the program with `srun`.",
-        )
+    if not run.starts[0].step:
+        return "Slurm signals only steps, and it was not in one. Start the program with `srun`."
+    return "The script had ended by then. After a command that ends in `&`, a script must `wait`."
 
 
 EXERCISES = (

@@ -6,16 +6,17 @@ from random import Random
 from typing import Any
 
 from lab_checks import check_venv_lab
-from labkit.bash import Command, read_shell
-from labkit.exercises import Exercise, Mistake, StudentFunction
-from modulefile_reader import read_modulefile
+from labkit.exercises import Exercise, StudentFunction
+from labkit.exercises.shell import ScriptRun, run_script
+from labkit.model import units
+from real_tcl import environment_after
 from script_requirements import (
-    launcher_of,
-    read_script,
+    read_job,
     require,
+    require_memory,
     require_minutes,
     require_one_task,
-    words_of,
+    require_ran,
 )
 from value_requirements import match_up
 
@@ -53,28 +54,11 @@ def check_which(answer: StudentFunction, inputs: Random) -> None:
         answer.expect(answer(name, "/bin", [f"/bin/{name}"]), f"/bin/{name}")
 
 
-def _arguments(command: Command) -> list[str]:
-    return words_of(" ".join(command.arguments))
-
-
-def _place_of_module(commands: list[Command], module: str, needed_by: str) -> int:
-    """Where `module` is loaded, if it is still loaded after all of these commands."""
-    name, place, without_version = module.partition("/")[0], None, False
-    for number, command in enumerate(commands):
-        words = _arguments(command) if command.program in ("module", "ml") else []
-        action, *modules = [word for word in words if not word.startswith("-")] or [""]
-        if command.program == "ml" and action.partition("/")[0] == name:  # short for `module load`
-            action, modules = "load", [action, *modules]
-        if action in ("load", "add"):
-            place = number if module in modules and place is None else place
-            without_version |= name in modules
-        elif action == "purge" or (action in ("unload", "rm") and {name, module} & set(modules)):
-            place = None
-    if place is None:
-        require(not without_version, f"Name the version, `{module}`. The default one may change.")
-        raise Mistake(f"The module `{module}` must be loaded before {needed_by}, and stay loaded.")
-    return place
-
+# The site's modules, each with its conda environments. The later version is the default.
+MODULES = {
+    **dict.fromkeys(["gcc/13.2.0", "gcc/14.2.0", "cmake/3.30"], ()),
+    **dict.fromkeys(["miniforge/24.7", "miniforge/25.3"], ("vision",)),
+}
 
 CONDA_SCRIPT = """\
 #!/bin/bash
@@ -83,87 +67,71 @@ CONDA_SCRIPT = """\
 conda activate vision
 python train.py
 """
-_CONDA_SET_UP = re.compile(
-    r"""(?m)^[^#\n]*?(?:^|[;&])[ \t]*(?:
-        eval[ ]+"?(?:\$\(|`)[ ]*conda[ ]+shell\.(?:bash|posix)[ ]+hook[ ]*[)`]
-      | (?:source|\.)[ ]+(?:<\(conda[ ]+shell\.bash[ ]+hook\)|[^#\n;]*/etc/profile\.d/conda\.sh)
-    )""",
-    re.VERBOSE,
-)
 
 
 def check_conda_script(text: str, _: Random) -> None:
-    script = read_script(text)
-    require_minutes(script.request, 30)
-    launcher_of(script, "python train.py")
-    commands = read_shell(text).commands
-    runs = (n for n, c in enumerate(commands) if "train.py" in c.text and not c.only_prints)
-    commands = commands[: next(runs, 0)]
-    conda = [(n, _arguments(c)) for n, c in enumerate(commands) if c.program == "conda"]
+    job = read_job(text)
+    require_minutes(job, 30)
+    require_memory(job, 4 * units.GIB)
+    run = run_script(text, ["train.py"], modules=MODULES)
+    if not any("/envs/vision/" in start.python for start in run.starts):
+        require(
+            "conda: command not found" not in run.errors,
+            "Your script stopped at `conda: command not found`. The module `miniforge/24.7` must "
+            f"be loaded before conda is used, and stay loaded.{_module_error(run)}",
+        )
+        require(
+            "Run 'conda init'" not in run.errors,
+            "`conda activate` failed, because the job's shell was not set up for it. conda asks "
+            "for `conda init`, but that edits `~/.bashrc`, which a job does not read. Write "
+            '`eval "$(conda shell.bash hook)"` before it.',
+        )
+    [start] = require_ran(run, "python train.py")
     require(
-        all(words[:1] != ["init"] for _, words in conda),
-        "`conda init` edits your `~/.bashrc`, which the job does not read. Use the `eval` line.",
+        "/envs/vision/" in start.python,
+        f"`train.py` ran in `{start.python}`, which is not the Python of `vision`. It needs "
+        f"`conda activate vision` just before it.{run.last_errors()}",
     )
-    activations = [(n, words[1:]) for n, words in conda if words[:1] == ["activate"]]
     require(
-        activations and activations[-1][1] == ["vision"],
-        "Keep `conda activate vision`, before the line that runs `train.py`.",
-    )
-    loaded = commands[_place_of_module(commands, "miniforge/24.7", "conda is used")].line
-    set_up = [text.count("\n", 0, found.end()) + 1 for found in _CONDA_SET_UP.finditer(text)]
-    require(
-        set_up,
-        "The job's shell is not set up for `conda activate`. It needs "
-        '`eval "$(conda shell.bash hook)"`.',
-    )
-    require(
-        any(loaded <= line <= commands[activations[-1][0]].line for line in set_up),
-        "The order matters: load the module, then set conda up, then activate.",
+        "miniforge/24.7" in start.python,
+        "The job got `miniforge/25.3`, the site's default. Name the version, `miniforge/24.7`.",
     )
 
 
-def _threads(commands: list[Command]) -> str | None:
-    """The value of OMP_NUM_THREADS that the last of these commands gets."""
-    value, exported = None, False
-    for command in commands:
-        for word in [] if command.only_prints else words_of(command.text):
-            name, equals, given = word.partition("=")
-            if name == "OMP_NUM_THREADS":
-                value = given if equals else value
-                exported |= command.program == "export" or command is commands[-1]
-    require(
-        exported or value is None,
-        "Write `export` before `OMP_NUM_THREADS`, or the program does not get the variable.",
-    )
-    return value
+def _module_error(run: ScriptRun) -> str:
+    found = re.search(r"(?m)^module: .*", run.errors)
+    return f" It also printed `{found[0][:100].replace('`', '')}`." if found else ""
 
 
 def check_openmp_script(text: str, _: Random) -> None:
-    request = read_script(text).request
-    require_one_task(request)
-    require(request.cpus_per_task == 4, "Four threads need four CPUs: `--cpus-per-task=4`.")
-    require_minutes(request, 10)
-    commands = read_shell(text).commands
-    runs = [
-        number
-        for number, command in enumerate(commands)
-        if command.program in ("pi_openmp", "srun") and "pi_openmp" in command.text
-    ]
-    require(runs, "The script never runs the program. It needs `./pi_openmp 1000000000 1`.")
-    commands = commands[: runs[0] + 1]
-    words = words_of(commands[-1].text)
-    require("pi_openmp" not in words, "The current folder is not in `PATH`. Write `./pi_openmp`.")
+    job = read_job(text)
+    require_one_task(job, cpus=4)
+    require_minutes(job, 10, or_fewer=True)
+    run = run_script(text, ["pi_openmp"], modules=MODULES)
     require(
-        re.search(r"/pi_openmp 1000000000 1( |$)", " ".join(words)),
-        "The program needs its arguments: `./pi_openmp 1000000000 1`.",
+        run.starts or "pi_openmp: command not found" not in run.errors,
+        "bash did not find `pi_openmp`: the current folder is not in `PATH`. Write `./pi_openmp`.",
     )
-    _place_of_module(commands, "gcc/13.2.0", "the program runs")
+    [start] = require_ran(run, "./pi_openmp 1000000000 1")
+    loaded = start.environment.get("LOADEDMODULES", "").split(":")
     require(
-        re.fullmatch(
-            r"4|\$SLURM_CPUS_PER_TASK|\$\{SLURM_CPUS_PER_TASK(:?-\d+)?\}", _threads(commands) or ""
-        ),
-        "Before the program runs, set `OMP_NUM_THREADS` to the job's CPUs, "
-        "`$SLURM_CPUS_PER_TASK`, with no spaces around the `=`.",
+        "gcc/14.2.0" not in loaded,
+        "The program ran with `gcc/14.2.0`, the site's default. Name the version, `gcc/13.2.0`.",
+    )
+    require(
+        "gcc/13.2.0" in loaded,
+        f"The module `gcc/13.2.0` was not loaded when the program started.{run.last_errors()}",
+    )
+    threads = start.environment.get("OMP_NUM_THREADS")
+    require(
+        threads is not None,
+        "The program did not get `OMP_NUM_THREADS`. Set it before the program starts, with "
+        f"`export`, and with no spaces around the `=`.{run.last_errors()}",
+    )
+    require(
+        threads == "4",
+        f"The program got `OMP_NUM_THREADS={threads}`. Set it to the job's CPUs, "
+        "`$SLURM_CPUS_PER_TASK`.",
     )
 
 
@@ -173,33 +141,38 @@ set root [file normalize $here/../../my-env]
 """
 
 
-def check_modulefile(text: str, inputs: Random) -> None:
-    work = f"/home/student{inputs.randrange(1000)}/course"
-    changes = read_modulefile(text, f"{work}/my-modules/dartboard/1.0")
-    venv, in_front = f"{work}/my-env", changes.in_front.get("PATH")
+def check_modulefile(text: str, _: Random) -> None:
     require(
-        "PATH" not in changes.variables,
-        "`setenv PATH` throws away all the other folders. Use `prepend-path`.",
+        text.startswith("#%Module"),
+        "`module` refuses a file whose first line does not begin with `#%Module`.",
     )
-    require(
-        in_front or "PATH" not in changes.at_the_end,
-        "`append-path` puts the folder last, so another `python` is found first.",
-    )
-    if not in_front:
-        raise Mistake("Put the venv's `bin` folder in `PATH`, with `prepend-path`.")
-    require(
-        posixpath.normpath(in_front[0]) == f"{venv}/bin",
-        f"If your work folder were `{work}`, `PATH` would start with `{in_front[0]}`. It needs the "
-        f"folder that holds the programs, `{venv}/bin`. Build that from `$root`.",
-    )
-    require(
-        "VIRTUAL_ENV" in changes.variables,
-        "Set `VIRTUAL_ENV` with `setenv`. A variable from `set` never leaves the modulefile.",
-    )
-    require(
-        posixpath.normpath(changes.variables["VIRTUAL_ENV"]) == venv,
-        "`VIRTUAL_ENV` must be the venv's own folder, which is `$root`.",
-    )
+    for work in ("/home/ada/course", "/scratch/lessons"):  # no path written by hand fits both
+        found, venv = environment_after(text, f"{work}/my-modules/dartboard/1.0"), f"{work}/my-env"
+        require(
+            "PATH_WAS_REPLACED" not in found,
+            "With `setenv PATH`, unloading the module throws away all the folders. Use "
+            "`prepend-path`.",
+        )
+        path = [posixpath.normpath(folder) for folder in found.get("PATH", "").split(":")]
+        require(
+            path[0] == f"{venv}/bin" or f"{venv}/bin" not in path,
+            "The venv's `bin` is not first in `PATH`, so another `python` may be found before it. "
+            "`prepend-path` puts a folder first, and `append-path` puts it last.",
+        )
+        require(
+            path[0] == f"{venv}/bin",
+            f"If your work folder were `{work}`, `PATH` would start with `{path[0]}`. It needs the "
+            f"folder that holds the programs, `{venv}/bin`. Use `prepend-path` and `$root`.",
+        )
+        require(
+            "VIRTUAL_ENV" in found,
+            "Set `VIRTUAL_ENV` with `setenv`. A variable from `set` never leaves the modulefile.",
+        )
+        require(
+            posixpath.normpath(found["VIRTUAL_ENV"]) == venv,
+            f"`VIRTUAL_ENV` would be `{found['VIRTUAL_ENV']}`. It must be the venv's own folder, "
+            "which is `$root`.",
+        )
 
 
 CURES = {

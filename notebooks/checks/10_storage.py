@@ -1,7 +1,6 @@
 """The exercises of lesson 10."""
 
 import posixpath
-import shlex
 from random import Random
 from typing import Any
 
@@ -9,12 +8,23 @@ from lab_checks import check_staging_lab
 from labkit import check_script
 from labkit.errors import BadInput
 from labkit.exercises import Exercise, Mistake, StudentFunction
+from labkit.exercises.shell import WORK, ScriptRun, run_command, run_script
+from labkit.exercises.shell.scene import Accident
 from labkit.model import units
 from labkit.schedulers.pbs import pbs_values
 from labkit.schedulers.pbs.qsub_script import parse_script
-from script_requirements import one_command, read_script, require
-from staging_simulation import DATA, PROGRAM, RESULT, SCRATCH, WORK, StagingSimulation
+from script_requirements import (
+    read_job,
+    require,
+    require_arguments,
+    require_bash,
+    require_clean_end,
+    require_started,
+)
 from value_requirements import match_up
+
+PROGRAM, DATA, RESULT = "count_darts.py", "darts.txt", "hits.txt"
+SCRATCH = ("/scratch/", "/tmp/")
 
 
 def check_places(answer: Any, _: Random) -> None:
@@ -55,45 +65,76 @@ def check_saving(answer: StudentFunction, inputs: Random) -> None:
 
 def require_staging(text: str, scheduler: str) -> None:
     """The script must work in scratch, and leave something there only if the copy back fails."""
-    run = StagingSimulation(text, scheduler, "none")
-    home = "$PBS_O_WORKDIR" if scheduler == "pbs" else "$SLURM_SUBMIT_DIR"
+
+    def run_with(accident: Accident) -> ScriptRun:
+        return run_script(
+            text, [PROGRAM], inputs=[DATA], results=[RESULT], accident=accident, scheduler=scheduler
+        )
+
+    _require_success(run_with("none"))
     require(
-        run.started_in,
-        f"The script never gets as far as `python3 {PROGRAM}`. Is that line there, and does each "
-        f"`cp` and `cd` before it work? The inputs are in `{home}`.",
-    )
-    folder = run.started_in[0]
-    require(f"{folder}/".startswith(f"{SCRATCH}/"), "`cd` to scratch before the program starts.")
-    require(
-        f"{WORK}/{RESULT}" in run.files,
-        f"`{RESULT}` does not arrive in `{home}`. Copy `{PROGRAM}` and `{DATA}` from there to "
-        f"scratch first, and `{RESULT}` back before you clean up.",
-    )
-    require(f"{WORK}/{DATA}" in run.files, f"`{DATA}` is gone from `{home}`. Copy it, with `cp`.")
-    require(not run.left_in_scratch, "When all goes well, the script leaves files in scratch.")
-    require(not run.status, "When all goes well, the script must end with exit code 0.")
-    require(
-        not StagingSimulation(text, scheduler, "cancel").left_in_scratch,
-        "A cancel during the program leaves files in scratch. A `trap` works only once bash has "
-        "reached its line, so set it before the work begins.",
-    )
-    failed = StagingSimulation(text, scheduler, "program fails")
-    require(
-        not failed.left_in_scratch,
-        "When the program fails, the script leaves files in scratch. Keep `set -e`, and let the "
-        "trap catch `EXIT` as well as `TERM`.",
-    )
-    stuck = StagingSimulation(text, scheduler, "copy back fails")
-    require(
-        f"{folder}/{RESULT}" in stuck.files,
-        f"When the copy back fails, the script deletes the only `{RESULT}`. Switch the trap off "
-        "with `trap - EXIT TERM`, and clean up only after a copy that worked.",
+        not _left_in_scratch(run_with("cancel")),
+        "After a cancel during the program, your script left files in scratch. A `trap` on `EXIT` "
+        "and `TERM` must clean up, and bash must reach its line before the work begins.",
     )
     require(
-        any(folder in line for line in stuck.printed),
-        "When the copy back fails, the log must say where the results are. `echo` the folder.",
+        not _left_in_scratch(run_with("program fails")),
+        "After the program had failed, your script left files in scratch. With `set -e` a script "
+        "ends at a failure, and a `trap` on `EXIT` then cleans up.",
     )
-    require(stuck.status, "When the copy back fails, the job must fail too. Add `exit 1`.")
+    _require_results_kept(run_with("work folder is full"))
+
+
+def _require_success(run: ScriptRun) -> None:
+    [start] = require_started(run, f"python3 {PROGRAM}")
+    require_arguments(start, [])
+    require(
+        f"{start.folder}/".startswith(SCRATCH),
+        f"The program ran in `{start.folder}`. `cd` to scratch before the program starts."
+        f"{run.last_errors()}",
+    )
+    require(
+        not start.exit_code, f"The program failed: copy `{DATA}` to scratch.{run.last_errors()}"
+    )
+    require_clean_end(run)
+    require(
+        _is_result(run, f"{WORK}/{RESULT}"),
+        f"`{RESULT}` did not arrive in the folder from which the job was submitted. Copy it there "
+        f"before you clean up.{run.last_errors()}",
+    )
+    require(
+        f"{WORK}/{DATA}" in run.files, f"`{DATA}` is gone from your folder. Copy it, with `cp`."
+    )
+    require(not _left_in_scratch(run), "All went well, and your script left files in scratch.")
+
+
+def _require_results_kept(run: ScriptRun) -> None:
+    kept = [path for path in run.files if _is_result(run, path)]
+    require(
+        kept,
+        f"After the copy back had failed, your script deleted the only `{RESULT}`. Switch off "
+        "every trap that cleans up, as in `trap - EXIT TERM`, and clean only after a good copy.",
+    )
+    require(
+        any(posixpath.dirname(path) in run.output + run.errors for path in kept),
+        "After the copy back had failed, the log did not say where the results are. `echo` the "
+        "folder.",
+    )
+    require(
+        run.exit_code,
+        "After the copy back had failed, your script ended with exit code 0, as if all were well. "
+        "Add `exit 1`.",
+    )
+
+
+def _is_result(run: ScriptRun, path: str) -> bool:
+    return run.files.get(path) == f"result of {PROGRAM}\n"
+
+
+def _left_in_scratch(run: ScriptRun) -> list[str]:
+    """PBS makes $SCRATCHDIR itself, and removes it if it is empty."""
+    paths = (*run.files, *run.folders)
+    return [path for path in paths if path.startswith(SCRATCH) and not path.endswith(".pbs")]
 
 
 CARELESS_SCRIPT = """\
@@ -110,30 +151,32 @@ cp hits.txt "$SLURM_SUBMIT_DIR"
 
 
 def check_mended(text: str, _: Random) -> None:
-    read_script(text)
+    job = read_job(text)
+    require(job.node_count == 1, "Ask for one node: each has its own scratch.")
     require_staging(text, "slurm")
 
 
 def check_rescue(text: str, _: Random) -> None:
-    program, *words = one_command(text)
-    node, file = "node17", "/scratch/darts.k3Qx9a/hits.txt"
-    if program in ("scp", "rsync"):  # where a site lets you log in to a node
-        file = f"{node}:{file}"
-    else:
-        require(program == "srun", "The login node cannot see that disk. Start with `srun`.")
-        require("cp" in words, "The program for `srun` to run is `cp`.")
-        flags, words = words[: words.index("cp")], words[words.index("cp") + 1 :]
-        script = read_script(f"#!/bin/bash\n#SBATCH {shlex.join(flags)}\n", "srun")
-        require(
-            script.options.get("nodelist") == node,
-            "Each node has its own disk. Ask for the node in the log, with `--nodelist`.",
-        )
-    paths = [posixpath.normpath(word) for word in words if not word.startswith("-")]
-    require(len(paths) == 2, "A copy needs two paths: from where, and to where.")
-    require(paths[0] == file, f"Copy `{RESULT}` from the folder in the log. Write its whole path.")
+    node, folder = "node17", "/scratch/darts.k3Qx9a"
+    files = {f"{folder}/{RESULT}": "rescued\n"}
+    run = run_command(text, files=files, away_hosts=[node], away_folder=folder)
+    if run.files.get(f"{WORK}/{RESULT}") == "rescued\n":
+        for step in run.steps:
+            require(not step.options.keys() & {"hold", "dependency"}, "That job would not start.")
+        return
     require(
-        paths[1].removeprefix("$PWD/") in (".", "$PWD", RESULT),
-        "Copy it to your current folder, which is written `.`",
+        any(words[0] in ("srun", "ssh") for words in run.commands),
+        "Your command ran on the login node alone, which cannot see that disk. Start with `srun`."
+        f"{run.last_errors()}",
+    )
+    require(
+        all(node in step.nodes for step in run.steps),
+        "Your command ran on another node, and each has its own disk. Ask for the node in the "
+        "log, with `--nodelist`.",
+    )
+    raise Mistake(
+        f"`{RESULT}` did not arrive in your current folder.{run.last_errors()} `cp` needs the "
+        "file's whole path, and then where to: `.` is the current folder."
     )
 
 
@@ -143,8 +186,10 @@ def check_pbs(text: str, _: Random) -> None:
     except BadInput as error:
         raise Mistake(str(error)) from None
     for finding in findings:
-        raise Mistake(f"Line {finding.line}: {finding.message} {finding.fix}")
-    require(text.startswith("#!") and "bash" in text.split("\n")[0], "Begin with `#!/bin/bash`.")
+        if text.split("\n")[finding.line - 1].lstrip().startswith("#"):  # commands are run, below
+            raise Mistake(f"Line {finding.line}: {finding.message} {finding.fix}")
+    require_bash(text)
+    require(not script.request.array, "Leave out `-J`, which would run the script many times.")
     chunks = pbs_values.chunks(script.options.get("select", ""))
     require(chunks, "Ask for a chunk, with a line that starts `#PBS -l select=1:`.")
     (many, chunk), *others = chunks or []
@@ -160,7 +205,11 @@ def check_pbs(text: str, _: Random) -> None:
         script.request.time_seconds == 10 * units.MINUTE,
         "Ask for ten minutes, with `-l walltime=`. Its three numbers are hours:minutes:seconds.",
     )
-    require_staging(text, "pbs")
+    try:
+        require_staging(text, "pbs")
+    except Mistake as mistake:
+        also = "".join(f" Line {each.line}: {each.message} {each.fix}" for each in findings[:1])
+        raise Mistake(f"{mistake}{also}") from None
 
 
 EXERCISES = (

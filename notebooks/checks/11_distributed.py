@@ -1,14 +1,24 @@
 """The exercises of lesson 11."""
 
-import re
+import math
 from random import Random
 
 from lab_checks import check_meeting_lab
-from labkit.exercises import Exercise, StudentFunction
-from labkit.model.script import Script
+from labkit.exercises import Exercise, Mistake, StudentFunction
+from labkit.exercises.shell import Allocation, ScriptRun, run_script
+from labkit.exercises.shell.allocation import address_of
+from labkit.model import units
 from labkit.schedulers.slurm.gres import count_gres
-from script_requirements import launcher_of, read_script, require
-from script_variables import exported_to, number_in_job
+from script_requirements import (
+    read_job,
+    require,
+    require_memory,
+    require_minutes,
+    require_ran,
+    require_ranks,
+    require_started,
+    require_two_nodes,
+)
 
 BROKEN_SCRIPT = """
 #!/bin/bash
@@ -23,6 +33,10 @@ export MASTER_ADDR=localhost
 export MASTER_PORT=29500
 python train.py
 """
+
+
+# These are always tried. The first ends in 0089, which bash takes for a wrong octal number.
+JOB_IDS = (4_310_089, 4_310_090, 10_000, 59_999, 67_043_327)
 
 
 def check_gpus_in_job(answer: StudentFunction, inputs: Random) -> None:
@@ -73,32 +87,42 @@ def check_whole_gradient(answer: StudentFunction, inputs: Random) -> None:
         )
 
 
-def check_ddp_script(text: str, inputs: Random) -> None:
-    script = read_script(text)
-    _check_tasks(script)
-    launcher = launcher_of(script, "python train.py")
-    _check_gpus(script, launcher)
-    _check_launcher(launcher)
-    variables = exported_to(script, "train.py")
-    for name in ("MASTER_ADDR", "MASTER_PORT"):
-        require(name in variables, f"It needs `{name}`. Set and `export` it before `srun`.")
-    _check_address(variables["MASTER_ADDR"])
-    _check_port(variables["MASTER_PORT"], inputs)
-
-
-def _check_tasks(script: Script) -> None:
-    require(script.request.nodes == 2, "Keep the two nodes: `--nodes=2`.")
+def check_ddp_script(text: str, _: Random) -> None:
+    job = read_job(text)
+    require(job.request.partition == "gpu", "Keep `--partition=gpu`: that is where the GPUs are.")
+    require_two_nodes(job, tasks_on_each=4)
+    require(job.request.cpus_per_task == 2, "Keep the two CPUs for each task.")
+    require_memory(job, 16 * units.GIB)
+    require_minutes(job, 30)
+    run = run_script(text, ["train.py"], job_id=JOB_IDS[0])
+    _check_gpus(job, run)
+    if "value too great for base" in run.errors:
+        _port_in(run, JOB_IDS[0])
+    starts = require_ran(run, "python train.py", copies=8)
+    require_ranks(starts, on_each_node=4)
     require(
-        script.options.get("ntasks-per-node") == "4" and script.request.tasks == 8,
-        "Each GPU needs a task on its own node: `--ntasks-per-node=4`, which makes 8 in all.",
+        run.steps[0].launcher == "srun",
+        "`train.py` reads its rank from `SLURM_PROCID`, which only `srun` sets for each task.",
     )
+    address = _shared_variable(run, "MASTER_ADDR")
+    require(
+        address in (job.nodes[0], address_of(job.nodes[0])),
+        f"`MASTER_ADDR` was `{address[:60]}`, but rank 0 ran on `{job.nodes[0]}`. You cannot know "
+        "that node in advance, and `localhost` is another computer on each node. Write "
+        "`$SLURM_JOB_NODELIST` out with `scontrol show hostnames`, and keep the first name.",
+    )
+    _check_ports(text, {JOB_IDS[0]: _port_in(run, JOB_IDS[0])})
 
 
-def _check_gpus(script: Script, launcher: list[str]) -> None:
-    options, ask = script.options, "Ask by node, with `--gres=gpu:4` or `--gpus-per-node=4`."
-    if "gpus-per-task" in options:
-        unhidden = options.get("gpu-bind") == "none" or "--gpu-bind=none" in launcher
-        require(unhidden, f"`--gpus-per-task` hides the other GPUs, and NCCL needs them. {ask}")
+def _check_gpus(job: Allocation, run: ScriptRun) -> None:
+    options, ask = job.options, "Ask by node, with `--gres=gpu:4` or `--gpus-per-node=4`."
+    for step in run.steps:
+        both = options | step.options
+        hidden = "gpus-per-task" in both or "gpu-bind" in both
+        require(
+            not hidden or both.get("gpu-bind") == "none",
+            f"`--gpus-per-task` and `--gpu-bind` hide the other GPUs, and NCCL needs them. {ask}",
+        )
     counts = {
         name: count_gres(options[name] if name == "gres" else f"gpu:{options[name]}", "gpu")
         for name in options.keys() & {"gres", "gpus-per-node", "gpus", "gpus-per-task"}
@@ -113,48 +137,56 @@ def _check_gpus(script: Script, launcher: list[str]) -> None:
     require(on_a_node == 4, f"That gives {on_a_node} whole GPUs on each node. {ask}")
 
 
-def _check_launcher(words: list[str]) -> None:
-    require("srun" in words, "Plain `python` starts one rank, which waits for ever. Use `srun`.")
-    right = {"-n|--ntasks": "8", "-N|--nodes": "2", "--ntasks-per-node": "4"}
-    for flags, value in right.items():
-        if given := re.search(rf" ({flags})[ =]?([0-9]+)", " ".join(words)):
-            require(given[2] == value, f"`{given[0].strip()}` does not match. Leave it out.")
+def _shared_variable(run: ScriptRun, name: str) -> str:
+    values = {start.environment.get(name, "") for start in run.starts}
+    require(
+        "" not in values,
+        f"The ranks got no `{name}`. Set it and `export` it before `srun`.{run.last_errors()}",
+    )
+    require(len(values) == 1, f"The ranks got different values of `{name}`, so they cannot meet.")
+    return values.pop()
 
 
-def _check_address(value: str) -> None:
-    # The script itself runs on the first node, so that node's own name is right too.
-    if re.search(r"(\$\(|`)\s*hostname\b|\$\{?(SLURMD_NODENAME|HOSTNAME)\b", value):
-        return
+def _port_in(run: ScriptRun, job_id: int) -> int:
+    try:
+        require_started(run, "python train.py", copies=8)
+        port = _shared_variable(run, "MASTER_PORT")
+    except Mistake as mistake:
+        octal = "value too great for base" in run.errors
+        advice = " To bash, a number with a 0 in front is octal. Use `% 10000`." if octal else ""
+        raise Mistake(f"The check ran it as job {job_id}. {mistake}{advice}") from None
     require(
-        re.search(r"\$\{?SLURM_(JOB_)?NODELIST\b", value),
-        "You cannot know the first node in advance, and `localhost` is another computer on each "
-        "node. Work `MASTER_ADDR` out from `$SLURM_JOB_NODELIST`, as `train.sh` does.",
+        port.strip().isdecimal() and 1024 <= int(port.strip()[:9]) <= 65535,
+        f"In job {job_id}, `MASTER_PORT` was `{port[:60]}`. A port is a number from 1024 to 65535. "
+        "Inside `$((` and `))`, make the id smaller with `%`, and add a start such as 10000.",
     )
-    keeps_first = r"\|\s*(head +(-n *|-|--lines=)1\b|sed +(-n +)?.?1[pq]|awk .*NR ?== ?1)"
-    require(
-        re.search(r"scontrol +show +hostnames?\b", value) and re.search(keeps_first, value),
-        "The list has all the nodes, as in `gpu[1-2]`. Write it out with `scontrol show "
-        "hostnames`, and keep the first with `head -n 1`.",
-    )
+    return int(port)
 
 
-def _check_port(value: str, inputs: Random) -> None:
-    first = inputs.randrange(100_000, 60_000_000)
-    neighbours = [number_in_job(value, job_id) for job_id in range(first, first + 200)]
-    ports = [*neighbours, *(number_in_job(value, job_id) for job_id in (10_000, 99_999, 59_999))]
+def _check_ports(text: str, ports: dict[int, int]) -> None:
+    """Run the script as other jobs. Each needs a valid port, and neighbours need different ones."""
+
+    def port_of(job_id: int) -> int:
+        return _port_in(run_script(text, ["train.py"], job_id=job_id), job_id)
+
+    first = JOB_IDS[0]
     require(
-        None not in ports,
-        "Write the port as a sum with `SLURM_JOB_ID` in it, inside `$((` and `))`.",
+        port_of(first) == ports[first],
+        "Two runs with the same job id got different ports. Work the port out from `SLURM_JOB_ID`.",
     )
-    require(
-        len(set(neighbours)) == len(neighbours),
-        "Two jobs on one node could get the same port. Use the last four digits of `SLURM_JOB_ID`.",
-    )
-    require(
-        all(port and 1024 <= port <= 65535 for port in ports),
-        "A port must be from 1024 to 65535, and a job's id can be any number up to many millions. "
-        "Make it smaller with `%`, and add a start such as 10000.",
-    )
+    ports |= {job_id: port_of(job_id) for job_id in JOB_IDS[1:]}
+    # For a port such as START + id % N, this finds N. The hardest ids are beside its multiples.
+    period = math.gcd(*(job_id - port - first + ports[first] for job_id, port in ports.items()))
+    if period > 1:
+        edge = (first // period + 1) * period
+        hardest = (first + period,) if period < 200 else (edge - 1, edge)
+        ports |= {job_id: port_of(job_id) for job_id in hardest}
+    for job_id, port in ports.items():
+        require(
+            not (0 < job_id - first < 200 and port == ports[first]),
+            f"Jobs {first} and {job_id} both got port {port}, and they could share a node. Use the "
+            "last four digits of `SLURM_JOB_ID`.",
+        )
 
 
 EXERCISES = (

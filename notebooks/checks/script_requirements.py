@@ -1,14 +1,32 @@
-"""Judge a batch script or a command by reading it. Nothing is submitted."""
+"""What the checks of batch scripts have in common.
 
+A script's directives are read by the parser that is tested against sbatch. Its commands are run,
+in real bash with stand-ins, and the check looks at what happened. Nothing is submitted.
+"""
+
+import posixpath
 import re
 import shlex
-from pathlib import PurePosixPath
+from collections import Counter
 
-from labkit import parse_script
+from labkit import check_script, parse_script
 from labkit.errors import BadInput
 from labkit.exercises import Mistake
+from labkit.exercises.shell import WORK, Allocation, ScriptRun, Start
 from labkit.model import units
-from labkit.model.script import Request, Script
+
+# The warnings of `labkit check` that break any task, and that running the commands cannot show.
+BREAKING = """
+    ignored-directive bad-interpreter script-cr never-submitted gres-equals log-is-a-folder
+    array-shares-output unfilled-placeholder
+"""
+# No exercise wants these. Each would keep the job from starting, or change what it gets.
+UNASKED = {
+    "array": "would run the whole script many times",
+    "hold": "would keep the job from starting",
+    "dependency": "would make the job wait for another",
+    "exclusive": "would take whole nodes",
+}
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -16,88 +34,199 @@ def require(condition: object, otherwise: str) -> None:
         raise Mistake(otherwise)
 
 
-def read_script(text: str, command: str = "sbatch") -> Script:
-    """The script, provided that sbatch would take it and would see all of its directives."""
+def read_job(text: str, asked: str = "") -> Allocation:
+    """What the job would be given, provided that sbatch takes it and sees all its directives."""
     try:
-        script = parse_script(text)
+        script, findings = parse_script(text), check_script(text).findings
     except BadInput as error:
         raise Mistake(str(error)) from None
     lines = text.split("\n")
-    if script.problems:
-        problem = script.problems[0]
-        place = f" `{lines[problem.line - 1]}`" if command == "sbatch" else " this"
-        raise Mistake(f"{command} would refuse{place}. {problem.message}")
-    if script.ignored_lines:
-        raise Mistake(
-            f"sbatch would silently ignore `{lines[script.ignored_lines[0] - 1]}`. A directive "
-            "must begin its line with exactly `#SBATCH`, and must come before the first command."
-        )
+    for problem in script.problems:
+        raise Mistake(f"sbatch would refuse `{lines[problem.line - 1]}`. {problem.message}")
+    job = Allocation(script.request, script.options)
+    _require_usable_names(job.options)
+    for finding in findings:
+        if finding.code in BREAKING.split():
+            raise Mistake(f"Look at `{lines[finding.line - 1]}`. {finding.message} {finding.fix}")
+    require_bash(text)
+    require(not script.heterogeneous, "Leave out `hetjob`. This is one ordinary job.")
+    require_nothing_unasked(job, asked)
+    return job
+
+
+def require_bash(text: str) -> None:
     require(
-        re.fullmatch(r"#! ?(/bin/|/usr/bin/|/usr/bin/env )(ba)?sh( +-+\w+)* *", lines[0]),
-        "The first line must be exactly `#!/bin/bash`. Check each `/`.",
+        re.match(r"#! *(/bin/|/usr/bin/|(/usr)?/bin/env +(-S +)?)(ba)?sh\s", text),
+        "The first line must be `#!/bin/bash`. Check each `/`.",
     )
-    return script
 
 
-def words_of(command: str) -> list[str]:
-    try:
-        return shlex.split(command.replace("\\\n", " "), comments=True)
-    except ValueError:
-        raise Mistake("A quote is opened and never closed.") from None
+def require_nothing_unasked(job: Allocation, asked: str = "") -> None:
+    for option, effect in UNASKED.items():
+        value = job.options.get(option)
+        if option != asked and value not in (None, "singleton"):
+            raise Mistake(f"Leave out `--{option}`, which {effect}.")
 
 
-def one_command(text: str) -> list[str]:
-    """The words of an answer that must be a single command."""
-    lines = [words for line in text.replace("\\\n", " ").split("\n") if (words := words_of(line))]
-    require(len(lines) == 1, "Write one command, on one line.")
-    return lines[0]
+def _require_usable_names(options: dict[str, str]) -> None:
+    for option in ("output", "error", "chdir", "mail-user"):
+        require(
+            not re.search(r"\$|^~", options.get(option, "")),
+            f"Slurm fills in no variables and no `~` in a directive, as in your `--{option}`. In "
+            "a log's name it fills in `%j`, `%A` and `%a`.",
+        )
+    for option in ("output", "error"):
+        folder = posixpath.dirname(options.get(option, ""))
+        require(
+            folder in ("", ".", "/dev", "/tmp"),
+            f"There is no folder `{folder}` for the log. Slurm opens the log before the script "
+            "runs, so the job would fail at once. Give the log a plain name.",
+        )
 
 
-def launcher_of(script: Script, command: str) -> list[str]:
-    """Find `python PROGRAM ARGUMENTS` in a script, and return the words in front of it."""
-    program, *arguments = command.split()[1:]
-    lines = re.split(r"\n|;|&&", "\n".join(script.commands).replace("\\\n", " "))
-    for words in (words_of(line) for line in lines if program in line):
-        names = [PurePosixPath(word).name for word in words]
-        pythons = [n for n, name in enumerate(names) if re.fullmatch(r"python[0-9.]*", name)]
-        if not pythons or program not in names or names[0] in ("echo", "printf"):
-            continue
-        require("sbatch" not in names, "`sbatch` submits the script. It does not belong inside it.")
-        given = words[names.index(program) + 1 :][: len(arguments)]
-        require(given == arguments, f"The program needs its arguments: `{command}`.")
-        return names[: pythons[0]]
-    raise Mistake(f"The script never runs the program. It needs `{command}`.")
-
-
-def require_minutes(request: Request, minutes: int) -> None:
-    require(request.time_seconds, "Give the job a time limit, with `--time`.")
-    given = (request.time_seconds or 0) // units.MINUTE
+def require_minutes(job: Allocation, minutes: int, or_fewer: bool = False) -> None:
+    require(job.request.time_seconds, "Give the job a time limit, with `--time`.")
+    given = (job.request.time_seconds or 0) // units.MINUTE
     require(
-        given == minutes,
+        given == minutes or (or_fewer and given < minutes),
         f"Slurm would allow {given} min, but the task says {minutes} minutes. Three numbers are "
         "hours:minutes:seconds. Two are minutes:seconds, and one is minutes.",
     )
 
 
-def memory_on_a_node(request: Request, cpus_on_a_node: int) -> int:
+def require_memory(job: Allocation, size: int) -> None:
     """`--mem` and `--mem-per-cpu` are equally right, when they come to the same."""
-    return request.memory_bytes or (request.memory_per_cpu_bytes or 0) * cpus_on_a_node
-
-
-def require_memory(request: Request, size: int, cpus_on_a_node: int) -> None:
-    given = memory_on_a_node(request, cpus_on_a_node)
-    require(given, "Say how much memory the job needs, with `--mem`.")
+    require(job.memory_bytes, "Say how much memory the job needs, with `--mem`.")
     require(
-        given == size,
-        f"You ask for {units.format_memory(given)} on each node, but the job needs "
+        job.memory_bytes == size,
+        f"You ask for {units.format_memory(job.memory_bytes)} on each node, but the job needs "
         f"{units.format_memory(size)} there in all. `--mem` is for the whole node, `--mem-per-cpu` "
         "is multiplied by the CPUs, and a number with no unit means MiB.",
     )
 
 
-def require_one_task(request: Request) -> None:
+def require_one_task(job: Allocation, cpus: int) -> None:
     require(
-        (request.tasks or 1) == 1 and (request.nodes or 1) == 1,
-        "This is one program, so it is one task on one node. `--ntasks` makes room for separate "
-        "copies of a program; CPUs for one program are asked for with `--cpus-per-task`.",
+        job.tasks == 1 and job.node_count == 1,
+        f"You ask for {job.tasks} task(s) on {job.node_count} node(s). One program is one task on "
+        "one node. `--ntasks` makes room for separate copies of a program; CPUs for one program "
+        "are asked for with `--cpus-per-task`.",
+    )
+    require(
+        job.cpus == cpus,
+        f"The job would get {job.cpus} CPU(s), and it needs {cpus}. Use `--cpus-per-task`.",
+    )
+
+
+def require_two_nodes(job: Allocation, tasks_on_each: int) -> None:
+    require(
+        job.node_count == 2
+        and not re.search("-0*([3-9]|[1-9][0-9])", job.options.get("nodes", "")),
+        "Ask for exactly two nodes, with `--nodes=2`.",
+    )
+    require(
+        job.tasks == 2 * tasks_on_each,
+        f"You ask for {job.tasks} tasks in all, and the job needs {2 * tasks_on_each}. `--ntasks` "
+        "counts all of them, and `--ntasks-per-node` those on one node.",
+    )
+    require(
+        job.number("ntasks-per-node") == tasks_on_each,
+        f"Slurm may share the tasks unevenly. Ask for `--ntasks-per-node={tasks_on_each}`.",
+    )
+
+
+def require_started(run: ScriptRun, command: str, copies: int = 1) -> list[Start]:
+    """The program must have started this many times. Returns those starts."""
+    if not run.starts and any(words[0] == "sbatch" for words in run.commands):
+        raise Mistake("Your script ran `sbatch`. That submits a script, and is not written in it.")
+    require(
+        run.starts,
+        f"Your script never started the program. It needs `{command}`.{run.last_errors()}",
+    )
+    require(
+        len(run.starts) == copies,
+        f"Your program started {times(len(run.starts))}, and it should start {times(copies)}."
+        f"{_how_started(run)}{run.last_errors()}",
+    )
+    return run.starts
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def _how_started(run: ScriptRun) -> str:
+    if not run.steps:
+        return " Without `srun`, a command starts one copy each time that bash reaches it."
+    step = run.steps[0]
+    return f" Your first `{step.launcher}` started its command {times(len(step.nodes))}."
+
+
+def require_arguments(start: Start, arguments: list[str]) -> None:
+    got, wanted = (
+        f"`{shlex.join(words)}`" if words else "none" for words in (start.arguments, arguments)
+    )
+    require(
+        start.arguments == arguments,
+        f"Your program's arguments were {got}, and they should be {wanted}.",
+    )
+
+
+def require_clean_end(run: ScriptRun) -> None:
+    """Every program must have finished, and the job must count as COMPLETED."""
+    require(not run.timed_out, f"The job ran into its time limit.{run.last_errors()}")
+    require(
+        all(start.ended is not None for start in run.starts),
+        "The script ended before its program had finished, and then Slurm kills the program. "
+        f"After a command that ends in `&`, a script must `wait`.{run.last_errors()}",
+    )
+    require(
+        not run.exit_code and not any(start.exit_code for start in run.starts),
+        f"The script ended with exit code {run.exit_code}, so Slurm would call the job FAILED."
+        f"{run.last_errors()}"
+        if run.exit_code
+        else f"Your program failed.{run.last_errors()}",
+    )
+    for start in run.starts:
+        require(f"{WORK}/{start.program}" in run.files, f"Your script removed `{start.program}`.")
+
+
+def require_ran(run: ScriptRun, command: str, copies: int = 1) -> list[Start]:
+    """The command must have run as it is written, with the whole job to itself, to its end."""
+    starts = require_started(run, command, copies)
+    for start in starts:
+        require_arguments(start, command.removeprefix("python ").split()[1:])
+    require_clean_end(run)
+    for start in starts:
+        _require_whole_job(start)
+    return starts
+
+
+def _require_whole_job(start: Start) -> None:
+    step = start.step
+    if step and step.job and step.launcher == "srun":
+        require(
+            step.cpus == step.job.cpus,
+            f"Your `srun` gave its step {step.cpus} of the job's {step.job.cpus} CPUs on the node. "
+            "Leave out its options: then it uses the whole job.",
+        )
+        require(
+            step.memory_bytes in (0, step.job.memory_bytes),
+            f"Your `srun` gave its step only {units.format_memory(step.memory_bytes)} of the job's "
+            "memory. Leave out its options: then it uses the whole job.",
+        )
+
+
+def require_ranks(starts: list[Start], on_each_node: int) -> None:
+    """The copies must be the ranks of one launch, with as many on each node."""
+    require(
+        all(start.step and start.step is starts[0].step for start in starts),
+        "The copies were started separately, so they are not the ranks of one program. Use one "
+        "`srun` for all of them.",
+    )
+    counts = list(Counter(start.node for start in starts).values())
+    require(
+        set(counts) == {on_each_node},
+        f"{max(counts)} ranks ran on one node, and each node should have {on_each_node}. Leave "
+        "out the launcher's options: it takes them from the job.",
     )

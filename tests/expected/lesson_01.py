@@ -14,8 +14,8 @@ MISTAKES = [
     ("01.2", "Port ", "Port: ", "no colon"),
     ("01.2", "s1234@gate", "gate", "user@host"),
     ("01.2", "IdentityFile", "IdentifyFile", "spelling"),
-    ("01.3", "-r ", "", "only with `-r`"),
-    ("01.3", "uni:", "uni/", "colon"),
+    ("01.3", "-r ", "", "only with a small `-r`"),
+    ("01.3", "uni:", "uni/", "logged in to no other computer"),
     ("01.3", "uni:project/results .", ". uni:project/results", "source comes first"),
     ("01.4", '"-K"', '"VPN"', "ticket"),
 ]

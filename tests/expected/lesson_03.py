@@ -15,9 +15,9 @@ MISTAKES = [
     ("03.1", "4 * hits / len(xs)", "3.14159", "Use the points"),
     ("03.1", "return", "_ =", "returned nothing"),
     ("03.2", " ** 2", "", "square it"),
-    ("03.3", "#SBATCH --mem", "# SBATCH --mem", "silently ignore `# SBATCH --mem=300M`"),
+    ("03.3", "#SBATCH --mem", "# SBATCH --mem", "`# SBATCH --mem=300M`. sbatch ignores"),
     ("03.3", "00:02:00", "2:00:00", "120 min"),
-    ("03.3", "python pi", "echo python pi", "never runs"),
+    ("03.3", "python pi", "echo python pi", "never started"),
     ("03.4", "np.sum(x * x + y * y < 1)", "sum(a * a + b * b < 1 for a, b in zip(x, y))", "loops"),
     (
         "03.4",

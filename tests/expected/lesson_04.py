@@ -18,11 +18,11 @@ MISTAKES = [
     ("04.3", "count_hits(count, seed, start)", "count_hits(samples, seed)", "only its share"),
     ("04.4", "--ntasks=1", "--ntasks=3", "one task"),
     ("04.4", "900M", "300M", "needs 900M"),
-    ("04.4", "#SBATCH --mem", "    #SBATCH --mem", "silently ignore"),
+    ("04.4", "#SBATCH --mem", "    #SBATCH --mem", "sbatch ignores"),
     ("04.4", "#!/bin", "#!bin", "first line"),
-    ("04.4", " 10000000 1", "", "its arguments"),
+    ("04.4", " 10000000 1", "", "arguments were none"),
     ("04.4", "python", "...\npython", "Delete the `...`"),
-    ("04.4", "python", "sbatch python", "does not belong"),
+    ("04.4", "python", "sbatch python", "is not written in it"),
     ("04.5", "1 / (serial + (1 - serial) / workers)", "serial + (1 - serial) / workers", "time"),
 ]
 

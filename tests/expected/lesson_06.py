@@ -27,11 +27,11 @@ MISTAKES = [
         "round(seconds_with_one / seconds_with_many / ranks, 2)",
         "Do not round",
     ),
-    ("06.4", "srun --cpus-per-task=2 ", "", "stay idle"),
-    ("06.4", "--ntasks-per-node", "--ntasks", "four tasks"),
-    ("06.4", "srun ", "srun -n 2 ", "does not match"),
-    ("06.4", "--ntasks-per-node=2", "--ntasks=4", "three ranks on one node"),
-    ("06.4", "srun ", "srun mpirun ", "one launcher"),
+    ("06.4", "srun --cpus-per-task=2 ", "", "started once"),
+    ("06.4", "--ntasks-per-node", "--ntasks", "2 tasks in all"),
+    ("06.4", "srun ", "srun -n 2 ", "started twice"),
+    ("06.4", "--ntasks-per-node=2", "--ntasks=4", "unevenly"),
+    ("06.4", "srun ", "srun mpirun ", "never started"),
     ("06.4", "srun ", "srun --mpi=none ", "0 of 1"),
 ]
 

@@ -19,7 +19,7 @@ MISTAKES = [
     ("07.2", "math.ceil(1.2 * peak_mib)", "peak_mib * 1.2", "refuses a fraction"),
     ("07.3", "2560M", "2500M", "1024 MiB"),
     ("07.3", "2560M", "2.5G", "would refuse"),
-    ("07.3", "END,FAIL", "END", "ends or fails"),
+    ("07.3", "END,FAIL", "END", "ends and when it fails"),
     ("07.4", "min(chunk, samples - done)", "chunk", "last chunk"),
     ("07.4", "min(chunk, samples - done)", "samples", "more than a chunk"),
     ("07.4", "hits +=", "hits =", "Add up"),

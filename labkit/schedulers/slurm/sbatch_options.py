@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from labkit.model.script import Option, Problem
 from labkit.text import DASHES, INVISIBLE, QUOTES, SPACES, quoted
@@ -50,6 +51,19 @@ _MEANT = {
 }
 
 
+@dataclass(frozen=True)
+class Vocabulary:
+    """The options of one command. sbatch and srun share most of theirs."""
+
+    names: frozenset[str]
+    with_value: frozenset[str]
+    without_value: frozenset[str]
+    short: dict[str, str]
+
+
+SBATCH = Vocabulary(ALL, WITH_VALUE, WITHOUT_VALUE, SHORT)
+
+
 class Refused(ValueError):
     """A word or value that sbatch would refuse.
 
@@ -70,8 +84,7 @@ def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[P
         if word == "--" and not queue:
             break
         try:
-            name, value = _take_option(line, word, queue)
-            options.append(Option(line, ALIASES.get(name, name), value))
+            options.append(take_option(line, word, queue, SBATCH))
         except Refused as refused:
             problems.append(Problem(line, *refused.args))
             while queue and queue[0][0] == line and not queue[0][1].startswith("-"):
@@ -79,27 +92,28 @@ def read_options(words: Iterable[tuple[int, str]]) -> tuple[list[Option], list[P
     return options, problems
 
 
-def _take_option(line: int, word: str, queue: deque[tuple[int, str]]) -> tuple[str, str]:
+def take_option(line: int, word: str, queue: deque[tuple[int, str]], known: Vocabulary) -> Option:
+    """Read the option that `word` begins. Its value may be the next word in `queue`."""
     if word.startswith("--") and word != "--":
         spelling, equals, value = word[2:].partition("=")
-        name, has_value = _full_name(spelling), bool(equals)
-        if has_value and name in WITHOUT_VALUE:
+        name, has_value = _full_name(spelling, known.names), bool(equals)
+        if has_value and name in known.without_value:
             raise Refused("unexpected-value", f"--{name} takes no value.", f"Write only --{name}.")
-    elif word.startswith("-") and word[1:2] in SHORT:
-        name, value = SHORT[word[1]], word[2:]
+    elif word.startswith("-") and word[1:2] in known.short:
+        name, value = known.short[word[1]], word[2:]
         has_value = bool(value)
-        if value and name not in WITH_VALUE and name != "no-kill":  # -Hv is -H -v
+        if value and name in known.without_value:  # -Hv is -H -v
             queue.appendleft((line, f"-{value}"))
             value = ""
     else:
         _refuse_pasted(word)
         fix = "Write --option=value: two dashes, no spaces around =, and _ for a space in it."
         raise Refused("stray-word", f"{quoted(word)} is not an option.", fix)
-    if name in WITH_VALUE and not has_value:
+    if name in known.with_value and not has_value:
         if not queue:
             raise Refused("missing-value", f"--{name} needs a value.", f"Write --{name}=VALUE.")
         value = queue.popleft()[1]
-    return name, value
+    return Option(line, ALIASES.get(name, name), value)
 
 
 def _refuse_pasted(word: str) -> None:
@@ -108,12 +122,14 @@ def _refuse_pasted(word: str) -> None:
         raise Refused("pasted-character", what, "Type it again by hand.")
 
 
-def _full_name(spelling: str) -> str:
-    matches = [spelling] if spelling in ALL else sorted(o for o in ALL if o.startswith(spelling))
+def _full_name(spelling: str, names: frozenset[str]) -> str:
+    matches = (
+        [spelling] if spelling in names else sorted(o for o in names if o.startswith(spelling))
+    )
     if len(matches) == 1:
         return matches[0]
     _refuse_pasted(spelling)
-    close = difflib.get_close_matches(spelling[:50].lower(), ALL, n=1)
+    close = difflib.get_close_matches(spelling[:50].lower(), names, n=1)
     guesses = [_MEANT[spelling]] if spelling in _MEANT else matches[:3] or close
     fix = f"Did you mean --{' or --'.join(guesses)}?" if guesses else "Check its spelling."
     raise Refused("unknown-option", f"There is no option --{spelling[:50]}.", fix)

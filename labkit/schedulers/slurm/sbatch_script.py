@@ -32,9 +32,9 @@ def parse_script(text: str) -> Script:
     first = components[0]
     if all(option.name != "ignore-pbs" for option in first):
         first += pbs_and_lsf_options(lines, found)
-    valid = [_valid(options, found.problems) for options in components]
+    valid = [valid_options(options, found.problems) for options in components]
     return Script(
-        request=_read_request(valid[0]),
+        request=read_request(valid[0]),
         options={option.name: option.value for option in first},
         commands=tuple(found.commands),
         ignored_lines=tuple(found.ignored),
@@ -61,7 +61,7 @@ def _file_problems(text: str) -> Iterator[Problem]:
         yield Problem(line, "script-crlf", what, "Save the file with LF endings.")
 
 
-def _valid(options: list[Option], problems: list[Problem]) -> dict[str, Option]:
+def valid_options(options: list[Option], problems: list[Problem]) -> dict[str, Option]:
     """Return the last valid value of each option, and add the invalid ones to `problems`."""
     valid, last = {}, {option.name: option for option in options}
     for option in options:
@@ -75,7 +75,9 @@ def _valid(options: list[Option], problems: list[Problem]) -> dict[str, Option]:
     return valid
 
 
-def _read_request(options: dict[str, Option]) -> Request:
+def read_request(options: dict[str, Option]) -> Request:
+    """Work out the resources that these valid options ask for."""
+
     def value(name: str, convert: Callable[[str], T]) -> T | None:
         return convert(options[name].value) if name in options else None
 

@@ -63,14 +63,19 @@ def time(text: str) -> int | None:
 
 def array_size(text: str) -> int:
     """Count the indices in a value of --array, such as 0-9 or 1,3,5."""
-    size = 0
+    return sum(map(len, array_ranges(text)))
+
+
+def array_ranges(text: str) -> list[range]:
+    """Read a value of --array, and return a range of indices for each of its parts."""
+    ranges = []
     for part in filter(None, re.sub(r"%[0-9]*$", "", text).strip("[]").split(",")):
         found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::(0*[1-9][0-9]{0,8}))?)?", part)
         if not found or int(found[2] or found[1]) < int(found[1]):
             fix = "Write indices such as 0-9, 1,3,5 or 0-99%4."
             raise Refused("invalid-array", f"{quoted(text)} is not a list of indices.", fix)
-        size += len(range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)))
-    return size
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)))
+    return ranges
 
 
 def _like(pattern: str, fix: str, code: str = "invalid-value") -> Callable[[str], None]:
