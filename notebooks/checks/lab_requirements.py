@@ -40,7 +40,10 @@ def log_of(record: LabRecord, ending: str = "") -> str:
     for file, text in record.results.items():
         if file.endswith(name):
             return text
-    raise Mistake(f"The work folder has no log whose name ends in `{name}`. Look at `--output`.")
+    raise Mistake(
+        f"The work folder has no log whose name ends in `{name}`. Submit the job from that folder, "
+        f"with `--output=lab-{'%A_%a' if ending else '%j'}.out`."
+    )
 
 
 def line_in(text: str, pattern: str, program: str) -> tuple[str, ...]:
