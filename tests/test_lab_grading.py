@@ -2,7 +2,9 @@
 
 import pytest
 
-from labkit.model.lab_record import job_name_for
+from labkit.course.handout import lesson_as_taught
+from labkit.course.loading import load_course
+from labkit.model.lab_record import job_name_for, stored_form
 from tests.course import STUDENT
 from tests.grading import grade_notebooks, rows_of, save_rows
 from tests.lab_records import RECORDS, holding, lab_notebook, with_jobs, with_text
@@ -101,3 +103,24 @@ def test_entered_points_settle_a_look_and_fit_each_notebooks_own_total(tmp_path)
     assert (graded.score("cleared"), graded.score("old")) == (("4", "17"), ("10", "12"))
     assert graded.summary["to_look_at"] == 0
     assert "not checked" not in graded.feedback("cleared")
+
+
+ADDED = """
+from labkit.exercises import OwnExercise
+
+check = lambda record, _: record.job.cpus / 8
+EXERCISES = [OwnExercise(id="04.a", name="x", kind="lab", points=2, question="?", check=check)]
+"""
+
+
+@pytest.mark.parametrize("key", ["exercises", "secret_exercises"])
+def test_an_added_lab_is_handed_out_with_its_record_and_graded(tmp_path, key):
+    (tmp_path / "added.py").write_text(ADDED)
+    record = with_jobs(TABLE, name=job_name_for("04.a", STUDENT))
+    notebooks = {"a": holding(TABLE, **stored_form(record.model_copy(update={"exercise": "04.a"})))}
+    graded = grade_notebooks(tmp_path, notebooks, course=f'{key} = ["added.py"]')
+    assert graded.points["a"]["exercise 04.a"] == "1"
+    *_, card, _, check, _ = lesson_as_taught(load_course(tmp_path / "course.toml").lessons["04"])[
+        "cells"
+    ]
+    assert 'labkit.Lab("04.a"' in card["source"] and "lab.record()" in check["source"]

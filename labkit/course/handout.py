@@ -200,9 +200,15 @@ def _cells_of(added: AddedExercise, lesson: Lesson) -> Iterator[dict[str, Any]]:
         "metadata": {},
         "outputs": [],
     }
+    answers = {"program": json.dumps(exercise.name), "lab": "lab.record()"}
+    answer = answers.get(exercise.kind, exercise.name)
+    if exercise.kind == "lab":
+        card = f'lab = labkit.Lab("{exercise.id}", cluster, student)\nlab'
+        yield {**code, "id": f"lab-{suffix}-card", "source": card}
     if has_blank:
         yield {**code, "id": f"exercise-{suffix}", "source": exercise.blank()}
+    if exercise.kind == "lab" and added.is_secret:  # the grader still needs the record
+        yield {**code, "id": f"check-{suffix}", "source": f"record = {answer}"}
     if not added.is_secret:
-        answer = json.dumps(exercise.name) if exercise.kind == "program" else exercise.name
         check = f'check_answer("{exercise.id}", {answer}, {json.dumps(added.file.name)})'
         yield {**code, "id": f"check-{suffix}", "source": check}
