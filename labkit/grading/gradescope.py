@@ -31,6 +31,8 @@ from labkit.grading.run.uploads import grade_files
 from labkit.text import printable
 
 TEMPLATES = Path(__file__).parent / "templates"
+# The Debian packages that each kind of exercise needs.
+_PACKAGES = {"program": ("gcc", "g++", "make"), "script": ("openssh-client", "tcl")}
 
 _ONLY_FOR_JUPYTER = re.compile(r"ipykernel|ipywidgets|jupyterlab|nbclient|papermill|.*extra ==")
 
@@ -48,8 +50,9 @@ def write_autograder(file: Path, course: Course, only: list[str]) -> None:
         archive.writestr("course.toml", tomli_w.dumps(settings))
         archive.writestr("lessons.txt", "\n".join(only))
         archive.writestr("requirements.txt", "\n".join([*needed, "ipython"]) + "\n")
-        has_programs = any(each.kind == "program" for each in course.exercises.values())
-        archive.writestr("apt-packages.txt", "gcc\ng++\nmake\n" if has_programs else "")
+        kinds = {each.kind for each in course.exercises.values()}
+        packages = [name for kind, names in _PACKAGES.items() if kind in kinds for name in names]
+        archive.writestr("apt-packages.txt", "".join(f"{name}\n" for name in packages))
         for name, source in files.items():
             archive.write(source, name)
 
@@ -132,8 +135,7 @@ def _test(line: Line) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    os.environ["LABKIT_THROWAWAY_COMPUTER"] = (
-        "1"  # so scripts run even where nothing can fence them
-    )
+    # The container is thrown away, so scripts may run even where nothing can confine them.
+    os.environ["LABKIT_THROWAWAY_COMPUTER"] = "1"
     folder = Path(sys.argv[1])
     write_whole(folder / "results/results.json", json.dumps(grade_submission(folder), indent=1))

@@ -13,7 +13,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from labkit.exercises.shell.supervisor import STAND_IN
-from labkit.exercises.shell.this_computer import require_linux
 
 HOME = "/home/student"
 WORK = f"{HOME}/work"
@@ -29,7 +28,6 @@ class Box:
     """The folder, with a stand-in in its /bin for each of these commands."""
 
     def __init__(self, commands: Iterable[str], files: Mapping[str, str]) -> None:
-        require_linux()
         # Not in $TMPDIR, whose name may have spaces: few right answers would survive those.
         self.root = tempfile.mkdtemp(prefix="labkit-", dir=os.path.realpath("/tmp"))
         self.bell = self.path("/bell")

@@ -113,6 +113,9 @@ def main(words: list[str]) -> None:
     for limit, most in LIMITS.items():
         if not 0 <= resource.getrlimit(limit)[1] < most:
             resource.setrlimit(limit, (most, most))
+    if os.getuid() != os.geteuid():  # root has lent this process to another user: make it final
+        os.setresgid(*[os.getegid()] * 3)
+        os.setresuid(*[os.geteuid()] * 3)
     _call("prctl", 1, signal.SIGTERM, 0, 0, 0)  # PDEATHSIG: end when the checker does
     _call("prctl", 38, 1, 0, 0, 0)  # NO_NEW_PRIVS: sudo and its like gain nothing
     _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))  # root gives up its powers too

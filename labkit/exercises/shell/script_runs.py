@@ -47,7 +47,10 @@ def run_script(
     allocation = Allocation(script.request, script.options)
     if allocation.node_count > MOST_NODES or allocation.tasks > 100 * MOST_NODES:
         raise Mistake("This script asks for far more nodes or tasks than the exercise needs.")
-    with Box(STAND_INS, dict.fromkeys(inputs, "input\n") | dict(files or {})) as box:
+    with (
+        this_computer.ready_to_run(),
+        Box(STAND_INS, dict.fromkeys(inputs, "input\n") | dict(files or {})) as box,
+    ):
         for name in programs:
             if name.endswith(".py"):
                 box.write(name, "raise SystemExit('The check starts this only as python FILE.')\n")
@@ -71,7 +74,7 @@ def run_command(
     Only `away_hosts` can see `away_folder`, through srun, ssh or scp. It is a folder directly
     inside /home or /scratch, and some of the `files` are in it.
     """
-    with Box(STAND_INS, files or {}) as box:
+    with this_computer.ready_to_run(), Box(STAND_INS, files or {}) as box:
         if away_folder:
             box.path(away_folder).rename(box.path("/away"))
         scene = Scene(box, None, away_hosts=away_hosts, away_folder=away_folder)

@@ -6,6 +6,8 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from labkit.exercises.exercise import CannotJudge
@@ -19,6 +21,7 @@ _SYSTEM = (
     *("/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.conf", "/etc/os-release", "/etc/passwd"),
 )
 _BUBBLEWRAP = ("--unshare-user", "--die-with-parent", "--dev", "/dev")
+_NOBODY = 65534
 _FETCHED = ("ssh", "scp", "tclsh")
 _STILL_MARKED = "Hand your answer in as it is: the grader will run it."
 
@@ -43,10 +46,29 @@ def _bubblewrap() -> str | None:
     return path if path and subprocess.run(trial, capture_output=True).returncode == 0 else None
 
 
-def require_linux() -> None:
-    """Raise `CannotJudge` on a system where no script can be confined."""
+def _is_throwaway() -> bool:
+    return os.environ.get("LABKIT_THROWAWAY_COMPUTER") == "1"
+
+
+@contextmanager
+def ready_to_run() -> Iterator[None]:
+    """Refuse a system where no script can be confined, and leave root where files cannot be.
+
+    In the second case the checker itself acts as the user nobody for a while, because a
+    container's root may not look into another user's processes.
+    """
     if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
         raise CannotJudge(f"labkit can run a script safely only on 64-bit Linux. {_STILL_MARKED}")
+    if os.geteuid() or not _is_throwaway() or landlock_version() or _bubblewrap():
+        yield
+        return
+    os.setegid(_NOBODY)
+    os.seteuid(_NOBODY)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
 
 
 def confined(command: list[str], writable: list[str], readable: list[str]) -> list[str]:
@@ -60,7 +82,7 @@ def confined(command: list[str], writable: list[str], readable: list[str]) -> li
         mounts = [word for path in (*readable, _CONFINE) for word in ("--ro-bind-try", path, path)]
         mounts += [word for path in writable for word in ("--bind", path, path)]
         return [bubblewrap, *_BUBBLEWRAP, *mounts, *filtered]
-    if os.environ.get("LABKIT_THROWAWAY_COMPUTER") == "1":
+    if _is_throwaway():
         return filtered
     raise CannotJudge(
         "labkit cannot run a script safely here: this Linux has no Landlock, and bubblewrap is "
@@ -75,7 +97,7 @@ def real_program(*names: str) -> list[str]:
             return [path]
     unpacked = programs.unpacked_folder()
     for name in names:
-        if (file := unpacked / "usr/bin" / name).exists():
+        if os.access(file := unpacked / "usr/bin" / name, os.X_OK):
             libraries = os.pathsep.join(map(str, programs.library_folders(unpacked)))
             tcl = [f"TCL_LIBRARY={f.parent}" for f in unpacked.glob("usr/share/tcltk/*/init.tcl")]
             return ["env", f"LD_LIBRARY_PATH={libraries}", *tcl, str(file)]

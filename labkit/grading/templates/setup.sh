@@ -11,9 +11,9 @@ if ! "$python" -c 'import ensurepip' 2>/dev/null; then
     apt-get update
     DEBIAN_FRONTEND=noninteractive apt-get install -y "$python" "$python-venv"
 fi
-# A course with program exercises lists its compilers here. MPI comes with Python's packages.
+# These are the compilers and other tools that the checks run. MPI comes with Python's packages.
 read -ra tools <<<"$(tr '\r\n' '  ' <"$root/source/apt-packages.txt")"
-if [ "${#tools[@]}" != 0 ] && ! hash "${tools[@]}" 2>/dev/null; then
+if [ "${#tools[@]}" != 0 ] && ! dpkg --status "${tools[@]}" >/dev/null 2>&1; then
     apt-get update
     DEBIAN_FRONTEND=noninteractive apt-get install -y "${tools[@]}"
 fi
