@@ -135,7 +135,9 @@ TO_ANSWERS = {
     "displays": answer("03.1", RIGHT[1].replace("hits = 0", "hits = 0; display(xs)")),
     "cell-magic": answer("03.1", "%%time\n" + RIGHT[1]),
     "line-magics": answer("03.1", f"!ls\n{RIGHT[1]}\n%timeit estimate_pi(xs, ys)"),
-    "magic-inside": answer("03.1", RIGHT[1].replace("hits = 0", "%time hits = 0\n    !echo 'hi")),
+    "magic-inside": answer(
+        "03.1", RIGHT[1].replace("hits = 0", "hits = 0\n    %time len(xs)\n    !echo 'hi")
+    ),
     "tested-below": answer("03.1", RIGHT[1] + "\nwhile True:\n    print(estimate_pi(xs, ys))"),
     "slip-below": answer("03.1", RIGHT[1] + "\nprint(estimate_pi(xs, ys)"),
     "indented": each_cell(lambda cell: cell.update(source=indent(cell["source"], "    "))),

@@ -8,7 +8,16 @@ from pathlib import Path
 from random import Random
 
 from tests.expected import ALSO_RIGHT, MISTAKES
-from tests.submissions import ANSWERS, answered, as_bytes, code, edited, write_zip
+from tests.submissions import ANSWERS, answered, as_bytes, code, edited, place_of, write_zip
+
+# Cells that students add beside their answers. They change no mark, but they make work.
+SCRATCH = {
+    "03.1": ["estimate_pi(xs, ys)", "mine = estimate_pi([0.1, 0.9], [0.2, 0.9])\nprint(mine)"],
+    "03.2": ["for error in (0.1, 0.01):\n    print(samples_needed(error))", "math.ceil?"],
+    "03.3": ["print(mended_script)", "!squeue --me", "%%site\ncat by_hand.out"],
+    "03.4": ["x, y = np.random.random((2, 1000))\n%timeit hits_with_numpy(x, y)", "import numpy"],
+    "03.5": ["best_way"],
+}
 
 
 def one_student(lesson, name, chance):
@@ -22,7 +31,12 @@ def one_student(lesson, name, chance):
             changed[exercise_id] = None
         elif luck < 0.5 and (edits := wrong if luck < 0.3 else other):
             changed[exercise_id] = edited(*chance.choice(edits))
-    return answered(lesson, name, changed)
+    notebook, habits = answered(lesson, name, changed), Random(name)
+    for exercise_id, cells in SCRATCH.items():
+        if exercise_id.startswith(lesson) and habits.random() < 0.4:
+            place = place_of(notebook, exercise_id) + 1
+            notebook["cells"].insert(place, code(habits.choice(cells)))
+    return notebook
 
 
 def sample_class(students, lesson):

@@ -1,15 +1,13 @@
 """Pick out of a notebook only the statements that one answer depends on.
 
-The rest is never run. So it costs the student nothing if another cell hangs, asks for input or ends
-Python.
+The rest is left out. That is quick, and it costs the student nothing if another cell hangs, asks
+for input or ends Python. replay.py plans a second hearing, for what names alone do not show.
 """
 
 import builtins
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from labkit.course.answers.cells import Cell
 from labkit.course.answers.statements import Statement
 
 Block = Sequence[Statement]  # the statements of one cell that are still in use
@@ -18,10 +16,9 @@ Seen = defaultdict[int, set[str]]  # the names already taken from each cell
 
 DEEPEST_HELPERS = 50
 MOST_STAR_IMPORTS = 20
-_WRITEFILE = re.compile(r"\s*%%writefile +(\w[\w.-]{0,99}) *\n")
 
 
-class _Index:
+class Index:
     """A list of statements, indexed by the names that they define or change."""
 
     def __init__(self, statements: Block, imports: Iterable[str]) -> None:
@@ -60,8 +57,8 @@ class Names:
 
     def __init__(self, blocks: list[Block], imports: Block, answers: dict[str, int]) -> None:
         self._imports = {name: each for each in imports for name in each.binds}
-        self._cells = [_Index(block, self._imports) for block in blocks]
-        self._notebook = _Index([each for block in blocks for each in block], self._imports)
+        self._cells = [Index(block, self._imports) for block in blocks]
+        self._notebook = Index([each for block in blocks for each in block], self._imports)
         self._answers = answers  # for each exercise's name, the cell that counts
         self._cells_binding: dict[str, list[int]] = defaultdict(list)
         for place, block in enumerate(blocks):
@@ -140,9 +137,3 @@ def _from_outside(statements: Block) -> set[str]:
         needed |= each.uses_now - bound
         bound |= each.binds
     return needed | {name for each in statements for name in each.uses_later} - bound
-
-
-def written_files(cells: list[Cell]) -> dict[str, str]:
-    """Collect the files that `%%writefile` cells write, since an answer may read or import one."""
-    heads = ((_WRITEFILE.match(cell.source), cell.source) for cell in cells if cell.is_code)
-    return {head[1]: source[head.end() :] for head, source in heads if head}

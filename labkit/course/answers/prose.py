@@ -12,6 +12,7 @@ from labkit.exercises.exercise import Exercise
 NEARBY_CELLS = 4
 FEWEST_WORDS = 3  # shorter text outside the answer's quotes is taken for a typo or a note
 
+_NOT_CODE = {"print", "get_ipython"}  # IPython takes a line that ends in "?" for a call for help
 _LESSON_HEADING = re.compile(r"(?m)^(### Exercise \d\d\.|## \d+\. |## Summary)")
 
 
@@ -94,5 +95,5 @@ def _words_in(cell: Cell) -> str:
     if not cell.is_code:
         return cell.source.strip()
     parsed = parse_cell(cell.source)
-    is_code = any(each.binds or each.uses - {"print"} for each in parsed.statements)
+    is_code = any(each.binds or each.uses - _NOT_CODE for each in parsed.statements)
     return "" if is_code or re.match(r"\s*[%!]|.*[=:]$", cell.source) else cell.source.strip()

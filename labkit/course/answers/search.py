@@ -1,14 +1,17 @@
 """Find a lesson's answers in a notebook."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from labkit.course.answers.cells import Cell, Notebook, cells_of
-from labkit.course.answers.dependencies import Block, Names, Program, written_files
+from labkit.course.answers.dependencies import Block, Names, Program
 from labkit.course.answers.prose import written_answer
+from labkit.course.answers.replay import Hearing, Replay
 from labkit.course.answers.statements import NO_LITERAL, Parsed, Statement, parse_cell
 from labkit.course.contents import Lesson
 from labkit.exercises.exercise import Exercise
+
+_JUDGED_ELSEWHERE = ("lab", "program")  # by a job's record, or by building a file
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Answer:
     files: dict[str, str] = field(default_factory=dict)  # from `%%writefile` cells, by name
     problem: str = ""  # why the cell cannot be run as it stands
     versions: int = 1  # how many different attempts there are; the last one counts
+    hearing: Hearing | None = None  # None if running the notebook could show nothing more
 
 
 def is_blank(statement: Statement, exercise: Exercise) -> bool:
@@ -44,18 +48,29 @@ def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
     cells = notebook.cells
     # A marked cell is read even if a stray key has turned it into Markdown.
     parsed = [parse_cell(c.source) if c.is_code or c.markers else Parsed(()) for c in cells]
-    attempts = {e.name: _attempts(e, cells, parsed) for e in lesson.exercises}
+    in_cells = [each for each in lesson.exercises if each.kind not in _JUDGED_ELSEWHERE]
+    attempts = {exercise.name: _attempts(exercise, cells, parsed) for exercise in in_cells}
     counted = {name: places[-1] for name, places in attempts.items() if places}
-    names = Names(_blocks(lesson, parsed, attempts), _imports_of(lesson), counted)
-    files = written_files(cells)
+    given = {cell.source: parse_cell(cell.source) for cell in cells_of(lesson.file) if cell.is_code}
+    # With the lesson's own imports, an answer works even if the student's copy has lost them.
+    imports = [each for cell in given.values() for each in cell.statements if each.is_import]
+    names = Names(_blocks(in_cells, parsed, attempts), imports, counted)
+    files = dict(each.file for each in parsed if each.file)
+    blanks = {
+        s.code for each in parsed for s in each.statements for e in in_cells if is_blank(s, e)
+    }
+    replay = Replay(notebook, parsed, given, blanks)
 
     def answer_to(exercise: Exercise) -> Answer:
+        if exercise.kind in _JUDGED_ELSEWHERE:
+            return Answer(exercise, _marked_text(exercise, lesson, cells))
         name, places = exercise.name, attempts[exercise.name]
         if exercise.kind == "prose":
             built_from = names.top_to_bottom(name)
             return Answer(exercise, written_answer(exercise, lesson, cells, places, built_from))
         if not places:
-            return _missing(exercise, cells, parsed)
+            hearing = replay.hearing(exercise, None, [])
+            return replace(_missing(exercise, cells, parsed), hearing=hearing)
         place = places[-1]
         programs = [names.whole_cell(place, name), names.part_of_cell(place, name)]
         programs = _different([*programs, names.top_to_bottom(name)])
@@ -67,6 +82,7 @@ def find_answers(notebook: Notebook, lesson: Lesson) -> list[Answer]:
             files if any(file.partition(".")[0] in words for file in files) else {},
             problem=parsed[place].error and f"The cell cannot be run. {parsed[place].error}.",
             versions=len({cells[each].source.strip() for each in places}),
+            hearing=replay.hearing(exercise, place, programs[0]),
         )
 
     return [answer_to(exercise) for exercise in lesson.exercises]
@@ -104,13 +120,15 @@ def _could_answer(statements: list[Statement], exercise: Exercise) -> bool:
     return exercise.kind != "function" or any(s.literal is NO_LITERAL for s in statements)
 
 
-def _blocks(lesson: Lesson, parsed: list[Parsed], attempts: dict[str, list[int]]) -> list[Block]:
+def _blocks(
+    exercises: list[Exercise], parsed: list[Parsed], attempts: dict[str, list[int]]
+) -> list[Block]:
     """Return each cell's statements, without the blanks and older attempts at an answer.
 
     If those ran, they could overwrite the attempt that counts.
     """
     blocks: list[Block] = [each.statements for each in parsed]
-    for exercise in (each for each in lesson.exercises if attempts[each.name]):
+    for exercise in (each for each in exercises if attempts[each.name]):
         name, (*older, counted) = exercise.name, attempts[exercise.name]
         tries = (s for s in blocks[counted] if _touches(s, name) and not is_blank(s, exercise))
         first = next(tries, None)
@@ -145,7 +163,9 @@ def _missing(exercise: Exercise, cells: list[Cell], parsed: list[Parsed]) -> Ans
     return Answer(exercise)
 
 
-def _imports_of(lesson: Lesson) -> Block:
-    """Return the imports in the lesson itself, so that an answer works if its copy lost them."""
-    cells = (parse_cell(cell.source) for cell in cells_of(lesson.file) if cell.is_code)
-    return [each for cell in cells for each in cell.statements if each.is_import]
+def _marked_text(exercise: Exercise, lesson: Lesson, cells: list[Cell]) -> str:
+    """Return the last cell with the exercise's marker that is not its blank, or "" if none is."""
+    blanks = {cell.source.strip() for cell in cells_of(lesson.file) if exercise.id in cell.markers}
+    blanks |= {added.definition.blank().strip() for added in lesson.added}
+    marked = (cell.source for cell in reversed(cells) if exercise.id in cell.markers)
+    return next((source for source in marked if source.strip() not in blanks), "")

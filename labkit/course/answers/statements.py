@@ -6,22 +6,15 @@ import ast
 import dis
 import functools
 import re
-import textwrap
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType
 
+from labkit.course.answers import ipython_syntax
+
 NO_LITERAL = object()
 
-# Magics such as %%time only observe the Python that follows them, so that Python is kept.
-_WATCHERS = re.compile(r"(?m)^%%(?:time|timeit|capture|prun)\b.*|(?<![^\n \t=])%time +")
-_OTHER_LANGUAGE = re.compile(r"\s*%%\w")
-# IPython's own transformer reads the whole cell again for each magic, which can take minutes.
-_TEXT_OR_MAGIC = re.compile(
-    r"(?m)(\"{3}|'{3})(?s:.*?)\1"
-    r"|^(?P<indent>[ \t]*)(?:(?:\w+ *= *)?(?:%+[a-z]|![^=]|\?)(?:.*\\\n)*.*|[\w.]+\?+ *$)"
-)
 _CHANGING_METHODS = re.compile(
     "add|append|clear|extend|insert|pop|remove|reverse|setdefault|sort|update"
 )
@@ -38,8 +31,10 @@ class Statement:
     changes: frozenset[str]  # as `table[key] = value` changes `table`
     uses_now: frozenset[str]  # the names that it reads when it runs
     uses_later: frozenset[str]  # the names that its functions read when they are called
+    modules: frozenset[str]  # those that it imports, even inside a function
     is_import: bool
     is_definition: bool  # of a function or a class
+    only_defines: bool  # running it calls nothing: an import, a literal or a plain `def`
     is_stub: bool  # a function with nothing in it yet
     literal: object  # the value in `name = [1, "two"]`, else NO_LITERAL
 
@@ -55,10 +50,11 @@ class Parsed:
 
     statements: tuple[Statement, ...]  # as far as the first syntax error
     error: str = ""
+    file: tuple[str, str] | None = None  # the name and the text, if the cell is `%%writefile`
 
 
 def parse_cell(source: str) -> Parsed:
-    """Split a cell's source into statements, leaving out IPython's magics.
+    """Split a cell's source into statements, as IPython reads it.
 
     Short cells are cached, because most are the lesson's own and the same for every student.
     """
@@ -67,36 +63,28 @@ def parse_cell(source: str) -> Parsed:
 
 @functools.lru_cache(maxsize=512)
 def _parse_cell(source: str) -> Parsed:
-    source = _WATCHERS.sub("", source)
-    if _OTHER_LANGUAGE.match(source):
-        return Parsed(())
     with warnings.catch_warnings(action="ignore"):
         nodes, error = _parse(source)
+        if (body := ipython_syntax.watched_cell(nodes)) is not None:
+            nodes, error = _parse(body)
         statements = []
         for node in nodes:
             try:
                 statements.append(_describe(node))
             except _NOT_PYTHON as problem:  # such as a `return` outside its function
                 error = error or _in_words(problem)
-    return Parsed(tuple(statements), error)
+    return Parsed(tuple(statements), error, ipython_syntax.written_file(nodes))
 
 
 def _parse(source: str) -> tuple[list[ast.stmt], str]:
+    python = ipython_syntax.as_python(source)
     try:
-        return ast.parse(source).body, ""
-    except _NOT_PYTHON:
-        pass
-    source = _TEXT_OR_MAGIC.sub(
-        _without_magic, textwrap.dedent(re.sub(r"(?m)^(>>>|\.{3}) ", "", source))
-    )
-    try:
-        return ast.parse(source).body, ""
+        tree = ast.parse(python)
+        return (
+            ipython_syntax.WithoutStopwatches().visit(tree) if "%time" in source else tree
+        ).body, ""
     except _NOT_PYTHON as error:
-        return _before(source, getattr(error, "lineno", None) or 1), _in_words(error)
-
-
-def _without_magic(found: re.Match[str]) -> str:
-    return found[0] if found["indent"] is None else f"{found['indent']}pass"
+        return _before(python, getattr(error, "lineno", None) or 1), _in_words(error)
 
 
 def _before(source: str, line: int) -> list[ast.stmt]:
@@ -128,8 +116,10 @@ def _describe(node: ast.stmt) -> Statement:
         changes=frozenset(() if is_definition else _changed_names(node)),
         uses_now=frozenset(_names(code, "LOAD_NAME")),
         uses_later=frozenset(_names_inside(code)),
+        modules=frozenset(_imported(node)),
         is_import=is_import,
         is_definition=is_definition,
+        only_defines=is_import or _literal(node) is not NO_LITERAL or _is_plain_function(node),
         is_stub=isinstance(node, ast.FunctionDef) and all(map(_does_nothing, node.body)),
         literal=_literal(node),
     )
@@ -146,6 +136,14 @@ def _names_inside(code: CodeType) -> Iterator[str]:
             yield from _names_inside(inner)
 
 
+def _imported(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module or ""
+
+
 def _changed_names(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
         if not isinstance(node, ast.Subscript | ast.Attribute):
@@ -158,6 +156,14 @@ def _changed_names(statement: ast.stmt) -> Iterator[str]:
                 owner = owner.value
             if isinstance(owner, ast.Name):
                 yield owner.id
+
+
+def _is_plain_function(node: ast.stmt) -> bool:
+    """Say whether this is a `def` with no decorator, no call among its defaults, and no magic."""
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return False
+    calls_now = any(isinstance(part, ast.Call) for part in ast.walk(node.args))
+    return not calls_now and "get_ipython" not in ast.unparse(node)
 
 
 def _does_nothing(node: ast.stmt) -> bool:

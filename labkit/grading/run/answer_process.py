@@ -13,7 +13,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -56,6 +56,7 @@ class AnswerProcess:
         self._deadline = time.monotonic() + SECONDS_TO_START
         self._next_poll = 0.0
         self.first_error = ""  # the first error in the statements that define the answer
+        self.memory_error = ""  # says so, once the code has been refused memory
 
     def start(self, task: dict[str, Any]) -> None:
         """Send the task, and wait until the process is ready. The time limit starts then."""
@@ -65,6 +66,10 @@ class AnswerProcess:
             self.end()
             said = cast(IO[bytes], self._process.stderr).read().decode(errors="replace").strip()
             raise CannotStart(said[-1000:] or str(stopped)) from None
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
+        """Allow the process its whole time by the clock, from now."""
         self._deadline = time.monotonic() + WAITING_FACTOR * self._sandbox.seconds
 
     def value(self) -> Any:
@@ -85,6 +90,9 @@ class AnswerProcess:
             message = json.loads(line)
         except (ValueError, RecursionError):
             message = None
+        if isinstance(message, dict) and message.get("out_of_memory"):
+            limit = units.format_memory(self._sandbox.memory)
+            self.memory_error = f"It was refused memory. An answer may use {limit}."
         match message:
             case {"value": value}:
                 return value
@@ -155,6 +163,12 @@ class AnswerProcess:
         self._process.wait()
 
 
+def described(exercise: Exercise) -> dict[str, Any]:
+    """Describe an exercise for the sandbox: how to call its answer, but not how to check it."""
+    harness = exercise.harness and _packed(exercise.harness)
+    return {"id": exercise.id, "name": exercise.name, "kind": exercise.kind, "harness": harness}
+
+
 def _packed(harness: Callable[..., Any]) -> dict[str, Any]:
     """Pack a harness's file and its helpers. They are all of the course that the sandbox gets."""
     file = Path(inspect.getfile(inspect.unwrap(harness)))
@@ -162,18 +176,25 @@ def _packed(harness: Callable[..., Any]) -> dict[str, Any]:
     return {"file": file.name, "name": harness.__name__, "sources": sources}
 
 
-@contextmanager
 def running(
     exercise: Exercise,
     statements: list[str],
     files: dict[str, str],
     sandbox: Sandbox,
     stop: threading.Event,
-) -> Iterator[AnswerProcess]:
+) -> AbstractContextManager[AnswerProcess]:
     """Start a process for one answer, and end it after the `with` block.
 
     No two answers share a process, so that one cannot affect another.
     """
+    return started({**described(exercise), "statements": statements, "files": files}, sandbox, stop)
+
+
+@contextmanager
+def started(
+    task: dict[str, Any], sandbox: Sandbox, stop: threading.Event
+) -> Iterator[AnswerProcess]:
+    """Start a process in the sandbox for a task of inside_sandbox.py, and end it afterwards."""
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory(prefix="labkit-", ignore_cleanup_errors=True) as folder,
@@ -195,17 +216,7 @@ def running(
             if user:
                 with suppress(OSError):  # the process then fails to switch user, and reports it
                     os.chown(folder, user, user)
-            task = {
-                "id": exercise.id,
-                "name": exercise.name,
-                "kind": exercise.kind,
-                "harness": exercise.harness and _packed(exercise.harness),
-                "statements": statements,
-                "files": files,
-                "limits": sandbox.limits(),
-                "user": user,
-            }
-            answer.start(task)
+            answer.start({"limits": sandbox.limits(), "user": user, **task})
             yield answer
         finally:
             answer.end()

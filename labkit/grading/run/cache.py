@@ -77,10 +77,10 @@ class Cache:
     def key(self, file: str, lesson: Lesson, answers: list[Answer]) -> str:
         """Return the key for one lesson's answers in one file.
 
-        The rest of the notebook is left out, so running or saving it again does not change it.
+        Other cells count only if they can affect an answer, so saving again rarely changes it.
         """
         programs = [[[each.code for each in program] for program in a.programs] for a in answers]
-        texts = [(answer.text, answer.problem, answer.files) for answer in answers]
+        texts = [(a.text, a.problem, a.files, a.hearing) for a in answers]
         return _digest(self._checks[lesson.number], lesson.number, file, programs, texts)
 
     def program_key(self, file: str, lesson: Lesson, exercise_id: str, content: bytes) -> str:

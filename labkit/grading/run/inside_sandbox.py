@@ -1,7 +1,8 @@
-"""The program that runs one answer inside the sandbox. It is sent no check and no right result.
+"""The program that runs answers inside the sandbox. It is sent no check and no right result.
 
-Each line of its input is JSON. The first is the task, with the answer's statements. Each later one
-has the arguments for a call of the student's function.
+Each line of its input is JSON, and the first is the task. A task is either one answer's statements,
+or a second hearing, whose cells follow one by one. A line that is a list has the arguments for a
+call of the student's function.
 """
 
 import __future__
@@ -10,8 +11,11 @@ import importlib
 import json
 import os
 import random
+import re
 import resource
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,6 +28,59 @@ from labkit.exercises.verdict import prepare
 # An answer cannot reach a cluster, but this lets it call `cluster.site.partition("gpu")`.
 STAND_IN_SITE = 'version = 1\n[partitions]\ncpu = "normal"\ngpu = "gpu"\n'
 HARNESS_FOLDER = Path(".harness")
+# How Python, NumPy, numba, C++, mmap, the loader and a new thread say that memory was refused.
+OUT_OF_MEMORY = re.compile(
+    "MemoryError|Unable to allocate|Allocation failed|bad_alloc|[Cc]annot allocate memory"
+    "|failed to map segment|can't start new thread"
+)
+
+
+class Grader:
+    """This end of the pipes to the grader. The student's code gets no input, and prints nowhere."""
+
+    def __init__(self) -> None:
+        self._requests, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+        self._me = os.getpid()
+        self._out_of_memory = False
+
+    def ready(self) -> None:
+        """Report that the start has succeeded. Until now, an error would reach the instructor."""
+        for descriptor in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        # An error in a thread stops no call, but may be why the result is wrong.
+        threading.excepthook = lambda thread: self.note(f"{thread.exc_type} {thread.exc_value}")
+        self.reply(value="ready")
+
+    def request(self) -> Any:
+        """Wait for the next request. If the grader has gone, end."""
+        return json.loads(self._requests.readline() or os._exit(0))
+
+    def note(self, error: str) -> None:
+        """Look at an error's text. If it met the memory limit, later replies tell the grader."""
+        self._out_of_memory |= bool(OUT_OF_MEMORY.search(error))
+
+    def reply(self, **message: Any) -> None:
+        """Send one reply."""
+        if os.getpid() != self._me:  # this is a process that the answer forked
+            os._exit(0)
+        message["out_of_memory"] = self._out_of_memory
+        print(json.dumps(message), file=self._replies, flush=True)
+
+    def present(self, exercise: Exercise, answer: object) -> None:
+        """Send an answer's value, and then call it for as long as the grader sends arguments."""
+        self._reply_with(prepare, exercise, answer)
+        while isinstance(arguments := self.request(), list):
+            self._reply_with(run_function, exercise, answer, arguments)
+
+    def _reply_with(self, work: Callable[..., Any], *arguments: Any) -> None:
+        try:
+            result = work(*arguments)
+            self.reply(value=None if isinstance(result, StudentFunction) else result)
+        except NotYet:
+            self.reply(not_yet=True)
+        except Mistake as mistake:
+            self.note(str(mistake))
+            self.reply(mistake=str(mistake)[:1000])
 
 
 class _NoIPython:
@@ -49,16 +106,25 @@ def restrain(task: dict[str, Any]) -> None:
             resource.setrlimit(getattr(resource, name), (soft, hard))
 
 
-def run_statements(task: dict[str, Any]) -> tuple[dict[str, Any], str]:
+def furnish() -> None:
+    """Give the student's code a site, the modules in its folder, and repeatable random numbers."""
+    Path("site.toml").write_text(STAND_IN_SITE)
+    os.environ["LABKIT_SITE"] = str(Path("site.toml").absolute())
+    sys.path.append(str(Path.cwd()))
+    random.seed(0)
+    # NumPy takes the seeds that it is not given from here. Each forked worker gets other ones.
+    seeds = random.Random(0)
+    vars(random)["_urandom"] = seeds.randbytes
+    os.register_at_fork(before=seeds.random, after_in_child=lambda: seeds.seed(seeds.random()))
+
+
+def run_statements(task: dict[str, Any], grader: Grader) -> tuple[dict[str, Any], str]:
     """Run the answer's statements. Return the names that they define, and the first error.
 
     An error stops only its own statement.
     """
     for name, source in task["files"].items():
         Path(name).write_text(source)
-    Path("site.toml").write_text(STAND_IN_SITE)
-    sys.path.append(str(Path.cwd()))
-    random.seed(0)
     # A real __main__, because multiprocessing and dataclasses look the student's names up there.
     main = sys.modules["__main__"] = type(sys)("__main__")
     names = vars(main)
@@ -71,6 +137,7 @@ def run_statements(task: dict[str, Any]) -> tuple[dict[str, Any], str]:
                 file.write_text(code)
             exec(compile(code, file, "exec", __future__.annotations.compiler_flag), names)
         except BaseException as error:
+            grader.note(f"{type(error).__name__}: {error}")
             line = code.partition("\n")[0][:80]
             first_error = first_error or f"`{line}` stopped with `{type(error).__name__}: {error}`."
     return names, first_error
@@ -106,43 +173,54 @@ def count_without_compiling() -> None:
     count_hits.__defaults__ = (0, "numpy")
 
 
-def main() -> None:
-    """Read the task, run its statements, and then answer calls until the input ends."""
-    # The answer gets no input, and what it prints goes nowhere.
-    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    task = json.loads(requests.readline())
+def run_answer(task: dict[str, Any], grader: Grader) -> None:
+    """Run one answer's statements, and present the answer to the grader."""
     exercise = exercise_of(task)
     if any("count_hits" in code for code in task["statements"]):
         count_without_compiling()
     restrain(task)
-    me = os.getpid()
+    furnish()
+    grader.ready()
+    names, first_error = run_statements(task, grader)
+    grader.reply(value=first_error[:1000])
+    if exercise.name in names:
+        grader.present(exercise, names[exercise.name])
+    else:
+        grader.reply(mistake=f"`{exercise.name}` was not defined.")
 
-    def reply(**message: Any) -> None:
-        if os.getpid() != me:  # this is a process that the answer forked, so it must not reply
-            os._exit(0)
-        print(json.dumps(message), file=replies, flush=True)
 
-    def reply_with(work: Any, *arguments: Any) -> None:
-        try:
-            result = work(*arguments)
-            reply(value=None if isinstance(result, StudentFunction) else result)
-        except NotYet:
-            reply(not_yet=True)
-        except Mistake as mistake:
-            reply(mistake=str(mistake)[:1000])
+def run_hearing(task: dict[str, Any], grader: Grader) -> None:
+    """Run each cell that the grader sends in IPython, and present each answer that it checks."""
+    from labkit.grading.run.notebook_shell import start_shell  # only a hearing needs IPython
 
-    for descriptor in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    reply(value="ready")
-    names, first_error = run_statements(task)
-    reply(value=first_error[:1000])
-    if exercise.name not in names:
-        reply(mistake=f"`{exercise.name}` was not defined.")
-        return
-    answer = names[exercise.name]
-    reply_with(prepare, exercise, answer)
-    for line in requests:
-        reply_with(run_function, exercise, answer, json.loads(line))
+    exercises = {each["id"]: exercise_of(each) for each in task["exercises"]}
+    if task["counts_hits"]:
+        count_without_compiling()
+    restrain(task)
+    furnish()
+
+    def offer(exercise_id: str, answer: object) -> None:
+        if exercise_id in exercises:
+            grader.reply(value={"offer": exercise_id, "trouble": shell.trouble})
+            if grader.request() == "present":
+                grader.present(exercises[exercise_id], answer)
+
+    shell = start_shell(task["seconds"], task["waiting_factor"], offer, grader.note)
+    grader.ready()
+    while True:
+        match grader.request():
+            case {"run": code}:
+                shell.run_in_time(code)
+            case {"look_up": exercise_id} if exercises[exercise_id].name in shell.user_ns:
+                shell.check_answer(exercise_id, shell.user_ns[exercises[exercise_id].name])
+        grader.reply(value={"trouble": shell.trouble, "interrupted": shell.interrupted})
+
+
+def main() -> None:
+    """Read the task, and carry it out."""
+    grader = Grader()
+    task = grader.request()
+    (run_hearing if "exercises" in task else run_answer)(task, grader)
 
 
 if __name__ == "__main__":

@@ -1,108 +1,123 @@
-"""Judge one answer. The check runs in this process, and the student's code in another."""
+"""Judge a notebook's answers: each quickly by itself, and then the doubtful ones in IPython."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from random import Random
 
 from labkit.course.answers.dependencies import Program
 from labkit.course.answers.search import Answer
 from labkit.course.answers.statements import NO_LITERAL
 from labkit.course.contents import Course
 from labkit.errors import LabkitError
-from labkit.exercises.exercise import Exercise, Mistake, NotYet
-from labkit.exercises.student_function import StudentFunction
-from labkit.exercises.verdict import Outcome, judge
-from labkit.grading.run.answer_process import CannotStart, Stopped, running
+from labkit.exercises.exercise import Exercise, Mistake
+from labkit.exercises.verdict import Outcome
+from labkit.grading.run.answer_process import CannotStart, running
+from labkit.grading.run.examiner import Examiner, Finding, best_of
+from labkit.grading.run.hearing import Heard, hear
 from labkit.grading.run.result import Result
 from labkit.grading.run.sandbox import NOT_ALLOWED, Sandbox, find_bwrap, threads_in_use
 from labkit.model import units
 
-ROUNDS = 3  # a check runs this often, on fresh inputs, so that luck cannot pass a wrong answer
 NOT_ANSWERED = "It was not answered."
+MENDED_BELOW = "It is wrong where the notebook checks it, and right once the cells below have run."
+SEVERAL_CHECKED = "The notebook checks several answers to it, and only some are right."
+SPOILT = "Its own cell is right, but with the cells run in order it fails its check."
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Judges answers, each in a sandbox of its own. Setting `stop` ends those that are running."""
+    """Judges answers in the sandbox. Setting `stop` ends those that are running."""
 
     sandbox: Sandbox
     stop: threading.Event
 
-    def result_of(self, answer: Answer) -> Result:
-        """Judge an answer. It passes if any of the programs that it can be read as passes."""
+    def results_of(self, answers: list[Answer]) -> dict[str, Result]:
+        """Judge the answers in one notebook, and return their results by exercise id.
+
+        Those that lose points, or that other cells may change, share one second hearing.
+        """
+        examiners = {answer.exercise.id: Examiner(answer) for answer in answers}
+        first = {key: self._read(examiner) for key, examiner in examiners.items()}
+        doubtful = [
+            each for key, each in examiners.items() if _is_doubtful(each.answer, first[key])
+        ]
+        heard = hear(doubtful, self.sandbox, self.stop)
+        return {
+            key: _decide(examiners[key].answer, each, heard[key]) if key in heard else each.result
+            for key, each in first.items()
+        }
+
+    def _read(self, examiner: Examiner) -> Finding:
+        """Judge an answer by the programs that it can be read as. The best of them counts."""
+        answer = examiner.answer
         if answer.exercise.kind == "prose" and answer.text:
-            return Result("written", "")
+            return Finding(Result("written", ""))
         if not answer.programs:
             outcome: Outcome = "wrong" if answer.text else "not yet"
-            return Result(outcome, answer.problem or NOT_ANSWERED, doubt=answer.problem)
-        results = []
+            return Finding(Result(outcome, answer.problem or NOT_ANSWERED, doubt=answer.problem))
+        findings = []
         for program in answer.programs:
-            results.append(self._try(answer, program))
-            if results[-1].outcome == "passed":
-                return results[-1]
-        if answer.problem:
-            return Result("wrong", answer.problem, answer.problem)
-        clearest = next((result for result in results if not result.doubt), results[0])
-        return replace(clearest, doubt=results[0].doubt)
+            findings.append(self._try(examiner, program))
+            if findings[-1].result.earned == 1:
+                return findings[-1]
+        best = replace(best_of(findings), limit=_first_limit(findings))
+        if answer.problem and not best.result.earned:
+            return Finding(Result("wrong", answer.problem, answer.problem))
+        return best.doubted(answer.problem or findings[0].result.doubt or best.limit)
 
-    def _try(self, answer: Answer, program: Program) -> Result:
+    def _try(self, examiner: Examiner, program: Program) -> Finding:
         """Run one reading of an answer through its check. A plain literal needs no process."""
-        exercise, statements = answer.exercise, [each.code for each in program]
-        # Seed the inputs from the answer's text. The same answer then always gets the same mark,
-        # and an answer that is edited to fit the inputs in its feedback gets different inputs.
-        inputs = Random(hashlib.sha256(ascii((statements, answer.files)).encode()).digest())
         if len(program) == 1 and program[0].literal is not NO_LITERAL:
-            return _check(exercise, program[0].literal, inputs)
-        with running(exercise, statements, answer.files, self.sandbox, self.stop) as process:
-            stopped = ""
-
-            def call(arguments: list[object]) -> object:
-                nonlocal stopped
-                try:
-                    return process.call(arguments)
-                except Stopped as reason:
-                    stopped = str(reason)
-                    raise
-
-            try:
-                value = process.value()
-            except NotYet:
-                return _unfinished(exercise)
-            except Mistake as mistake:
-                result = Result("wrong", str(mistake))
-                stopped = str(mistake) if isinstance(mistake, Stopped) else ""
-            else:
-                is_function = exercise.kind == "function"
-                result = _check(
-                    exercise, StudentFunction(exercise.name, call) if is_function else value, inputs
-                )
-        if result.outcome == "passed":
-            return result
-        message = f"{process.first_error} {result.message}".strip()
-        return Result(result.outcome, message, result.doubt or stopped or process.first_error)
+            return examiner.of_value(program[0].literal)
+        answer, statements = examiner.answer, [each.code for each in program]
+        with running(answer.exercise, statements, answer.files, self.sandbox, self.stop) as process:
+            finding = examiner.of_process(process, process.value)
+        if finding.result.earned == 1 or not process.first_error:
+            return finding
+        message = f"{process.first_error} {finding.result.message}"
+        finding = replace(finding, result=replace(finding.result, message=message), ran=False)
+        return finding.doubted(process.first_error)
 
 
-def _check(exercise: Exercise, answer: object, inputs: Random) -> Result:
-    for _ in range(ROUNDS):
-        try:
-            verdict = judge(exercise, answer, inputs)
-        except Exception as error:  # a bug in the check, which an unusual answer has exposed
-            doubt = f"The check itself stopped with `{type(error).__name__}: {error}`."
-            return Result("wrong", "The check could not judge this answer.", doubt[:1000])
-        if verdict.outcome == "not yet":
-            return _unfinished(exercise)
-        if not verdict:
-            return Result.of(verdict)
-    return Result("passed", verdict.message)
+def _first_limit(findings: list[Finding]) -> str:
+    return next((each.limit for each in findings if each.limit), "")
 
 
-def _unfinished(exercise: Exercise) -> Result:
-    needs = f" It also needs {' and '.join(exercise.needs)}." if exercise.needs else ""
-    return Result("wrong", f"A `...` or a `raise NotImplementedError` is still in it.{needs}")
+def _is_doubtful(answer: Answer, first: Finding) -> bool:
+    """Say whether a second hearing could change what an answer's first reading found."""
+    return answer.hearing is not None and (answer.hearing.is_contested or first.result.earned < 1)
+
+
+def _decide(answer: Answer, first: Finding, heard: Heard) -> Result:
+    """Weigh what an answer's first reading found against what its second hearing found.
+
+    What the answer does at its check decides, as in a kernel. If it could not be tried there, as
+    when a helper is defined too late or a name was reused, its best showing counts.
+    """
+    findings = [*heard.at_checks, *heard.elsewhere, first]
+    best, checked = best_of(findings), best_of(heard.at_checks or findings)
+    if checked.result.earned < best.result.earned:
+        is_mended = any(each.result.earned == best.result.earned for each in heard.elsewhere)
+        if checked.limit or not (checked.ran or checked.failed):
+            return best.doubted(checked.limit).result
+        if is_mended and answer.hearing and answer.hearing.shown_as_passed:
+            return best.result  # the student went back up, and ran the check again
+        # With a cell left out, this may not be what the student's kernel had.
+        counted = best if heard.trouble_at_check else checked
+        return counted.doubted(MENDED_BELOW if is_mended else SPOILT).result
+    if best.result.earned == 1:
+        is_one_of_many = first.result.earned < 1 and any(
+            each.ran and each.result.earned < 1 for each in heard.at_checks
+        )
+        return best.doubted(SEVERAL_CHECKED if is_one_of_many else "").result
+    if best.result.outcome == "not checked":
+        return best.result
+    if not best.ran or (answer.problem and answer.programs and not best.result.earned):
+        best = first  # a blank or a syntax error explains more than its consequences do
+    limit = _first_limit(findings) or heard.interrupted
+    return best.doubted(limit or ("" if best.ran or not answer.text else heard.trouble)).result
 
 
 def ready_judge(course: Course, hidden: Iterable[Path], sandboxed: bool) -> Judge:

@@ -123,7 +123,7 @@ def _work(
     written = [answer for answer in answers if answer.exercise.kind != "lab"]
     key = cache.key(file.path, lesson, written)
     kept = cache.load(key)
-    results = kept or {answer.exercise.id: judge.result_of(answer) for answer in written}
+    results = kept or judge.results_of(written)
     if kept is None:
         cache.save(key, results)
     results = results | judge_labs(answers, notebook, student)
