@@ -7,9 +7,14 @@ import pytest
 
 from labkit.exercises.verdict import judge
 from tests.course import EXERCISES
+from tests.grading import grade_notebooks
 from tests.one_verdict.answers import ANSWERS, RIGHT_CHOICES, WRONG_CHOICES
-from tests.one_verdict.sweep import MODELS, answer_in, labelled, mutants_of, outcomes
+from tests.one_verdict.mpi_answers import BODIES, RIGHT
+from tests.one_verdict.real_ranks import source_of
+from tests.one_verdict.sweep import MODELS, answer_in, labelled, mutants_of, outcomes, set_up_for
 from tests.sampling import sample
+from tests.solutions import MARKER
+from tests.submissions import answered
 
 SEEDS = sample(range(4), 1)
 
@@ -60,3 +65,27 @@ def test_the_computers_own_variables_change_no_verdict(threads, monkeypatch):
     fallback = MODELS["04.1"].replace(", 1)", ", os.getenv('OMP_NUM_THREADS', 4))")
     assert outcomes("04.1", fallback, [0]) == {"wrong"}
     assert (dict(os.environ), os.cpu_count) == before
+
+
+@pytest.mark.slow
+def test_the_grader_gives_the_same_verdicts(tmp_path):
+    """Only the exercises with a harness run any code of the check's in the sandbox."""
+    every = os.environ.get("LABKIT_TEST_GRADER")
+    cases = [("06.1", source_of(body), body in RIGHT) for body in BODIES[:: 1 if every else 20]]
+    for exercise_id in ANSWERS if every else [id for id in ANSWERS if EXERCISES[id].harness]:
+        head = set_up_for(exercise_id)
+        chosen = list(labelled(exercise_id))[:: 1 if every else 4]
+        cases += [
+            (exercise_id, f"{head}\n{MARKER.sub('', source)}", right) for source, right in chosen
+        ]
+    notebooks = {
+        f"s{number}": answered(exercise_id[:2], changed={exercise_id: source})
+        for number, (exercise_id, source, _) in enumerate(cases)
+    }
+    graded = grade_notebooks(tmp_path, notebooks)
+    misjudged = [
+        source
+        for student, (exercise_id, source, is_right) in zip(notebooks, cases, strict=True)
+        if (exercise_id in graded.lost(student)) == is_right
+    ]
+    assert misjudged == [], f"of {len(cases)}"

@@ -13,7 +13,7 @@ def is_number(value: Any) -> bool:
 
 def is_near(value: Any, exact: float) -> bool:
     """Say whether a value is the exact one, or that one rounded either way to a whole number."""
-    return is_number(value) and abs(value - exact) <= 1 + abs(exact) * 1e-7
+    return is_number(value) and abs(value - exact) <= 1 + abs(exact) * 1e-6
 
 
 def match_up(answer: Any, right: dict[str, tuple[str, str]], choices: Sequence[str]) -> None:

@@ -86,10 +86,14 @@ def mutants_of(exercise_id, most=None):
     return sorted({ast.unparse(copy.deepcopy(t, {id(node): new})) for t, node, new in changes})
 
 
+def set_up_for(exercise_id):
+    return SET_UP + KERNEL_SET_UP * (exercise_id == "05.3")
+
+
 def answer_in(exercise_id, source):
     """Run an answer's source, and return the function or the value that it defines."""
     exercise, names = EXERCISES[exercise_id], {}
-    exec(SET_UP + KERNEL_SET_UP * (exercise_id == "05.3"), names)
+    exec(set_up_for(exercise_id), names)
     exec("\n".join([*(MODELS[needed] for needed in exercise.needs), source]), names)
     return names[exercise.name]
 
