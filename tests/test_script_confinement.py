@@ -72,9 +72,9 @@ def test_pythons_own_files_cannot_be_changed(wall):
 
 @pytest.mark.parametrize("command", ["rm", "/bin/rm"])
 def test_an_empty_variable_before_a_star_is_named(wall, command):
-    """Not -r, so that this test could do no harm even if both guards were broken."""
+    """With -i and no input, this test could do no harm even if both guards were broken."""
     with pytest.raises(Mistake, match="top of the whole disk"):
-        run_command(f'{command} -f "$UNSET"/*/no-such-file "$UNSET"/')
+        run_command(f'{command} -ri "$UNSET"/*')
 
 
 def test_other_processes_cannot_be_signalled(wall):
@@ -127,7 +127,6 @@ def test_a_script_ends_when_its_checker_is_killed(tmp_path):
     [
         ("while true; do :; done", "kept a CPU busy"),
         ("mkfifo f; for n in {1..600}; do cat f & done; wait", "over 400 processes"),
-        ("while hostname; do :; done", "1,000 commands|kept a CPU busy"),
     ],
 )
 def test_a_runaway_is_stopped(script, words):

@@ -47,7 +47,7 @@ def test_the_script_of_labkits_own_staged_template_passes():
         inputs=["count_darts.py", "darts.txt"],
         results=["hits.txt"],
     )
-    found = verdict("10.4", render(job, Site(name="uni")))
+    found = verdict("10.4", render(job, Site(version=1, name="uni")))
     assert found, found.message
 
 
@@ -139,7 +139,7 @@ def test_srun_is_read_as_the_real_one_reads_it(local):
     words = [*(f"--{name}" for name in names), *(f"-{c}" for c in SRUN.short if c not in "hV")]
     unknown = ["--array", "--wrap", "--requeue", "--parsable", "--cpu", "-a", "--ptty"]
     loop = 'echo "$w $(srun $w --version 2>&1 </dev/null | tr "\\n" " ")"'
-    replies = str(local.shell(f"for w in {' '.join(words + unknown)}; do {loop}; done"))
+    replies = local.shell(f"for w in {' '.join(words + unknown)}; do {loop}; done").stdout
     compared = 0
     for word, _, reply in (line.partition(" ") for line in replies.splitlines()):
         ours = parse_srun([word, "--version"])

@@ -36,7 +36,8 @@ def latest_job_named(session: Session, name: str, timeout: float) -> list[JobRec
 
 def _is_settled(queued: list[Status], recorded: list[JobRecord]) -> bool:
     """Whether a job has ended, and accounting has the end of each of its tasks and steps."""
-    states = {each.state for task in recorded for each in (task, *task.steps)}
+    states = {task.state for task in recorded}
+    states |= {step.state for task in recorded for step in task.steps}
     completed = {task.id for task in queued if task.state == "COMPLETED"}
     return (
         all(task.ended for task in queued)

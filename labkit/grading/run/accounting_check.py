@@ -67,6 +67,7 @@ def _disagreement(claimed: JobRecord, known: list[JobRecord]) -> str:
     if not known:
         return f"The site's accounting shows no job {claimed.id}."
     fields = [field for field in JobRecord.model_fields if field not in _NOT_COMPARED]
-    differences = ([f for f in fields if getattr(job, f) != getattr(claimed, f)] for job in known)
-    fewest = ", ".join(min(differences, key=len)).replace("_", " ")
+    differences = [[f for f in fields if getattr(job, f) != getattr(claimed, f)] for job in known]
+    closest = min(differences, key=len)
+    fewest = ", ".join(closest).replace("_", " ")
     return fewest and f"The site's accounting has other values for job {claimed.id}: {fewest}."

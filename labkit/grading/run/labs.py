@@ -57,8 +57,8 @@ def _judge(lab: Exercise, stored: dict[str, Any], student: str) -> Result:
     """Run the lab's check on one stored record. The verdict that was saved beside it is ignored."""
     try:
         record = open_record(stored)
-    except (Edited, Unopenable) as reason:
-        return _for_a_person(str(reason))
+    except (Edited, Unopenable) as problem:
+        return _for_a_person(str(problem))
     if record.jobs and is_named(record.student) and record.seed != seed_for(student):
         whose = f"this notebook is that of {quoted(student)}" if student else "`student` is not set"
         return _for_a_person(f"The job is that of {quoted(record.student)}, but {whose}.", record)
