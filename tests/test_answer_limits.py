@@ -15,7 +15,7 @@ from labkit.errors import BadInput
 from labkit.exercises import in_a_thread
 from labkit.exercises.answer_limits import MOST_PRINTED, WAITING_FACTOR, LimitKeys
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
-from labkit.grading.run import judging, sandbox
+from labkit.grading.run import sandbox
 from tests.waiting import eventually
 
 SET_UP = """
@@ -206,7 +206,6 @@ def test_the_limits_are_the_graders():
     defaults = {name: CourseFile.model_fields[name].default for name in LimitKeys.model_fields}
     assert LimitKeys().model_dump() == defaults
     assert WAITING_FACTOR == sandbox.WAITING_FACTOR
-    assert judging.ROUNDS == labkit.exercises.in_a_notebook.ROUNDS
 
 
 def test_a_bad_limit_is_refused(folder):

@@ -57,7 +57,7 @@ OWNERS = {
     ("run.md", "In Python"): [NotebookRun],
 }
 # Python's own functions, and those that the reader is to write.
-NOT_LABKITS = {"str", "random.random", "progress", "check", "harness", "ready"}
+NOT_LABKITS = {"str", "input", "random.random", "progress", "check", "harness", "ready"}
 
 # Files, such as job.sh and ladder.png, and a key in a notebook's metadata.
 NOT_PYTHON = re.compile(r"\.(sh|py|json|txt|png|toml)\b|^labkit\.version$")

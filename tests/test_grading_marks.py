@@ -277,7 +277,7 @@ def test_the_class_page(tmp_path, grade_here):
     ).class_page
     assert "60 to 69% 2 50 to 59% 0 40 to 49% 3" in page
     assert "01.1 ssh_accepts 0% 5 01.5 missing_file 0% 5 01.3 copy_command 40% 0" in page
-    assert "2 01.3 A folder is copied only with -r. 1 01.3 Without uni:" in page
+    assert "2 01.3 A folder is copied only with a small -r. 1 01.3 scp logged in to no" in page
     assert re.search(
         r"Seed \d+, from the name Student One: a, b\. These entered no name.*: d, e\.", page
     )

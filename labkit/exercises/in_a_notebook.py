@@ -9,9 +9,7 @@ from labkit.errors import BadInput
 from labkit.exercises.exercise import Exercise
 from labkit.exercises.exercise_files import CHECKS_FOLDER, load_added_exercises, load_checks
 from labkit.exercises.student_function import StudentFunction, run_function
-from labkit.exercises.verdict import Verdict, judge
-
-ROUNDS = 3  # as many as in the grader, so that a function meets the same demands in both places
+from labkit.exercises.verdict import ROUNDS, Verdict, judge
 
 
 def check_answer(exercise_id: str, answer: object, file: str | Path | None = None) -> Verdict:

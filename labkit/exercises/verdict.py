@@ -12,6 +12,7 @@ from labkit.exercises.programs.program_source import source_on_disk
 from labkit.exercises.programs.student_program import StudentProgram
 from labkit.exercises.student_function import StudentFunction, as_plain_data, run_function
 
+ROUNDS = 3  # a check runs this often, on fresh inputs, so that luck cannot pass a wrong answer
 VERDICT_MIME_TYPE = "application/vnd.labkit.verdict+json"
 LONGEST_SCRIPT = 20_000
 

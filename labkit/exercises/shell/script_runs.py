@@ -9,10 +9,10 @@ from labkit.exercises.exercise import Mistake
 from labkit.exercises.shell import this_computer
 from labkit.exercises.shell.allocation import Allocation
 from labkit.exercises.shell.box import WORK, WRITABLE, Box
-from labkit.exercises.shell.job_variables import JOBS_OF, Job, login_variables
 from labkit.exercises.shell.observations import ScriptRun
 from labkit.exercises.shell.scene import Accident, Scene, with_variables
 from labkit.exercises.shell.scheduler_commands import warning_signal
+from labkit.exercises.shell.script_environment import JOBS_OF, Job, login_variables
 from labkit.exercises.shell.software_modules import install_modules
 from labkit.exercises.shell.stand_ins import STAND_INS, play, shell_functions
 from labkit.exercises.shell.supervisor import Call, Reply

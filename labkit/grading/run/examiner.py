@@ -9,11 +9,10 @@ from random import Random
 from labkit.course.answers.search import Answer
 from labkit.exercises.exercise import Mistake, NotYet
 from labkit.exercises.student_function import StudentFunction
-from labkit.exercises.verdict import judge
+from labkit.exercises.verdict import ROUNDS, judge
 from labkit.grading.run.answer_process import AnswerProcess, Stopped
 from labkit.grading.run.result import Result
 
-ROUNDS = 3  # a check runs this often, on fresh inputs, so that luck cannot pass a wrong answer
 # These errors come of a name that is defined too late or was reused, or of a missing file. The
 # student's kernel may not have had them, because cells can be run in any order.
 _MIX_UP = re.compile(r"stopped with `(Name|Type|Typing|Attribute|Import|\w+NotFound)Error|reuse")
