@@ -72,7 +72,7 @@ venv:
 # A student's handout has this file only as far as here.
 
 .PHONY: grade has-submissions sample handout gradescope test quick hooks course lint lock bench
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load grading))
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load scripts grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
@@ -132,8 +132,8 @@ lock: $(ENV)/.course ## Move the lock files to the newest versions that the cour
 record: $(ENV)/.course ## Record what a release offers and stores, for the tests (COMMIT=its id)
 	@$(RUN) -m tests.releases.record $(COMMIT) $(KEEP)
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, start, cluster, advice, ssh, load or grading; SITE=name for the ladder)
-	$(if $(filter-out ladder start cluster advice ssh load grading,$(ONLY)),$(error ONLY is ladder, start, cluster, advice, ssh, load or grading))
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, start, cluster, advice, ssh, load, scripts or grading; SITE=name for the ladder)
+	$(if $(filter-out ladder start cluster advice ssh load scripts grading,$(ONLY)),$(error ONLY is ladder, start, cluster, advice, ssh, load, scripts or grading))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
@@ -144,6 +144,7 @@ endif
 	$(if $(filter advice,$(BENCHMARKS)),@$(RUN) -m benchmarks.advice)
 	$(if $(filter ssh,$(BENCHMARKS)),@$(RUN) -m benchmarks.remote_site)
 	$(if $(filter load,$(BENCHMARKS)),@$(RUN) -m benchmarks.load)
+	$(if $(filter scripts,$(BENCHMARKS)),@$(RUN) -m benchmarks.script_checks)
 	$(if $(filter grading,$(BENCHMARKS)),@test -f $(ENV)/nbgrader/done || $(INSTALL_NBGRADER))
 	$(if $(filter grading,$(BENCHMARKS)),@$(RUN) -m benchmarks.grading)
 

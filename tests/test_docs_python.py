@@ -20,7 +20,7 @@ import labkit
 from labkit import Job, ladder, montecarlo, practice
 from labkit.advice.check.findings import Check
 from labkit.advice.usage.memory_trace import MemoryTrace
-from labkit.exercises import ProgramRun, StudentFunction, StudentProgram
+from labkit.exercises import ProgramRun, StudentFunction, StudentProgram, shell
 from labkit.ladder.comparison import Ladder
 from labkit.ladder.rungs import Rung
 from labkit.model.lab_record import LabRecord
@@ -44,6 +44,8 @@ VARIABLES = {
     "answer": StudentFunction,
     "program": StudentProgram,
     "run": ProgramRun,
+    "ran": shell.ScriptRun,
+    "start": shell.Start,
 }
 # Where a name with nothing before it is looked up, in each section. Then comes labkit itself.
 OWNERS = {
@@ -55,6 +57,7 @@ OWNERS = {
     ("python.md", "The random stream"): [montecarlo],
     ("python.md", "The ladder"): [ladder, Rung],
     ("run.md", "In Python"): [NotebookRun],
+    ("scripts.md", "Writing a script exercise"): [shell],
 }
 # Python's own functions, and those that the reader is to write.
 NOT_LABKITS = {"str", "input", "random.random", "progress", "check", "harness", "ready"}

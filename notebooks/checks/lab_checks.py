@@ -15,8 +15,7 @@ from lab_requirements import (
     stream_hits,
     tasks_of_steps,
 )
-from labkit.exercises import Mistake
-from labkit.exercises.exercise import CannotJudge
+from labkit.exercises import CannotJudge, Mistake
 from labkit.model.lab_record import LabRecord
 from labkit.model.records import job_number
 from labkit.model.units import MIB

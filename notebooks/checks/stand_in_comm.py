@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from labkit.exercises.exercise import CannotJudge
+from labkit.exercises import CannotJudge
 from rank_turns import Rank
 
 _NOT_GIVEN: Any = object()
