@@ -160,6 +160,7 @@ def test_on_a_mac_a_script_is_not_run(monkeypatch):
 
 
 @pytest.mark.root
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root")
 def test_on_a_throwaway_computer_root_runs_a_script_as_nobody(no_wall, monkeypatch):
     monkeypatch.setenv("LABKIT_THROWAWAY_COMPUTER", "1")
     with tempfile.TemporaryDirectory() as public, tempfile.NamedTemporaryFile() as secret:
