@@ -15,6 +15,9 @@ from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
 
+# The hits in ten million samples, with the model answers' name and with none.
+HITS = {True: "7,854,883", False: "7,855,293"}
+
 
 def _as_a_case(lesson):
     """A lesson adapts if it types ssh or ps, or can skip a part for lack of some other tool."""
@@ -44,6 +47,7 @@ def run(lesson, cluster, folder, answered):
     assert not (os.environ.get("CI") and skipped(notebook)), "CI must have every tool"
     more = [] if skipped(notebook) else getattr(wanted, "WHEN_NOTHING_IS_MISSING", [])
     for promise in (*wanted.PROMISES, *more):
+        promise = promise.replace("{hits}", HITS[answered])
         assert re.search(promise, text), f"{result} does not show {promise}"
     assert "Warning" not in text
     if lesson.name[:2] in ("03", "04", "05", "06"):

@@ -3,7 +3,7 @@ from tests.expected import rungs
 PROMISES = [
     r"1,000 +999 ",
     r"generator (\[.*?\]) .*\n.*generator \1",
-    r"(?s)alone: +7,855,293 hits.*4 workers: 7,855,293 hits",
+    r"(?s)alone: +{hits} hits.*4 workers: {hits} hits",
     *rungs("4,000,000", "my pool", "my prange", "labkit threads, 4 workers"),
 ]
 

@@ -3,8 +3,8 @@ from tests.expected import rungs
 PROMISES = [
     r"srun:\n(I am rank \d of 4, on cpu\d\n){4}3\. With mpirun:\n(I am rank \d of 4.*\n){4}",
     r"switched off:\n(I am rank 0 of 1.*\n){4}",
-    r"4 ranks counted 7,855,293 hits",
-    r"2 ranks with 3 threads each counted 7,855,293 hits",
+    r"4 ranks counted {hits} hits",
+    r"2 ranks with 3 threads each counted {hits} hits",
     *rungs("20,000,000", "my 4 ranks", "labkit mpi, 4 workers", "labkit numba"),
 ]
 
