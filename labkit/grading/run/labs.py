@@ -38,11 +38,11 @@ def judge_labs(answers: list[Answer], notebook: Notebook, student: str) -> dict[
     is_cleared = not notebook.has_outputs and any(answer.text for answer in answers)
     results = {}
     for answer in (each for each in answers if each.exercise.kind == "lab"):
-        lab = answer.exercise
+        lab, is_deleted = answer.exercise, answer.exercise.id not in notebook.exercise_ids
         stored = [each for each in notebook.lab_records if each.get("exercise") == lab.id]
         if judged := [_judge(lab, each, student) for each in stored[-MOST_RECORDS:]]:
             results[lab.id] = max(reversed(judged), key=lambda each: each.earned)
-        elif answer.text or answer.problem or is_cleared or lab.id in notebook.shown_as_passed:
+        elif answer.text or is_cleared or lab.id in notebook.shown_as_passed or is_deleted:
             results[lab.id] = _for_a_person("The notebook's outputs hold no record of the job.")
         else:
             results[lab.id] = Result("not yet", f"No job was recorded. {HOW_TO_RESTORE}")
