@@ -133,6 +133,30 @@ def test_what_cannot_be_played_gets_no_verdict(command):
         run_script(JOB + command, ["a.py"])
 
 
+def test_commands_that_only_inform_change_no_verdict():
+    looks = "set -e; squeue; nvidia-smi; lscpu | grep Model; scontrol show job 1 | grep TimeLimit"
+    for _ in range(5):
+        run = run_script(JOB + looks, [])
+        assert (run.exit_code, "TimeLimit=00:10:00" in run.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("exercise_id", "old", "new", "outcome"),
+    [
+        ("10.3", "srun ", "sbatch --wrap=true ", "wrong"),
+        ("10.5", "00:10:00", "600", "passed"),
+        ("10.5", "00:10:00", "10", "wrong"),
+        ("03.3", "\n#SBATCH", "\n# SBATCH --job-name=x\n#SBATCH", "passed"),
+        ("03.3", "\n#SBATCH", "\n# SBATCH", "wrong"),
+        ("03.3", "\n#SBATCH", "\n#SBATCH --begin=2037-01-01\n#SBATCH", "wrong"),
+        ("08.5", "train.py", "train.py; ehco", "wrong"),
+    ],
+)
+def test_what_the_comparison_with_real_jobs_found(exercise_id, old, new, outcome):
+    assert old in model(exercise_id)
+    assert verdict(exercise_id, model(exercise_id).replace(old, new, 1)).outcome == outcome
+
+
 def test_srun_is_read_as_the_real_one_reads_it(local):
     """Each option stands before --version, which srun obeys unless that option took it."""
     names = sorted(SRUN.names - {"help", "usage", "version", "autocomplete"})

@@ -1,5 +1,6 @@
 """The exercises of lesson 01."""
 
+import posixpath
 import re
 import stat
 from random import Random
@@ -47,7 +48,9 @@ def check_host_block(text: str, _: Random) -> None:
         "`ssh uni` finds no address. It needs the line `Host uni`, with `HostName` under it.",
     )
     _require_the_mails_way_in(settings, text)
+    # ssh -G leaves these tokens as they are. %n and %k are the name that was typed.
     keys = [re.sub(r"^(%d|\$\{HOME\})/", "~/", key) for key in settings.get("identityfile", [])]
+    keys = [posixpath.normpath(re.sub("%[nk]", "uni", key)) for key in keys]
     require(
         "~/.ssh/id_uni" in keys or "~/.ssh/id_uni.pub" not in keys,
         "`IdentityFile` names the private key, which has no `.pub` at its end.",

@@ -45,7 +45,7 @@ def check_steps(text: str, _: Random) -> None:
     require_memory(job, 2 * units.GIB)
     require_minutes(job, 10)
     run = run_script(text, ["simulate.py"])
-    for step in run.steps:
+    for step in (start.step for start in run.starts if start.step):
         require(
             len(step.nodes) == 1,
             f"One `srun` started its command {times(len(step.nodes))}. Without `--ntasks=1`, it "
@@ -78,8 +78,8 @@ def _require_half_of_the_job(start: Start) -> None:
         "`--cpus-per-task=2`: not every Slurm passes the job's number on to its steps.",
     )
     require(
-        step.memory_bytes in (units.GIB, 0),  # with 0 the steps share it, and neither waits
-        f"A step got {units.format_memory(step.memory_bytes)} of the job's 2G of "
+        step.memory_bytes == units.GIB,  # 0 asks for all of it
+        f"A step got {units.format_memory(step.memory_bytes or 2 * units.GIB)} of the job's 2G of "
         "memory. Give each srun its half, with `--mem`.",
     )
 
@@ -225,6 +225,7 @@ def check_signal(text: str, _: Random) -> None:
         "`train.py` got the signal, but the script ended while it was saving, and then Slurm "
         "kills it. A signal also ends a `wait`, so the script must wait again.",
     )
+    require_clean_end(run_script(text, ["train.py"]))
 
 
 def _why_not_warned(job: Allocation, run: ScriptRun) -> str:

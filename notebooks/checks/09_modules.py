@@ -147,7 +147,8 @@ def check_modulefile(text: str, _: Random) -> None:
         "`module` refuses a file whose first line does not begin with `#%Module`.",
     )
     for work in ("/home/ada/course", "/scratch/lessons"):  # no path written by hand fits both
-        found, venv = environment_after(text, f"{work}/my-modules/dartboard/1.0"), f"{work}/my-env"
+        venv = f"{work}/my-env"
+        found = environment_after(text, f"{work}/my-modules/dartboard/1.0", f"{venv}/bin/python")
         require(
             "PATH_WAS_REPLACED" not in found,
             "With `setenv PATH`, unloading the module throws away all the folders. Use "

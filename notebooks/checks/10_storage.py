@@ -165,7 +165,11 @@ def check_rescue(text: str, _: Random) -> None:
             require(not step.options.keys() & {"hold", "dependency"}, "That job would not start.")
         return
     require(
-        any(words[0] in ("srun", "ssh") for words in run.commands),
+        run.steps or not any(words[0] == "sbatch" for words in run.commands),
+        f"`sbatch` started no command. `srun` is the simplest way here.{run.last_errors()}",
+    )
+    require(
+        run.steps or any(words[0] in ("srun", "ssh") for words in run.commands),
         "Your command ran on the login node alone, which cannot see that disk. Start with `srun`."
         f"{run.last_errors()}",
     )
@@ -186,7 +190,8 @@ def check_pbs(text: str, _: Random) -> None:
     except BadInput as error:
         raise Mistake(str(error)) from None
     for finding in findings:
-        if text.split("\n")[finding.line - 1].lstrip().startswith("#"):  # commands are run, below
+        is_directive = text.split("\n")[finding.line - 1].lstrip().startswith("#")
+        if is_directive and finding.code != "short-time":  # commands and the time are judged below
             raise Mistake(f"Line {finding.line}: {finding.message} {finding.fix}")
     require_bash(text)
     require(not script.request.array, "Leave out `-J`, which would run the script many times.")
@@ -203,11 +208,13 @@ def check_pbs(text: str, _: Random) -> None:
     require(not script.request.gpus, "This job needs no GPU. Remove `ngpus`.")
     require(
         script.request.time_seconds == 10 * units.MINUTE,
-        "Ask for ten minutes, with `-l walltime=`. Its three numbers are hours:minutes:seconds.",
+        "Ask for ten minutes, with `-l walltime=`. Its three numbers are hours:minutes:seconds, "
+        "and a bare number is seconds.",
     )
     try:
         require_staging(text, "pbs")
     except Mistake as mistake:
+        findings = [each for each in findings if each.code != "short-time"]
         also = "".join(f" Line {each.line}: {each.message} {each.fix}" for each in findings[:1])
         raise Mistake(f"{mistake}{also}") from None
 

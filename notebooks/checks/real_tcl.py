@@ -44,9 +44,13 @@ _USUAL_SLIPS = {
 }
 
 
-def environment_after(modulefile: str, path: str) -> dict[str, str]:
-    """The variables after loading this modulefile, which is saved at `path`."""
-    run = run_command(f"tclsh loader.tcl {path}", files={"loader.tcl": _LOADER, path: modulefile})
+def environment_after(modulefile: str, path: str, program: str) -> dict[str, str]:
+    """The variables after loading this modulefile, which is saved at `path`.
+
+    `program` is a file that it may look for.
+    """
+    files = {"loader.tcl": _LOADER, path: modulefile, program: ""}
+    run = run_command(f"tclsh loader.tcl {path}", files=files)
     if run.exit_code:
         advice = "".join(f" {text}" for slip, text in _USUAL_SLIPS.items() if slip in run.errors)
         raise Mistake(f"Tcl stopped, so `module load` would fail.{run.last_errors()}{advice}")

@@ -24,6 +24,7 @@ BREAKING = """
 UNASKED = {
     "array": "would run the whole script many times",
     "hold": "would keep the job from starting",
+    "begin": "would make the job wait",
     "dependency": "would make the job wait for another",
     "exclusive": "would take whole nodes",
 }
@@ -46,12 +47,20 @@ def read_job(text: str, asked: str = "") -> Allocation:
     job = Allocation(script.request, script.options)
     _require_usable_names(job.options)
     for finding in findings:
-        if finding.code in BREAKING.split():
+        if finding.code in BREAKING.split() and not _is_switched_off(lines[finding.line - 1], job):
             raise Mistake(f"Look at `{lines[finding.line - 1]}`. {finding.message} {finding.fix}")
     require_bash(text)
     require(not script.heterogeneous, "Leave out `hetjob`. This is one ordinary job.")
     require_nothing_unasked(job, asked)
     return job
+
+
+def _is_switched_off(line: str, job: Allocation) -> bool:
+    """Say whether this is a comment such as `# SBATCH -J mine`, which the job does not need."""
+    if not (found := re.match(r"# +SBATCH\b(.*)", line)):
+        return False
+    meant = parse_script(f"#!/bin/bash\n#SBATCH{found[1]}\ntrue\n").options
+    return meant.keys() <= {*job.options, "job-name", "output", "error", "comment", "requeue"}
 
 
 def require_bash(text: str) -> None:
@@ -64,7 +73,7 @@ def require_bash(text: str) -> None:
 def require_nothing_unasked(job: Allocation, asked: str = "") -> None:
     for option, effect in UNASKED.items():
         value = job.options.get(option)
-        if option != asked and value not in (None, "singleton"):
+        if option != asked and value not in (None, "singleton", "now"):
             raise Mistake(f"Leave out `--{option}`, which {effect}.")
 
 

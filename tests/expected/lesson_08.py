@@ -31,6 +31,7 @@ python analyse.py """
 PAIR = "sizes[index // len(seeds)], seeds[index % len(seeds)]"
 
 MISTAKES = [
+    ("08.1", "--mem=1G", "--mem=0", "got 2G of the job's 2G"),
     ("08.1", "hot &", "hot", "End each `srun` line with `&`"),
     ("08.1", "hot &", "hot &&", "End each `srun` line with `&`"),
     ("08.1", "hot &", "hot &\nwait", "only after the first had ended"),
@@ -77,7 +78,6 @@ MISTAKES = [
 ALSO_RIGHT = [
     ("08.1", "--ntasks=1 --cpus-per-task=2 --exact --mem=1G", "-N1 -n 1 -c2 --mem-per-cpu=512M"),
     ("08.1", "--cpus-per-task=2 --exact", '--cpus-per-task="$SLURM_CPUS_PER_TASK" --exact'),
-    ("08.1", "--mem=1G", "--mem=0"),
     ("08.1", "cold &", "cold"),
     ("08.1", "hot &", "hot > hot.txt 2>&1 &"),
     ("08.1", BOTH_STEPS, f'for case in hot cold; do\n    {STEP} "$case" &\ndone'),

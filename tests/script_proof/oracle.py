@@ -6,6 +6,7 @@ checks is used here.
 """
 
 import re
+import shlex
 from collections import Counter
 from itertools import combinations
 from pathlib import PurePosixPath
@@ -64,8 +65,8 @@ def _accepted(job, array=False):
 
 def _ran(job, program, *calls):
     """The program ran to its end once for each list of arguments, and the job ended well."""
-    seen = Counter(" ".join([run["program"], *run["arguments"]]) for run in job["runs"])
-    wanted = Counter(" ".join([program, *call]) for call in calls)
+    seen = Counter(shlex.join([run["program"], *run["arguments"]]) for run in job["runs"])
+    wanted = Counter(shlex.join([program, *call]) for call in calls)
     if seen != wanted:
         extra, missing = (list(c.elements())[:2] for c in (seen - wanted, wanted - seen))
         yield f"{seen.total()} runs, {extra=}, {missing=}. The log ends {_log(job)[-200:]!r}"
@@ -176,9 +177,8 @@ def steps(real, text):
         yield from _differences(
             side_by_side=(run["side_by_side"], True),
             CPUs_of_the_step=(step.get("cpu"), "2"),
+            MiB_of_the_step=(step["mem"], 1024),
         )
-        if step["mem"]:  # with --mem=0, a step takes none of the memory from the other
-            yield from _differences(MiB_of_the_step=(step["mem"], 1024))
 
 
 def array(real, text):

@@ -167,7 +167,7 @@ def job(site, text, part="", pbs=False):
 
 
 # The script runs once for each id. Its srun only tells the port, and slow commands are cut short.
-_TELL_THE_PORT = "[[ $* != *train.py* ]] || declare -p MASTER_PORT >&3"
+_TELL_THE_PORT = "[[ $* != *train* ]] || declare -p MASTER_PORT >&3"
 _FOR_EACH_ID = """
 srun() { . "$PROOF_CASE/bin/srun"; }
 for name in scontrol squeue module hostname python sleep lscpu date head grep awk sed tee which; do

@@ -73,6 +73,8 @@ class Box:
     def inward(self, script: str) -> str:
         """Point a script's paths into the box, and /usr/bin/srun and its like at the stand-ins."""
         names = "|".join(map(re.escape, self._commands))
+        if re.match(r"#!.*\bsh\b", script):  # sh cannot inherit a function in place of its `kill`
+            script = re.sub(r"(?<![\w./-])kill(?= +[-\"$])", "/bin/kill", script)
         script = _FOLDERS.sub(rf"\1{self.root}\2", script)
         return re.sub(
             rf"{_START}(?:/usr|/usr/local)?(/bin/(?:{names}))(?![\w.-])",

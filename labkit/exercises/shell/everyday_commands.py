@@ -9,6 +9,7 @@ from pathlib import Path
 
 from labkit.exercises.exercise import CannotJudge, Mistake
 from labkit.exercises.shell.allocation import address_of
+from labkit.exercises.shell.informing_commands import NODE_CPUS
 from labkit.exercises.shell.scene import Failure, Scene, hand_over, say
 from labkit.exercises.shell.supervisor import Call, Reply
 from labkit.exercises.shell.this_computer import allows_signals, real_program
@@ -75,7 +76,7 @@ def hostname(call: Call, scene: Scene) -> Reply:
 def nproc(call: Call, scene: Scene) -> Reply:
     """Print the number of CPUs that the job has on this node, or that the whole node has."""
     in_job = scene.allocation and "--all" not in call.arguments
-    return (yield say(str(scene.allocation.cpus if scene.allocation and in_job else 64)))
+    return (yield say(str(scene.allocation.cpus if scene.allocation and in_job else NODE_CPUS)))
 
 
 def chmod(call: Call, scene: Scene) -> Reply:
@@ -122,19 +123,3 @@ def sudo(call: Call, _: Scene) -> Reply:
     """Refuse, as every cluster does."""
     yield f"{say(f'{call.name}: student is not in the sudoers file.')} >&2"
     return 1
-
-
-def information(call: Call, _: Scene) -> Reply:
-    """Do nothing, for a command that only informs the reader of the log, such as squeue."""
-    if call.output_is_captured():
-        yield from unknown(call, _)
-    return 0
-
-
-def unknown(call: Call, _: Scene) -> Reply:
-    """Give no verdict, for a command that a cluster has and the check cannot play."""
-    yield 0.0
-    raise CannotJudge(
-        f"The check has no stand-in for this use of `{call.name}`, so it cannot tell what your "
-        "script would do. The exercise can be solved without it."
-    )

@@ -1,15 +1,18 @@
 """Stand-ins for the scheduler's commands, other than srun, and the signal of --signal."""
 
 import shlex
+from dataclasses import replace
 
 from labkit.exercises.shell.allocation import address_of, expand_hosts
-from labkit.exercises.shell.everyday_commands import information, signal_number
+from labkit.exercises.shell.everyday_commands import signal_number
+from labkit.exercises.shell.informing_commands import information, show_job
 from labkit.exercises.shell.scene import Failure, Scene, say
+from labkit.exercises.shell.srun_stand_in import srun
 from labkit.exercises.shell.supervisor import Call, Reply
 
 
 def scontrol(call: Call, scene: Scene) -> Reply:
-    """Answer `scontrol show hostnames` and `scontrol show node`."""
+    """Answer `scontrol show`, for `hostnames`, `job` and `node`."""
     words = [word for word in call.arguments if not word.startswith("-")]
     action, topic, *names = [*words, "", ""][: max(len(words), 2)]
     if action not in ("show", "sho", "requeue", "update", "write", "notify", "ping"):
@@ -18,6 +21,8 @@ def scontrol(call: Call, scene: Scene) -> Reply:
         listed = names[0] if names else call.environment.get("SLURM_JOB_NODELIST", "")
         return (yield say("\n".join(expand_hosts(listed))))
     topic, _, name = topic.partition("=")
+    if topic.lower() in ("job", "jobs", "jobid"):
+        return (yield from show_job(call, scene))
     if topic.lower() not in ("node", "nodes", "nodename"):
         return (yield from information(call, scene))
     in_job = scene.allocation.nodes if scene.allocation else []
@@ -35,8 +40,17 @@ def scontrol(call: Call, scene: Scene) -> Reply:
     return 0
 
 
-def sbatch(_: Call, __: Scene) -> Reply:
-    """Take a job, which never runs. The check sees the call among the run's `commands`."""
+def sbatch(call: Call, scene: Scene) -> Reply:
+    """Take a job. Only one that is typed on the login node with --wrap runs, and it does at once.
+
+    The check sees any other among the run's `commands`.
+    """
+    words = [word for word in call.arguments if word not in ("--wait", "-W", "--parsable")]
+    place = next((n for n, word in enumerate(words) if word.partition("=")[0] == "--wrap"), None)
+    if place is not None and not scene.allocation:
+        _, equals, commands = words.pop(place).partition("=")
+        commands = commands if equals or place == len(words) else words.pop(place)
+        yield from srun(replace(call, arguments=[*words, "/bin/sh", "-c", commands]), scene)
     return (yield say("Submitted batch job 2"))
 
 

@@ -9,6 +9,7 @@ from labkit.exercises.shell import (
     scheduler_commands,
     software_modules,
 )
+from labkit.exercises.shell import informing_commands as informing
 from labkit.exercises.shell.box import Box
 from labkit.exercises.shell.mpirun_stand_in import mpirun
 from labkit.exercises.shell.scene import Failure, Scene, say
@@ -38,10 +39,11 @@ _PLAYERS: dict[str, Callable[[Call, Scene], Reply]] = {
     "rsync": everyday.rsync,
     "sudo su": everyday.sudo,
     "bc dc gawk jq perl": everyday.optional_tool,
-    "squeue sinfo sacct sstat seff qstat": everyday.information,
-    "nvidia-smi lscpu free ps tree quota mail": everyday.information,
-    "salloc sbcast torchrun mamba parallel": everyday.unknown,
-    "pkill killall getent host dig nslookup ip": everyday.unknown,
+    "squeue sinfo sacct sstat seff qstat": informing.information,
+    "lscpu": informing.lscpu,
+    "nvidia-smi free ps tree quota mail": informing.information,
+    "salloc sbcast torchrun mamba parallel": informing.unknown,
+    "pkill killall getent host dig nslookup ip": informing.unknown,
 }
 STAND_INS = {name: player for names, player in _PLAYERS.items() for name in names.split()}
 
@@ -52,7 +54,7 @@ def play(call: Call, scene: Scene) -> Reply:
     others = dict.fromkeys(scene.programs, exercise_programs.compiled_program)
     players = STAND_INS | others | {"conda": software_modules.conda}  # a module brings conda
     try:
-        return (yield from players.get(call.name, everyday.unknown)(call, scene))
+        return (yield from players.get(call.name, informing.unknown)(call, scene))
     except Failure as failure:
         yield f"{say(str(failure))} >&2"
         return failure.exit_code

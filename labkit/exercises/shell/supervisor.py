@@ -52,10 +52,6 @@ class Call:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
-    def output_is_captured(self) -> bool:
-        """Whether it prints into a pipe, as in `$(...)`, so that the script may use the text."""
-        return Path(f"/proc/{self.pid}/fd/1").is_fifo()
-
 
 @dataclass(eq=False)
 class _Task:
