@@ -147,7 +147,7 @@ def test_commands_that_only_inform_change_no_verdict():
         ("10.5", "00:10:00", "600", "passed"),
         ("10.5", "00:10:00", "10", "wrong"),
         ("03.3", "\n#SBATCH", "\n# SBATCH --job-name=x\n#SBATCH", "passed"),
-        ("03.3", "\n#SBATCH", "\n# SBATCH", "wrong"),
+        ("03.3", "#SBATCH --mem", "# SBATCH --mem", "wrong"),
         ("03.3", "\n#SBATCH", "\n#SBATCH --begin=2037-01-01\n#SBATCH", "wrong"),
         ("08.5", "train.py", "train.py; ehco", "wrong"),
     ],
