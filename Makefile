@@ -14,13 +14,16 @@ PINS = $(if $(LOCK),--constraint $(LOCK)requirements.txt)
 OR_UNLOCKED = $(if $(LOCK),|| { echo "If a locked version was not found: make lab LOCK="; exit 1; })
 HANDED_OUT_SITE = $(if $(wildcard site.toml),LABKIT_SITE="$${LABKIT_SITE:-site.toml}")
 
-.PHONY: help lab gpu torch uninstall conda-env venv
+.PHONY: help lab update gpu torch uninstall conda-env venv outdated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
 
 lab: $(ENV)/.course ## Open the lessons in JupyterLab (DIR=folder, ARGS=--no-browser)
 	@$(HANDED_OUT_SITE) $(RUN) -m labkit lab "$(DIR)" $(ARGS)
+
+update: $(ENV)/.course ## Bring your lessons up to date, and keep your work (DIR=folder)
+	@$(RUN) -m labkit update "$(DIR)"
 
 gpu: $(ENV)/.course ## Add numba-cuda and CuPy, for a machine with an NVIDIA GPU
 	$(PIP) $(if $(wildcard $(ENV)/conda-meta),,$(PINS)) --editable ".[gpu]"
@@ -32,10 +35,12 @@ uninstall: ## Remove all that labkit downloaded. Your lessons and results stay
 	@if test -f $(ENV)/.course; then $(RUN) -m labkit uninstall; fi
 	rm -rf $(ENV) $(ENV).downloads labkit.egg-info
 
-# A stamp is written last, so a set-up that was interrupted starts again.
-$(ENV)/.course: environment.yml pyproject.toml lock/environment.yml lock/requirements.txt
+# A stamp is written last, so a set-up that was interrupted starts again. It holds a checksum,
+# because the files of a newer handout may have older dates than the stamp.
+WANTED := $(shell cat environment.yml pyproject.toml lock/*.yml lock/*.txt 2>/dev/null | cksum)
+$(ENV)/.course: $(shell test "$$(cat $(ENV)/.course 2>/dev/null)" = "$(WANTED)" || echo outdated)
 	@$(MAKE) --no-print-directory $(if $(CONDA),conda-env,venv)
-	@touch $@
+	@echo "$(WANTED)" >$@
 
 $(ENV)/.tools: $(ENV)/.course tests/requirements.txt
 	$(PIP) --quiet --requirement tests/requirements.txt
@@ -71,21 +76,27 @@ venv:
 
 # A student's handout has this file only as far as here.
 
-.PHONY: grade has-submissions sample handout gradescope test quick hooks course lint lock bench
+.PHONY: grade mark lesson has-submissions sample handout gradescope test quick hooks course lint lock bench
 BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load scripts grading))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
 GRADES ?= grades
-$(foreach name,SUBMISSIONS GRADES WORKSHEET COURSE ACCOUNTING,$(eval override $(name) := $$(value $(name))))
-export SUBMISSIONS GRADES WORKSHEET COURSE ACCOUNTING
+$(foreach name,SUBMISSIONS GRADES WORKSHEET ROSTER COURSE ACCOUNTING NAME,$(eval override $(name) := $$(value $(name))))
+export SUBMISSIONS GRADES WORKSHEET ROSTER COURSE ACCOUNTING NAME
 TEACHING = $(if $(COURSE),--course "$$COURSE") $(ARGS)
 LESSONS = $(if $(ONLY),--lesson "$$ONLY")
 
-grade: has-submissions $(ENV)/.course ## Mark a class (SUBMISSIONS=zip or folder, WORKSHEET=file, ONLY=03, ACCOUNTING=site)
+grade: has-submissions $(ENV)/.course ## Mark a class (SUBMISSIONS=zip or folder, WORKSHEET=file, ROSTER=file, ONLY=03, ACCOUNTING=site)
 	@$(RUN) -m labkit grade "$$SUBMISSIONS" --out "$$GRADES" $(LESSONS) \
-	  $(if $(WORKSHEET),--worksheet "$$WORKSHEET") \
+	  $(if $(WORKSHEET),--worksheet "$$WORKSHEET") $(if $(ROSTER),--roster "$$ROSTER") \
 	  $(if $(ACCOUNTING),--accounting "$$ACCOUNTING") $(TEACHING)
+
+mark: $(ENV)/.course ## Mark the written answers in JupyterLab (GRADES=folder)
+	@$(RUN) -m labkit mark --out "$$GRADES" $(TEACHING)
+
+lesson: $(ENV)/.course ## Add a lesson of your own to course.toml (NAME=20_heat)
+	@$(RUN) -m labkit new-lesson "$$NAME" $(TEACHING)
 
 has-submissions:
 	@test "$$SUBMISSIONS" != submissions || test -e submissions || { \
@@ -115,8 +126,8 @@ hooks: $(ENV)/.tools ## Have git lint each commit, and show changes to notebooks
 	@$(RUN) -m pre_commit install
 	git config diff.notebook.textconv "$(PYTHON) .ci/notebook_as_text.py"
 
-course: $(ENV)/.course ## Run the lessons with the model answers into build/course (ONLY=03)
-	@$(RUN) -m tests.course $(ONLY)
+course: $(ENV)/.course ## Prove the course with its model answers, into build/course (ONLY=03)
+	@$(RUN) -m tests.course $(ONLY) $(if $(COURSE),--course "$$COURSE")
 
 lint: $(ENV)/.tools ## Run ruff, mypy and import-linter
 	@$(RUN) -m ruff check .

@@ -10,6 +10,7 @@ dependencies:
   - ipywidgets>=8.1,<9
   - jinja2>=3.1,<4
   - jupyterlab>=4.4,<5
+  - markdown-it-py>=3,<5
   - matplotlib-base>=3.9,<4
   - mpi4py>=4.1,<5
   - mpich>=4.3,<6

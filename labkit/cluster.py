@@ -23,7 +23,7 @@ from labkit.jobs.logs import LONGEST_OUTPUT
 from labkit.jobs.receipts import find_receipt
 from labkit.jobs.session import Session
 from labkit.model.job import Job
-from labkit.model.records import FAILED_STATES, Hardware, NodeLoad, Status, Usage
+from labkit.model.records import FAILED_STATES, JOB_MIME_TYPE, Hardware, NodeLoad, Status, Usage
 from labkit.model.site import Site, load_site
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from labkit.advice.usage.sizing import Sizing
     from labkit.model.script import Script
 
-JOB_MIME_TYPE = "application/vnd.labkit.job+json"
 
 _clusters: dict[str, Cluster] = {}
 

@@ -17,7 +17,7 @@ from tests.commands import run_here
 from tests.grading import Graded
 from tests.pbs_server import Server
 from tests.run_elsewhere import holding_to_its_commands
-from tests.tools import has, need
+from tests.tools import find_browser, has, need
 
 # As in lesson 05, kernels that run in this process use the simulator.
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -88,6 +88,18 @@ def screen(tmp_path_factory):
             yield display
         finally:
             server.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    need("Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=find_browser(), args=quiet)
+        yield chromium
+        chromium.close()
 
 
 @pytest.fixture

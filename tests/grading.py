@@ -40,8 +40,10 @@ class Graded:
         result = (run or run_labkit)("grade", path, "--out", out, "--json", *options, **variables)
         assert result.returncode == 0, result.stderr
         self.out, self.summary = out, json.loads(result.stdout)
-        self.rows = rows_of(out / "scores.csv")
-        self.points = {row.pop("student"): row for row in rows_of(out / "points.csv")}
+        self.rows, points = rows_of(out / "scores.csv"), rows_of(out / "points.csv")
+        for row in (*self.rows, *points):
+            row["student"] = re.sub(r"^'(?=[0-9])", "", row["student"])  # it guards 007 in Excel
+        self.points = {row.pop("student"): row for row in points}
 
     def row(self, student):
         [row] = [row for row in self.rows if row["student"] == student]

@@ -11,6 +11,7 @@ from labkit.course.answers.cells import read_notebook
 from labkit.course.answers.search import Answer
 from labkit.grading.intake.identifying import student_of
 from labkit.grading.run.labs import judge_labs
+from labkit.model.records import JOB_MIME_TYPE
 from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
@@ -65,7 +66,7 @@ def run_with_the_model_answers(lesson, cluster, folder, home):
     assert not (home / ".ssh").exists()
     if course.exercises_of(lesson):
         if not skipped(notebook):  # lesson 11 with no PyTorch has no figure and no job's card
-            for kind in ("image/png", course.JOB_MIME_TYPE):
+            for kind in ("image/png", JOB_MIME_TYPE):
                 assert any(course.shown(cell, kind) for cell in notebook.cells), kind
         [made] = [each for c in notebook.cells for each in course.shown(c, MADE_WITH_MIME_TYPE)]
         assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for(course.STUDENT))

@@ -1,60 +1,22 @@
 """`labkit lab`, the form and the live views, in real JupyterLab in Chromium."""
 
-import os
-import secrets
-import socket
-import subprocess
-import sys
-
 import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import labkit
-from labkit.practice.state import port_is_free
+from tests.jupyterlab import jupyterlab, run_all_cells
 from tests.sample_jobs import submit
-from tests.tools import find_browser
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.needs("Chromium")
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=find_browser(), args=QUIET)
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture
 def page(browser, cluster, folder, tmp_path):
     """The start page of a JupyterLab that `labkit lab` has started."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    token = secrets.token_hex()
-    private = {f"JUPYTER_{part}_DIR": str(tmp_path / part) for part in ("CONFIG", "DATA")}
-    command = [sys.executable, "-m", "labkit", "lab", str(folder), "--site", cluster.site.name]
-    command += ["--no-browser", "--ip=127.0.0.1", f"--port={port}"]
-    with subprocess.Popen(command, env=os.environ | private | {"JUPYTER_TOKEN": token}) as lab:
-        try:
-            eventually(lambda: lab.poll() is not None or not port_is_free(port))
-            page = browser.new_page(viewport={"width": 1320, "height": 1000})
-            page.goto(f"http://127.0.0.1:{port}/?token={token}")
-            yield page
-            page.close()
-        finally:
-            lab.terminate()
-
-
-def run_all_cells(page):
-    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
+    with jupyterlab(browser, tmp_path, "lab", folder, "--site", cluster.site.name) as page:
+        yield page
 
 
 def tab_to(control):

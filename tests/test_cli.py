@@ -31,7 +31,7 @@ def test_init_never_overwrites_work(folder):
     assert mine.read_text() == "my answers"
     assert other.exists()
     result = run_here("init", mine)
-    assert (result.returncode, "Choose another folder" in result.stderr) == (2, True)
+    assert (result.returncode, "choose another folder" in result.stderr) == (2, True)
 
 
 def test_hardware(cluster):

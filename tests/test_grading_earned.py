@@ -88,7 +88,7 @@ def test_model_answers_earn_everything_and_an_untouched_lesson_nothing(graded, n
     )
     assert graded.score(f"model-{number}") == (str(checked), str(checked))
     assert graded.score(f"blank-{number}") == ("0", str(everything))
-    assert graded.row(f"blank-{number}")["status"] == "graded"
+    assert graded.row(f"blank-{number}")["status"] == "not attempted"
 
 
 def test_other_right_answers_earn_their_points(graded):
@@ -119,9 +119,8 @@ def test_pasted_outputs_and_edited_checks_earn_nothing(graded):
     assert "saved output says passed" in graded.row("pasted")["status"]
 
 
-@pytest.mark.parametrize("number", NUMBERS)
-def test_feedback_holds_no_model_answer(graded, number):
-    feedback = graded.feedback(f"blank-{number}")
-    for exercise_id in (each for each in ANSWERS if each[:2] == number):
+def test_feedback_holds_no_model_answer(graded):
+    for place, (exercise_id, *_) in enumerate(MISTAKES):
+        feedback = graded.feedback(f"wrong-{place}")
         assert f"Exercise {exercise_id}: 0 of" in feedback
         assert " ".join(edited(exercise_id).split()) not in feedback

@@ -140,7 +140,8 @@ def test_of_several_uploads_the_best_counts_and_the_report_says_which(tmp_path, 
     graded = grade_here(write_zip(tmp_path / "a.zip", entries))
     assert graded.scores == [("s_11", "02", "0"), ("s_11", "03", "3"), ("t_12", "03", "1")]
     assert (
-        "3 of 10 s_11_100_a-1.ipynb Passed over: s_11_101_a-2.ipynb, s_11_99" in graded.class_page
+        "3 of 10 s_11_100_a-1.ipynb (an earlier version) Passed over: s_11_101_a-2.ipynb, s_11_99"
+        in graded.class_page
     )
     assert "From s_11_100_a-1.ipynb. You also sent" in graded.feedback("s_11")
     assert "different names" in graded.row("t_12")["status"]

@@ -50,10 +50,10 @@ def test_a_lock_file_holds_an_allowed_version_of_everything(lock):
 def wheel(tmp_path_factory):
     """The folder into which a wheel of this checkout was unpacked, and what it was built from."""
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    for name in (*FOLDERS, "tests"):
+    for name in (*FOLDERS, "tests", "docs", "lock"):
         leave_out = shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(ROOT / name, source / name, ignore=leave_out)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "Makefile", "environment.yml"):
         shutil.copy(ROOT / name, source)
     files = [f.relative_to(source) for d in FOLDERS for f in (source / d).rglob("*") if f.is_file()]
     build = ["-m", "pip", "wheel", "--quiet", "--no-deps", "--no-build-isolation", "."]
@@ -67,13 +67,30 @@ def wheel(tmp_path_factory):
 def test_a_wheel_has_the_course_and_the_licence_and_no_answers(wheel):
     site, files = wheel
     packed = [f for f in (site / "labkit").rglob("*") if f.is_file() and f.suffix != ".pyc"]
-    assert set(packed) == {site / "labkit" / str(f).removeprefix("labkit/") for f in files}
+    kit = {f for f in packed if f.is_relative_to(site / "labkit/kit")}
+    assert set(packed) - kit == {site / "labkit" / str(f).removeprefix("labkit/") for f in files}
     assert sorted(path.suffix for path in site.iterdir()) == ["", ".dist-info"]
     assert list(site.glob("*.dist-info/licenses/LICENSE"))
-    texts = [file.read_text(encoding="utf-8") for file in packed]
+    texts = [file.read_text(encoding="utf-8") for file in packed if file.suffix != ".png"]
     texts += [cell.source for f in site.rglob("*.ipynb") for cell in course.read(f).cells]
     everything = "".join(texts)
     assert not [key for key, answer in model_answers().items() if answer in everything]
+
+
+@pytest.mark.slow
+def test_a_wheel_makes_the_same_handout_as_a_clone(wheel, folder):
+    made = []
+    for place, path in (("a", str(wheel[0])), ("b", str(ROOT))):
+        file = f"{place}/course.toml"
+        for words in (["new-course", place], ["handout", "--course", file]):
+            assert run_labkit(*words, PYTHONPATH=path).returncode == 0
+        with zipfile.ZipFile("handout.zip") as archive:
+            made.append({name: archive.read(name) for name in archive.namelist()})
+    assert made[0].keys() == made[1].keys()
+    assert made[0] == made[1]
+    where = [sys.executable, "-c", "import labkit; print(labkit.__file__)"]
+    found = subprocess.check_output(where, env=os.environ | {"PYTHONPATH": str(wheel[0])})
+    assert found.startswith(bytes(wheel[0]))
 
 
 @pytest.mark.needs("bubblewrap")

@@ -88,7 +88,7 @@ def test_an_earlier_version_keeps_its_total_and_deleting_cells_lowers_none(grade
     assert (graded.row("old")["status"], graded.points["old"]["exercise 04.7"]) == ("graded", "")
     unchecked, versions = graded.summary["warnings"]
     assert unchecked.startswith("Not checked")
-    assert versions.endswith("a lower total: 'no-metadata', 'old'.")
+    assert "given: 'no-metadata', 'old'. A lower total is scaled to 17" in versions
 
 
 def test_entered_points_settle_a_look_and_fit_each_notebooks_own_total(tmp_path):

@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from labkit.course.as_taught import start_page_of
 from tests import course
 from tests.course import ALL_EXERCISES
 from tests.lessons import each_lesson, source_files
@@ -54,7 +55,8 @@ def test_each_figure_is_described_in_words(lesson):
 
 
 def test_the_start_page_gives_each_lessons_own_time():
-    page = course.read(course.LESSONS[0]).cells[-1].source
+    page = course.read(course.LESSONS[0]).cells[-2].source
+    assert page == start_page_of(course.COURSE)["cells"][-2]["source"]
     for lesson in course.LESSONS[1:]:
         minutes = re.search(r"about (\d+) minutes", course.read(lesson).cells[0].source)[1]
         assert re.search(rf"\({lesson.name}\) \|.*\| {minutes} min \|", page), lesson.name

@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 _COMMANDS = {
     "init": "lessons.init",
     "lab": "lessons.lab",
+    "update": "lessons.update",
     "hardware": "jobs.hardware",
     "submit": "jobs.submit",
     "jobs": "jobs.jobs",
@@ -31,16 +32,21 @@ _COMMANDS = {
     "wait": "runs.wait",
     "login": "login.login",
     "doctor": "doctor.doctor",
+    "new-course": "authoring.new_course",
+    "new-lesson": "authoring.new_lesson",
+    "course": "authoring.prove_course",
     "grade": "grading.grade",
+    "mark": "marking.mark",
     "handout": "grading.handout",
     "gradescope": "grading.gradescope",
     "uninstall": "uninstall.uninstall",
     "cluster": "practice.app",
     "site": "sites.app",
 }
-# These two read or pass on options that Typer does not know.
+# These read or pass on options that Typer does not know.
 _CONTEXT_SETTINGS = {
     "lab": {"allow_extra_args": True, "ignore_unknown_options": True},
+    "mark": {"allow_extra_args": True, "ignore_unknown_options": True},
     "run": {"ignore_unknown_options": True},
 }
 _STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}

@@ -61,6 +61,10 @@ def grade(
         str | None,
         typer.Option(metavar="SITE", help="Hold the labs' jobs against this site's accounting."),
     ] = None,
+    roster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Canvas's or Moodle's export, or a name on each line."),
+    ] = None,
     workers: Annotated[
         int | None,
         typer.Option(
@@ -95,6 +99,7 @@ def grade(
                 grade_column=grade_column,
                 assignment=assignment,
                 accounting=_lookup_on(accounting) if accounting else None,
+                roster=roster and roster.expanduser(),
             )
             if no_sandbox:
                 say("No sandbox: students' code can use your files and your network.")
@@ -129,6 +134,7 @@ def _counts(grades: "Grades") -> dict[str, Any]:
         "unreadable": sum(len(record.ungraded) for record in grades.records),
         "to_look_at": sum(bool(score.doubts) for score in scores),
         "to_mark": sum(len(score.waiting) for score in scores),
+        "sent_nothing": len(grades.missing),
     }
 
 
@@ -140,7 +146,7 @@ def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
     uses = {
         "class.html": f"Start here. To look at: {counted(counts['to_look_at'], 'notebook')}, and "
         f"{counted(counts['unreadable'], 'file')} with no score.",
-        "marks.csv": f"Mark {waiting} here, then grade again. Until then the scores are partial."
+        "marks.csv": f"Mark {waiting} here or with `labkit mark` (make mark), then grade again."
         if counts["to_mark"]
         else "To change a score, enter points here and grade again.",
         "scores.csv": "The scores. points.csv has them by exercise.",
@@ -155,11 +161,14 @@ def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
     if len(grades.assigned) > 1 and {"canvas.csv", "moodle.csv"} & uses.keys():
         uses[""] = "To upload fewer lessons, name them with --lesson (make grade ONLY=NN)."
     unchanged = f" {counts['unchanged']:,} had not changed." if counts["unchanged"] else ""
+    missing = "; ".join(person.name for person in grades.missing[:MOST_WARNINGS])
+    missing += f" and {extra} more" if (extra := len(grades.missing) - MOST_WARNINGS) > 0 else ""
     more = len(grades.warnings) - MOST_WARNINGS
     return [
         f"Graded {counted(counts['notebooks'], 'notebook')} of "
         f"{counted(counts['students'], 'student')}.{unchanged} In {out}:",
         *(f"  {name:13} {use}" for name, use in uses.items()),
+        *([f"Sent nothing: {missing}."] if missing else []),
         *(f"Note: {warning}" for warning in grades.warnings[:MOST_WARNINGS]),
         *([f"class.html has {counted(more, 'more note')}."] if more > 0 else []),
     ]
@@ -171,11 +180,14 @@ def handout(
     """Make the students' zip: the lessons, labkit and your site file, with no answers."""
     from labkit.course.handout import site_to_hand_out, write_handout
     from labkit.course.loading import load_course
+    from labkit.course.proofreading import omissions
 
     with reporting_errors():
         taught = load_course(course and course.expanduser())
         file = site_to_hand_out(site, taught)
         write_handout(out.expanduser(), taught, file)
+        for warning in omissions(taught):
+            say(f"Note: {warning}")
     where = f"the site in {file}" if file else "each student's practice cluster"
     print(printable(f"Wrote {out}. Students unpack it and run `make lab`. Jobs run on {where}."))
 

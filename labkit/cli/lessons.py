@@ -1,9 +1,9 @@
-"""labkit init and labkit lab."""
+"""labkit init, labkit update and labkit lab."""
 
 import os
-import signal
-import subprocess
+import shlex
 import sys
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -12,24 +12,77 @@ import typer
 
 from labkit import practice
 from labkit.cli.in_a_job import tunnel
+from labkit.cli.jupyter import run_jupyterlab
 from labkit.cli.login import ask_for_the_user, log_in
 from labkit.cli.terminal import SiteOption, reporting_errors, say
 from labkit.cluster import connect
-from labkit.course.student_copies import START_PAGE, copy_lessons
+from labkit.course.editions import EARLIER
+from labkit.course.loading import COURSE_FILE, START_PAGE
+from labkit.course.student_copies import Reach, bring_up_to_date
 from labkit.errors import BadInput, LabkitError
 from labkit.model.site import ON_THE_SITE, load_site
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site, named_site
 from labkit.practice import modules, programs
 from labkit.schedulers.job_variables import job_around_us, without_the_job
+from labkit.text import printable
 
 DEFAULT_FOLDER = "my-lessons"
+_IF_IT_IS_OPEN = """If one is open in JupyterLab, choose File > Reload Notebook from Disk.
+If it has unsaved work, first save it, choose Overwrite, and update again."""
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Your work folder.")]) -> None:
     """Copy the lessons into DIR. A file that is already there is never overwritten."""
+    _copy_and_update(folder, "none")
+
+
+def update(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help="Your work folder. By default my-lessons, or else this one."
+        ),
+    ] = None,
+) -> None:
+    """Bring the lessons in DIR up to date. Your answers, your own cells and your outputs stay."""
+    folder = folder or Path(DEFAULT_FOLDER if Path(DEFAULT_FOLDER).is_dir() else ".")
     with reporting_errors():
-        copied, kept = copy_lessons(folder)
-    print(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} already there.", flush=True)
+        if not any(folder.glob("[0-9][0-9]_*.ipynb")):
+            raise BadInput(
+                f"There are no lessons in {str(folder)!r}. Name the folder that has yours, as in "
+                "`labkit update ../my-lessons` or `make update DIR=../my-lessons`."
+            )
+    if not _copy_and_update(folder, "all"):
+        raise typer.Exit(1)
+
+
+def _copy_and_update(folder: Path, reach: Reach) -> bool:
+    """Say what happens to each file as it happens. Return whether none had to be left alone."""
+    if (folder / COURSE_FILE).exists():
+        print(printable(f"{folder} holds a course file, so no lessons are copied into it."))
+        return True
+    names = defaultdict(list)
+    with reporting_errors():
+        for change in bring_up_to_date(folder, reach):
+            names[change.outcome].append(change.name)
+            is_news = change.outcome == "copied" and reach == "all"
+            if is_news or change.outcome in ("updated", "left alone"):
+                said = f"{change.name}: {change.outcome}. {change.details}".strip()
+                print(printable(said.replace("\n", "\n    ")), flush=True)
+    copied = len(names["copied"])
+    there = sum(map(len, names.values())) - copied
+    lines = [f"Lessons in {folder}: {copied} copied, {there} already there."]
+    if reach == "all":
+        lines = [] if names["left alone"] else [f"The lessons in {folder} are up to date."]
+    if names["updated"]:
+        lines.append(f"The earlier files are in {folder / EARLIER}. {_IF_IT_IS_OPEN}")
+    if names["waiting"]:
+        where = "" if folder == Path(DEFAULT_FOLDER) else f" {shlex.quote(str(folder))}"
+        lines.append(f"There is an update for {', '.join(names['waiting'])}.")
+        lines.append(f"To get it, and keep your work: labkit update{where}")
+        lines.append(f"In the course's folder, that is: make update{where and ' DIR=' + where[1:]}")
+    print(printable("\n".join(lines)), flush=True)
+    return not names["left alone"]
 
 
 def lab(
@@ -45,7 +98,7 @@ def lab(
         bool, typer.Option("--here", help="This is the site's login node, so use no SSH.")
     ] = False,
 ) -> None:
-    """Copy the lessons, make the site ready and open JupyterLab.
+    """Copy or update the lessons, make the site ready and open JupyterLab.
 
     Other options, such as --port=9999, go to JupyterLab. Put them after DIR.
     """
@@ -54,7 +107,7 @@ def lab(
         folder = DEFAULT_FOLDER
     if no_browser:
         context.args.append("--no-browser")
-    init(Path(folder))
+    _copy_and_update(Path(folder), "untouched")
     with reporting_errors():
         _refuse_to_guess_on_a_cluster(site)
         choice = chosen_site(site)
@@ -70,7 +123,7 @@ def lab(
             environment, options = without_the_job(environment) | token, [*ours, *options]
             say(steps)
         try:
-            exit_status = _run_jupyterlab(Path(folder), environment, options)
+            exit_status = run_jupyterlab(Path(folder, START_PAGE), environment, options)
         finally:
             if ours_to_stop:
                 _stop_unless_busy()
@@ -109,21 +162,6 @@ def _make_ready(choice: str) -> dict[str, str]:
     connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
     file = Path(choice).expanduser()
     return {"LABKIT_SITE": str(file.resolve()) if file.is_file() else choice}
-
-
-def _run_jupyterlab(folder: Path, environment: dict[str, str], options: list[str]) -> int:
-    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
-    if os.name == "posix" and os.getuid() == 0:
-        command.append("--allow-root")
-    if not job_around_us():
-        say("Starting JupyterLab. If no page opens, copy the http:// address into your browser.")
-    say("To end it, press Ctrl-C twice here, or choose File > Shut Down.")
-    jupyter = subprocess.Popen([*command, *options], cwd=folder, env=environment)
-    # Ctrl-C reaches JupyterLab by itself. We stay to tidy up after it, however it is ended.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: jupyter.terminate())
-    return 0 if jupyter.wait() in (0, -signal.SIGTERM, -signal.SIGINT) else 1
 
 
 def _stop_unless_busy() -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from labkit.course.course_file import CourseFile
+from labkit.course.course_file import About, CourseFile
+from labkit.course.editions import Given
 from labkit.errors import BadInput
 from labkit.exercises import Exercise, OwnExercise
-from labkit.exercises.exercise_files import CHECKS_FOLDER, checks_file_of
+from labkit.exercises.exercise_files import CHECKS_FOLDER
 from labkit.exercises.local_imports import with_helpers
 
 
@@ -26,11 +27,19 @@ class Lesson:
     """One notebook of a course, with its exercises as this course counts them."""
 
     file: Path
+    checks: Path  # the file that defines its exercises; a lesson with none may lack it
     position: int  # in the course's order, from 0
     exercises: tuple[Exercise, ...]  # with the course's points, and with those that it adds
     dropped: frozenset[str]  # the ids of exercises that earn no points
     added: tuple[AddedExercise, ...]
     since: dict[str, int] = field(default_factory=dict)  # the version that added an exercise, by id
+    title: str = ""
+    about: About = field(default_factory=About)
+    questions: dict[str, str] = field(default_factory=dict)  # in Markdown, by id
+    rubrics: dict[str, str] = field(default_factory=dict)  # by id
+    given: Given = field(default_factory=Given)  # what a handout of it would hold today
+    is_earlier: bool = False  # this is a student's copy, from before a change
+    reworded: frozenset[str] = frozenset()  # the exercises whose question or blank differs in it
 
     @property
     def version(self) -> int:
@@ -40,7 +49,7 @@ class Lesson:
     def as_in_version(self, version: int) -> "Lesson":
         """Return the lesson without the exercises that were added after this version."""
         kept = (each for each in self.exercises if self.since.get(each.id, 1) <= version)
-        return replace(self, exercises=tuple(kept))
+        return replace(self, exercises=tuple(kept), is_earlier=version < self.version)
 
     @property
     def stem(self) -> str:
@@ -54,8 +63,7 @@ class Lesson:
 
     def check_files(self) -> dict[str, Path]:
         """Find the lesson's checks file and its helpers, by their paths from the notebook."""
-        checks = checks_file_of(self.file)
-        found = with_helpers(checks) if checks.is_file() else {}
+        found = with_helpers(self.checks) if self.checks.is_file() else {}
         return {f"{CHECKS_FOLDER}/{name}": file for name, file in found.items()}
 
     @property
@@ -76,6 +84,13 @@ class Course:
     settings: CourseFile
     file: Path
     lessons: dict[str, Lesson]  # by number, in the course's order
+    start_page: Path
+    files: dict[str, Path]  # what students get beside the lessons, by its path from them
+
+    @property
+    def solutions(self) -> Path:
+        """The folder of the instructor's model answers."""
+        return self.file.parent / self.settings.solutions
 
     @property
     def exercises(self) -> dict[str, Exercise]:

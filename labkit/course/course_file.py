@@ -19,6 +19,24 @@ def _enough_for_numba(memory: str) -> str:
     return memory
 
 
+def _two_digits(number: Any) -> Any:
+    return str(number).zfill(2) if isinstance(number, int | str) else number
+
+
+Number = Annotated[str, BeforeValidator(_two_digits)]  # of a lesson
+
+
+class About(BaseModel):
+    """What the start page says about one lesson."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    goal: str = ""
+    minutes: int = Field(default=0, ge=0)
+    after: tuple[Number, ...] = ()  # the lessons that it builds on
+    needs: str = ""  # other tools
+
+
 class CourseFile(BaseModel):
     """The contents of a course file. docs/instructors.md explains each key."""
 
@@ -26,6 +44,9 @@ class CourseFile(BaseModel):
 
     version: Literal[1]
     lessons: tuple[str, ...] | None = None  # None means all of labkit's
+    files: tuple[str, ...] = ()
+    start_page: str | None = None
+    solutions: str = "solutions"
     site: str | None = None
     points: Annotated[
         dict[str, Annotated[float, Field(ge=0, le=1000)]], BeforeValidator(_ids_need_quotes)
@@ -35,3 +56,6 @@ class CourseFile(BaseModel):
     secret_exercises: tuple[str, ...] = ()
     seconds: int = Field(default=10, ge=1, le=600)
     memory: Annotated[str, AfterValidator(_enough_for_numba)] = "2G"
+    late_replaces: bool = True
+    about: dict[Number, About] = {}
+    rubrics: Annotated[dict[str, str], BeforeValidator(_ids_need_quotes)] = {}

@@ -1,22 +1,29 @@
 """Load a course from its course file, and refuse one whose parts do not fit together."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from labkit.course.answers.cells import Unreadable, cells_of, read_lesson
+from labkit.course.as_taught import lesson_as_taught
 from labkit.course.contents import AddedExercise, Course, Lesson
-from labkit.course.course_file import CourseFile
+from labkit.course.course_file import About, CourseFile
+from labkit.course.editions import Given, given_in, is_current_format
+from labkit.course.listed_files import listed_files, refuse_private_files
+from labkit.course.questions import question_text
 from labkit.errors import BadInput
 from labkit.exercises import Exercise
 from labkit.exercises.exercise_files import checks_file_of, load_added_exercises, load_checks
+from labkit.exercises.programs.program_source import plain_source
 from labkit.files.folders import course_folder
 from labkit.files.toml_files import read_toml
 
 COURSE_FILE = "course.toml"
+START_PAGE = "00_start.ipynb"
 
-_LESSON_NAME = re.compile(r"(?!00)[0-9]{2}_.+\.ipynb")  # 00 is the start page
+LESSON_NAME = re.compile(r"(?!00)[0-9]{2}_.+\.ipynb")  # 00 is the start page
 
 
 def labkit_course_file() -> Path:
@@ -34,11 +41,14 @@ def load_course(file: Path | None = None) -> Course:
         for name in (*settings.exercises, *settings.secret_exercises)
         for definition in load_added_exercises(file.parent / name)
     ]
+    notebooks = _notebooks(settings, file)
+    files = listed_files(settings.files, file, notebooks.values())
     lessons = {
-        number: _lesson(notebook, position, settings, added)
-        for position, (number, notebook) in enumerate(_notebooks(settings, file).items())
+        number: _described(_lesson(notebook, position, settings, added), settings, files)
+        for position, (number, notebook) in enumerate(notebooks.items())
     }
-    course = Course(settings, file, lessons)
+    course = Course(settings, file, lessons, _start_page(settings, file), files)
+    refuse_private_files(course)
     _refuse_misplaced_additions(course, added)
     _refuse_unknown_ids(course)
     return course
@@ -65,10 +75,21 @@ def _notebooks(settings: CourseFile, file: Path) -> dict[str, Path]:
     return notebooks
 
 
+def labkit_settings() -> CourseFile:
+    """Read labkit's own course file. In a handout, that is the one which the handout came with."""
+    return read_toml(labkit_course_file(), CourseFile, "course file")
+
+
 def _labkit_notebooks() -> dict[str, Path]:
-    file = labkit_course_file()
-    entries = read_toml(file, CourseFile, "course file").lessons or ()
-    return {Path(entry).name[:2]: file.parent / entry for entry in entries}
+    entries = labkit_settings().lessons or ()
+    return {Path(entry).name[:2]: course_folder("notebooks") / entry for entry in entries}
+
+
+def _start_page(settings: CourseFile, file: Path) -> Path:
+    if settings.start_page is None:
+        return course_folder("notebooks") / START_PAGE
+    _answer_cells_in(page := file.parent / settings.start_page)  # refuse one that cannot be read
+    return page
 
 
 def _by_number(entry: str, file: Path) -> Path:
@@ -91,7 +112,7 @@ def _by_path(entry: str, file: Path) -> Path:
             f"`lessons` in {file} names {entry!r}, and there is no file at {notebook}. Paths start "
             'from the course file. Name one of labkit\'s lessons by its number, as in "03".'
         )
-    if not _LESSON_NAME.fullmatch(notebook.name):
+    if not LESSON_NAME.fullmatch(notebook.name):
         raise BadInput(
             f"The name of the lesson {notebook} must begin with a number from 01 to 99 and `_`, "
             "as in 20_heat.ipynb. Rename it."
@@ -103,17 +124,56 @@ def _lesson(
     notebook: Path, position: int, settings: CourseFile, added: list[AddedExercise]
 ) -> Lesson:
     added_here = tuple(each for each in added if each.definition.id[:2] == notebook.name[:2])
-    exercises = tuple(
-        replace(exercise, points=settings.points.get(exercise.id, exercise.points))
-        for exercise in (*_exercises_of(notebook), *(a.definition.exercise() for a in added_here))
-    )
+    checks = checks_file_of(notebook)
+    if not checks.exists() and _is_labkits(notebook):  # a translation needs no checks of its own
+        checks = checks_file_of(course_folder("notebooks") / notebook.name)
+    defined = [*_exercises_of(notebook, checks), *(a.definition.exercise() for a in added_here)]
+    exercises = tuple(replace(e, points=settings.points.get(e.id, e.points)) for e in defined)
     since = read_lesson(notebook).since
-    return Lesson(notebook, position, exercises, frozenset(settings.drop), added_here, since)
+    return Lesson(
+        notebook, checks, position, exercises, frozenset(settings.drop), added_here, since
+    )
 
 
-def _exercises_of(notebook: Path) -> list[Exercise]:
+def has_labkits_checks(lesson: Lesson) -> bool:
+    """Say whether a lesson's exercises are labkit's own, even if it has been translated."""
+    return lesson.checks == checks_file_of(course_folder("notebooks") / lesson.file.name)
+
+
+def _is_labkits(notebook: Path) -> bool:
+    """Say whether a notebook is one of labkit's lessons, or a copy that has kept its name."""
+    return notebook.name in (labkit_settings().lessons or ())
+
+
+def _described(lesson: Lesson, settings: CourseFile, files: dict[str, Path]) -> Lesson:
+    """Add the lesson's title, questions and rubrics, and the starters that are files."""
+    taught = lesson_as_taught(lesson)
+    usual = labkit_settings() if _is_labkits(lesson.file) else settings
+    own = settings.about.get(lesson.number, About()).model_dump(exclude_unset=True)
+    markdown = "\n".join(cell.source for cell in cells_of(lesson.file) if not cell.is_code)
+    heading = re.search(rf"(?m)^# +(?:{lesson.number}\W+)?(.+)", markdown)
+    starters = {e.name: files[e.name] for e in lesson.exercises if e.name in files}
+    return replace(
+        lesson,
+        exercises=tuple(_starting_from(starters.get(e.name), e) for e in lesson.exercises),
+        title=heading[1] if heading else lesson.stem[3:],
+        about=usual.about.get(lesson.number, About()).model_copy(update=own),
+        questions={e.id: question_text(taught["cells"], e.id) for e in lesson.exercises},
+        rubrics=usual.rubrics | settings.rubrics,
+        given=given_in(taught) or Given(),
+    )
+
+
+def _starting_from(file: Path | None, exercise: Exercise) -> Exercise:
+    """A program that students get as one of the course's `files` is that exercise's starter."""
+    if file is None or exercise.kind != "program":
+        return exercise
+    return replace(exercise, starter=plain_source(file.read_bytes()).decode(errors="replace"))
+
+
+def _exercises_of(notebook: Path, checks: Path) -> list[Exercise]:
     """Load a lesson's checks file. Only a lesson with no answer cells may lack one."""
-    checks, number = checks_file_of(notebook), notebook.name[:2]
+    number = notebook.name[:2]
     asked = _answer_cells_in(notebook)
     exercises = load_checks(checks) if checks.exists() else []
     for exercise in exercises:
@@ -131,10 +191,16 @@ def _exercises_of(notebook: Path) -> list[Exercise]:
 
 def _answer_cells_in(notebook: Path) -> list[str]:
     try:
-        return sorted({marker for cell in cells_of(notebook) for marker in cell.markers})
+        cells = cells_of(notebook)
+        if not is_current_format(json.loads(notebook.read_bytes())):
+            raise Unreadable("It is not in Jupyter's present format")
+        return sorted({marker for cell in cells for marker in cell.markers})
     except OSError as error:
-        raise BadInput(f"Cannot read {notebook}: {error.strerror}. Check the file.") from None
-    except Unreadable as reason:
+        raise BadInput(
+            f"Cannot read {notebook}: {error.strerror}. Put it back. To leave a lesson out, name "
+            'the others in a course file, as in lessons = ["02", "03"].'
+        ) from None
+    except (Unreadable, ValueError) as reason:
         cause = str(reason).partition(". ")[0]  # the rest is advice about a student's upload
         raise BadInput(f"Cannot read {notebook}. {cause}. Save it again from Jupyter.") from None
 
@@ -162,7 +228,9 @@ def _refuse_misplaced_additions(course: Course, added: list[AddedExercise]) -> N
                 f"Exercise {exercise.id} in {each.file} is in no lesson of the course. "
                 f"Choose from {', '.join(course.lessons)}."
             )
-        if _is_repeated(exercise, lesson.exercises):
+        if _is_repeated(
+            _starting_from(course.files.get(exercise.name), exercise), lesson.exercises
+        ):
             raise _repeated(exercise.id, each.file)
     names = [file.name for file in {each.file for each in added}]
     if len(set(names)) < len(names):
@@ -170,7 +238,12 @@ def _refuse_misplaced_additions(course: Course, added: list[AddedExercise]) -> N
 
 
 def _refuse_unknown_ids(course: Course) -> None:
-    for exercise_id in (*course.settings.points, *course.settings.drop):
+    for number in course.settings.about.keys() - course.lessons.keys() - _labkit_notebooks().keys():
+        raise BadInput(
+            f"{course.file} has [about.{number}], but `lessons` has no lesson {number}. Add the "
+            "lesson there, or delete the table."
+        )
+    for exercise_id in (*course.settings.points, *course.settings.drop, *course.settings.rubrics):
         if exercise_id not in course.exercises:
             raise BadInput(
                 f"{course.file} names the exercise {exercise_id!r}, which is in none of its "

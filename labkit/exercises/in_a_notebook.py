@@ -1,5 +1,6 @@
 """`check_answer`, which a student calls in the cell under each answer."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -30,7 +31,7 @@ def check_answer(exercise_id: str, answer: object, file: str | Path | None = Non
             continue
         if exercise.kind == "function" and callable(answer):
             return _judge_function(exercise, answer)
-        return judge(exercise, answer, Random())
+        return judge(_as_handed_out(exercise), answer, Random())
     raise BadInput(f'There is no exercise {exercise_id!r}. An id is text, such as "03.2".')
 
 
@@ -52,6 +53,18 @@ def _judge_function(exercise: Exercise, function: Callable[..., object]) -> Verd
             if not verdict:
                 break
     return verdict
+
+
+def _as_handed_out(exercise: Exercise) -> Exercise:
+    """Give an exercise the starter that the installed lesson has, which may be a translation."""
+    from labkit.exercises.starters import with_starter
+    from labkit.files.folders import course_folder
+
+    installed = course_folder("notebooks")
+    is_being_edited = installed == Path.cwd()  # so its cell may hold the answer
+    lessons = [] if is_being_edited else installed.glob(f"{exercise.id[:2]}_*.ipynb")
+    cells = (cell for file in lessons for cell in json.loads(file.read_bytes())["cells"])
+    return with_starter(exercise, ("".join(cell["source"]) for cell in cells))
 
 
 def _checks_files(exercise_id: str) -> Iterator[Path]:

@@ -9,6 +9,7 @@ import platformdirs
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _IN_THE_PACKAGE = ("**/*.py", "**/*.cu", "**/*.toml", "**/templates/*", "py.typed")
+_ONLY_IN_A_WHEEL = ("kit", "notebooks", "slurm_templates")
 
 
 def labkit_home() -> Path:
@@ -32,6 +33,11 @@ def course_folder(name: Literal["notebooks", "slurm_templates"]) -> Path:
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
 
 
+def kit_folder() -> Path:
+    """The folder with the Makefile and the manual: a clone, or their copy inside a wheel."""
+    return PACKAGE / "kit" if (PACKAGE / "kit").is_dir() else PACKAGE.parent
+
+
 def example_sites() -> dict[str, Path]:
     """The example site files that come with labkit, by name."""
     return {file.stem: file for file in sorted(PACKAGE.glob("site_setup/example_sites/*.toml"))}
@@ -40,4 +46,5 @@ def example_sites() -> dict[str, Path]:
 def package_files() -> Iterator[tuple[Path, str]]:
     """Each of labkit's own files, and its name in a zip."""
     for file in sorted({file for pattern in _IN_THE_PACKAGE for file in PACKAGE.glob(pattern)}):
-        yield file, f"labkit/{file.relative_to(PACKAGE).as_posix()}"
+        if (name := file.relative_to(PACKAGE)).parts[0] not in _ONLY_IN_A_WHEEL:
+            yield file, f"labkit/{name.as_posix()}"

@@ -50,9 +50,12 @@ def _in_words(error: Any, model: type[BaseModel]) -> str:
     said = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         table: Any = model
-        for name in (name for name in tables if not name.isdigit()):
-            kind = table.model_fields[name].annotation
-            table = next(iter(get_args(kind)), kind)  # for a list of tables, its element
+        for name in tables:
+            if name in table.model_fields:  # and not a place in a list, or a key of a dict
+                kind = table.model_fields[name].annotation
+                table = next(
+                    (each for each in get_args(kind) if hasattr(each, "model_fields")), kind
+                )
         above = f" Move it above the line [{tables[0]}]." if tables else ""
         advice = above if key in model.model_fields else nearest(key, table.model_fields)
         said = f"There is no such key.{advice or ' Choose from: ' + ', '.join(table.model_fields)}"

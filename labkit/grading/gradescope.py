@@ -17,17 +17,12 @@ import tomli_w
 from labkit.course.contents import Course
 from labkit.course.data_files import with_data
 from labkit.course.loading import load_course
-from labkit.exercises.exercise_files import CHECKS_FOLDER, checks_file_of
-from labkit.files.folders import package_files
+from labkit.exercises.exercise_files import CHECKS_FOLDER
+from labkit.files.folders import course_folder, package_files
 from labkit.files.whole_writes import write_whole
 from labkit.files.zips import whole_zip
-from labkit.grading.intake.submitted_files import list_files
-from labkit.grading.marks.scores import Line, Record, score_class
-from labkit.grading.marks.students import Student
-from labkit.grading.run.cache import Cache
-from labkit.grading.run.judging import ready_judge
-from labkit.grading.run.program_results import with_programs
-from labkit.grading.run.uploads import grade_files
+from labkit.grading.marks.scores import Line, Record
+from labkit.grading.one_student import grade_folder
 from labkit.text import printable
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -50,6 +45,7 @@ def write_autograder(file: Path, course: Course, only: list[str]) -> None:
         archive.writestr("course.toml", tomli_w.dumps(settings))
         archive.writestr("lessons.txt", "\n".join(only))
         archive.writestr("requirements.txt", "\n".join([*needed, "ipython"]) + "\n")
+        archive.writestr("notebooks/course.toml", "version = 1\n")  # no lesson is labkit's own here
         kinds = {each.kind for each in course.exercises.values()}
         packages = [name for kind, names in _PACKAGES.items() if kind in kinds for name in names]
         archive.writestr("apt-packages.txt", "".join(f"{name}\n" for name in packages))
@@ -60,24 +56,27 @@ def write_autograder(file: Path, course: Course, only: list[str]) -> None:
 def _packed(course: Course) -> tuple[dict[str, Any], dict[str, Path]]:
     """Return the keys of the zip's course file, and the files that it needs, by name in the zip.
 
-    Each lesson and each file of exercises gets a folder, so that their helpers cannot clash. They
-    are all outside labkit/, because students' answers can read that.
+    Each folder of lessons and each file of exercises gets a folder, so that their helpers cannot
+    clash. They are all outside labkit/, because students' answers can read that.
     """
     files, notebooks, exercises = {}, [], []
+    homes = list(dict.fromkeys(lesson.checks.parent for lesson in course.lessons.values()))
     for lesson in course.lessons.values():
-        folder = f"lessons/{lesson.number}"
+        folder = f"lessons/{homes.index(lesson.checks.parent)}"
         notebooks.append(f"{folder}/{lesson.file.name}")
         files[notebooks[-1]] = lesson.file
-        if (checks := checks_file_of(lesson.file)).is_file():
-            files |= {
-                f"{folder}/{CHECKS_FOLDER}/{name}": each for name, each in with_data(checks).items()
-            }
+        checks = with_data(lesson.checks) if lesson.checks.is_file() else {}
+        files |= {f"{folder}/{CHECKS_FOLDER}/{name}": each for name, each in checks.items()}
+    # They go beside the instructor's own lessons, where a check may look for them.
+    own = next((n for n, home in enumerate(homes) if home.parent != course_folder("notebooks")), 0)
+    beside = {f"lessons/{own}/{name}": source for name, source in course.files.items()}
     for place, file in enumerate(dict.fromkeys(added.file for added in course.added)):
         folder = f"exercises/{place}"
         exercises.append(f"{folder}/{file.name}")
         files |= {f"{folder}/{name}": source for name, source in with_data(file).items()}
-    kept = course.settings.model_dump(exclude={"site", "secret_exercises"})
-    return kept | {"lessons": notebooks, "exercises": exercises}, files
+    kept = course.settings.model_dump(include={"version", "points", "drop", "seconds", "memory"})
+    keys = {"lessons": notebooks, "exercises": exercises, "files": list(beside)}
+    return kept | keys, files | beside
 
 
 def grade_submission(root: Path) -> dict[str, Any]:
@@ -87,11 +86,7 @@ def grade_submission(root: Path) -> dict[str, Any]:
     """
     course = load_course(root / "source/course.toml")
     only = (root / "source/lessons.txt").read_text().split()
-    files = list_files(root / "submission", root / "results")
-    judge, cache = ready_judge(course, [], sandboxed=False), Cache(None, course, sandboxed=False)
-    uploads = list(grade_files(files, course, only, judge, cache, workers=1))
-    students = with_programs({Student("student"): uploads}, judge.sandbox, cache, workers=1)
-    [record] = score_class(students, {}, course, only)
+    record = grade_folder(root / "submission", course, only)
     lines = [line for score in record.scores.values() for line in score.lines]
     return {
         "score": sum(score.points for score in record.scores.values()),

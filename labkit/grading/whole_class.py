@@ -1,6 +1,5 @@
 """Grade a whole class, and write all the results into one folder."""
 
-import fcntl
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -14,9 +13,11 @@ from labkit.errors import BadInput, LabkitError
 from labkit.files.whole_writes import write_whole
 from labkit.grading.export import gradebooks, moodle, notes, pages
 from labkit.grading.intake.submitted_files import list_files
-from labkit.grading.marks.marks_sheet import read_marks, write_marks
+from labkit.grading.marks.marks_sheet import alone_in, read_marks, write_marks
+from labkit.grading.marks.roster import Attendance, Person, read_roster, take_attendance
 from labkit.grading.marks.scores import Record, assigned_lessons, score_class
-from labkit.grading.marks.students import by_student
+from labkit.grading.marks.shared_work import flag_shared_work
+from labkit.grading.marks.students import Student, by_student
 from labkit.grading.run.accounting_check import Lookup, held_against_accounting
 from labkit.grading.run.cache import Cache
 from labkit.grading.run.judging import ready_judge
@@ -40,6 +41,7 @@ class Options:
     grade_column: str = "Grade"
     assignment: str | None = None
     accounting: Lookup | None = None  # asks a site about the jobs of lab exercises
+    roster: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Grades:
     reused: int  # how many had their results in the cache
     platform_files: list[str]
     warnings: list[str]
+    missing: list[Person]  # on the roster, with no upload
 
 
 def grade_class(
@@ -65,9 +68,10 @@ def grade_class(
     file = options.worksheet or moodle.worksheet_beside(path)
     worksheet = moodle.read_worksheet(file, options.grade_column) if file else None
     read_marks(out / "marks.csv", course)
-    private = [path, out, file] if file else [path, out]
+    roster = read_roster(options.roster) if options.roster else []
+    private = [each for each in (path, out, file, options.roster) if each]
     judge = ready_judge(course, private, options.sandboxed)
-    with _alone_in(out):
+    with alone_in(out):
         if options.again:
             shutil.rmtree(out / ".cache", ignore_errors=True)
         cache = Cache(out / ".cache", course, options.sandboxed)
@@ -84,7 +88,12 @@ def grade_class(
             students = held_against_accounting(students, options.accounting)
         marks = read_marks(out / "marks.csv", course)  # it may have been edited during the run
         records = score_class(students, marks, course, options.only)
+        flag_shared_work(records)
+        if worksheet:
+            moodle.note_lateness(worksheet, records)
+        attendance = take_attendance(roster, records) if roster else Attendance()
         warnings = [
+            *attendance.warnings,
             *notes.about_other_sheets(out),
             *notes.about_unknown_exercises(uploads),
             *notes.about_marks(marks, records),
@@ -95,12 +104,16 @@ def grade_class(
         with _warning_of_a_mixture(out):
             write_marks(out / "marks.csv", marks)
             written = _write_for_platforms(out, records, assigned, worksheet, options, warnings)
-            write_whole(out / "scores.csv", gradebooks.scores_csv(records))
+            write_whole(out / "scores.csv", gradebooks.scores_csv(records, attendance.missing))
             write_whole(out / "points.csv", gradebooks.points_csv(records))
             pages.write_feedback(records, out / "feedback")
-            write_whole(out / "class.html", pages.class_page(records, warnings))
+            page = pages.class_page(
+                records, warnings, attendance.missing, course.settings.late_replaces
+            )
+            write_whole(out / "class.html", page)
     reused = [work.is_reused for upload in uploads for work in upload.works]
-    return Grades(records, assigned, reused.count(False), reused.count(True), written, warnings)
+    counts = reused.count(False), reused.count(True)
+    return Grades(records, assigned, *counts, written, warnings, attendance.missing)
 
 
 def _nothing_to_grade(path: Path, out: Path) -> BadInput:
@@ -116,18 +129,6 @@ def _usual_workers(course: Course) -> int:
     """Choose one worker for each core, or fewer if their memory limits would not all fit."""
     fit = psutil.virtual_memory().available // units.parse_memory(course.settings.memory)
     return max(1, min(usable_cpus(), fit))
-
-
-@contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    """Lock the folder for the grades, so that two runs cannot write to it at once."""
-    out.mkdir(parents=True, exist_ok=True)
-    with (out / ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInput(f"Another run is writing to {out}. Wait for it to end.") from None
-        yield
 
 
 @contextmanager
@@ -156,6 +157,7 @@ def _write_for_platforms(
 ) -> list[str]:
     """Write the files for Canvas or Moodle and return their names. This adds to `warnings`."""
     students, texts = [record.student for record in records], {}
+    groups: dict[Student, list[str]] = {}
     canvas = [student for student in students if student.platform == "canvas"]
     if any(student.id for student in canvas):
         texts["canvas.csv"] = gradebooks.canvas_csv(records, assigned, options.assignment)
@@ -163,18 +165,19 @@ def _write_for_platforms(
         warnings.append("Canvas hid the students' ids, so enter the scores in SpeedGrader.")
     if worksheet:
         texts["moodle.csv"], more = moodle.fill_in(worksheet, records, assigned)
-        warnings += more
+        groups, about_groups = moodle.group_feedback(worksheet, records)
+        warnings += more + about_groups
     elif any(student.platform == "moodle" for student in students):
         warnings.append(
             "For a file to upload to Moodle, grade again with --worksheet FILE (make grade "
-            f"WORKSHEET=FILE). {moodle.HOW_TO_GET_ONE}"
+            f"WORKSHEET=FILE). {moodle.HOW_TO_GET_ONE} For group work, feedback.zip needs it too."
         )
     for name, text in texts.items():
         write_whole(out / name, text)
         warnings += notes.about_the_upload(records, assigned, name)
     written = list(texts)
     if any(student.feedback_name for student in students):
-        pages.write_feedback_zip(records, out / "feedback.zip")
+        pages.write_feedback_zip(records, out / "feedback.zip", groups)
         written.append("feedback.zip")
     for name in {"canvas.csv", "moodle.csv", "feedback.zip"} - set(written):
         (out / name).unlink(missing_ok=True)  # a stale file could be uploaded by mistake

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from labkit.model.array_indices import index_ranges
 from labkit.model.units import describe_memory, format_time
 
+JOB_MIME_TYPE = "application/vnd.labkit.job+json"  # of a job's card, in a notebook's outputs
+
 # LOST is labkit's own word, for a job that neither the scheduler nor its accounting knows.
 ENDED_STATES = frozenset(
     {

@@ -117,6 +117,12 @@ clean_scratch""",
 )
 
 
+def lab_answer(exercise_id, script, commands):
+    """The answer in the form that an instructor's solutions have."""
+    cell, _ = lab_cells(exercise_id, script, commands).values()
+    return "\n".join([cell, *(f"# submit: {line}" for line in commands.split("\n"))])
+
+
 def lab_cells(exercise_id, script, commands):
     """The two cells that a student fills in, by their ids."""
     suffix = exercise_id.replace(".", "-")

@@ -9,6 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from labkit.course.editions import Given, Json, fingerprint, given_in, text_of
+from labkit.course.questions import answer_cell_id
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from labkit.model.lab_record import LAB_MIME_TYPE
 
@@ -37,6 +39,8 @@ class Cell:
     source: str
     is_code: bool
     markers: frozenset[str]  # the ids in its markers, or else the one in the cell's id
+    id: str = ""
+    is_given: bool = False  # the notebook's record shows that the student has not changed it
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Notebook:
     has_outputs: bool = False
     version: int = 1  # of the lesson, as the metadata gives it
     since: dict[str, int] = field(default_factory=dict)  # the version that added an exercise, by id
+    given: Given | None = None  # its record of what was handed out
 
 
 def read_notebook(content: bytes) -> Notebook:
@@ -61,7 +66,9 @@ def read_notebook(content: bytes) -> Notebook:
     stored = _stored_cells(decoded)
     if len(stored) > MOST_CELLS:
         raise Unreadable(f"It has over {MOST_CELLS:,} cells. Delete those that are not answers.")
-    cells = [cell for each in stored for cell in _cells_in(each)]
+    given = given_in(decoded)
+    handed_out = set(given.cells.values() if given else ())
+    cells = [cell for each in stored for cell in _cells_in(each, handed_out)]
     if len(cells) > MOST_CELLS or sum(len(cell.source) for cell in cells) > MOST_CHARACTERS:
         raise Unreadable(f"Its cells hold over {MOST_CHARACTERS:,} characters. Delete some.")
     ids = {i for cell in cells for i in (*cell.markers, *_ids(_CHECK, cell.source))}
@@ -76,6 +83,7 @@ def read_notebook(content: bytes) -> Notebook:
         bool(outputs),
         about["version"] if _is_a_version(about.get("version")) else 1,
         {key: value for key, value in _dict(about, "since").items() if _is_a_version(value)},
+        given,
     )
 
 
@@ -90,6 +98,12 @@ def cells_of(lesson: Path) -> list[Cell]:
 
 
 _read_once = functools.cache(read_notebook)
+
+
+def marked_id(cell: Json) -> str | None:
+    """Return the id that a cell should have, if it begins with a line `# exercise 03.2`."""
+    found = cell.get("cell_type") == "code" and MARKER.match(text_of(cell))
+    return answer_cell_id(f"{found[1]:0>2}.{found[2].lower()}") if found else None
 
 
 def _is_a_version(value: object) -> bool:
@@ -136,24 +150,15 @@ def _ids(pattern: re.Pattern[str], text: str) -> frozenset[str]:
     return frozenset(f"{lesson:0>2}.{part.lower()}" for lesson, part in pattern.findall(text))
 
 
-def _text_of(cell: dict[str, Any]) -> str:
-    text = cell.get("source") or cell.get("input") or ""
-    if isinstance(text, list):
-        lines = [line for line in text if isinstance(line, str)]
-        # Format 2 stores its lines without their ends.
-        text = ("" if any(line.endswith(("\n", "\r")) for line in lines) else "\n").join(lines)
-    whole = str(text).encode(errors="replace").decode()  # JSON can hold half of an emoji
-    return re.sub(r"\r\n?", "\n", whole).lstrip("\ufeff")
-
-
-def _cells_in(stored: dict[str, Any]) -> Iterator[Cell]:
+def _cells_in(stored: dict[str, Any], handed_out: set[str]) -> Iterator[Cell]:
     """Yield a stored cell. If the student merged several answer cells, split them again."""
-    source, is_code = _text_of(stored), stored.get("cell_type", "code") == "code"
+    source, is_code = text_of(stored), stored.get("cell_type", "code") == "code"
     if len(source) > LARGEST_CELL:
         return
-    markers = _ids(MARKER, source)
+    markers, cell_id = _ids(MARKER, source), str(stored.get("id", ""))[:64]
     if len(markers) < 2:
-        yield Cell(source, is_code, markers or _ids(_CELL_ID, str(stored.get("id"))))
+        is_given = bool(handed_out) and fingerprint(stored) in handed_out
+        yield Cell(source, is_code, markers or _ids(_CELL_ID, cell_id), cell_id, is_given)
         return
     starts = [0, *(found.start() for found in MARKER.finditer(source)), len(source)]
     for start, end in pairwise(starts):

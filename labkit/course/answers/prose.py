@@ -7,13 +7,14 @@ from labkit.course.answers.cells import MARKER, Cell, cells_of
 from labkit.course.answers.dependencies import Program
 from labkit.course.answers.statements import parse_cell
 from labkit.course.contents import Lesson
+from labkit.course.questions import NEW_VERSION, heading_of
 from labkit.exercises.exercise import Exercise
 
 NEARBY_CELLS = 4
 FEWEST_WORDS = 3  # shorter text outside the answer's quotes is taken for a typo or a note
 
 _NOT_CODE = {"print", "get_ipython"}  # IPython takes a line that ends in "?" for a call for help
-_LESSON_HEADING = re.compile(r"(?m)^(### Exercise \d\d\.|## \d+\. |## Summary)")
+_LESSON_HEADING = re.compile(r"(?m)^(#+ \S+ \d\d\.\w|## \d+\. |## Summary)")
 
 
 def written_answer(
@@ -64,9 +65,11 @@ def _above(cells: list[Cell], exercise: Exercise, known: set[str]) -> list[str]:
     """Find text that was typed at the end of the question, or between it and the answer's cell."""
     between: list[str] = []
     for cell in reversed(cells[-NEARBY_CELLS:]):
-        _, heading, question = cell.source.partition(f"### Exercise {exercise.id}")
-        if heading:
-            lines = question.split("\n")[1:]
+        if cell.source.startswith(NEW_VERSION):
+            continue
+        *before, question = heading_of(exercise.id).split(cell.source)
+        if before and not cell.is_code:
+            lines = [] if cell.is_given else question.split("\n")[1:]
             ours = [place for place, line in enumerate(lines) if line.strip() in known]
             # If no line is familiar, the question was worded differently in the student's release.
             return ["\n".join(lines[ours[-1] + 1 :]).strip() if ours else "", *between]
@@ -79,7 +82,7 @@ def _above(cells: list[Cell], exercise: Exercise, known: set[str]) -> list[str]:
 def _below(cells: list[Cell], known: set[str]) -> Iterator[str]:
     """Yield the text of the cells that the student inserted under the answer's cell."""
     for cell in cells[:NEARBY_CELLS]:
-        if not cell.source.startswith("check_answer("):
+        if not cell.source.startswith(("check_answer(", NEW_VERSION)):
             if _is_the_lessons(cell, known):
                 return
             yield _words_in(cell)
@@ -87,7 +90,8 @@ def _below(cells: list[Cell], known: set[str]) -> Iterator[str]:
 
 def _is_the_lessons(cell: Cell, known: set[str]) -> bool:
     first = cell.source.strip().partition("\n")[0].strip()
-    return bool(cell.markers or first in known or _LESSON_HEADING.search(cell.source))
+    is_known = cell.is_given or first in known or _LESSON_HEADING.search(cell.source)
+    return bool(cell.markers or is_known)
 
 
 def _words_in(cell: Cell) -> str:

@@ -2,12 +2,12 @@
 
 import re
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from labkit.course.contents import Lesson
 from labkit.exercises.exercise import Exercise
-from labkit.grading.marks.scores import Line, Record, scored_lessons
+from labkit.grading.marks.scores import Line, Record, Score, scored_lessons
 
 MOST_MISTAKES = 10
 
@@ -42,13 +42,17 @@ class Overview:
 
 
 def overviews(records: list[Record]) -> list[Overview]:
-    """Return the statistics of each lesson that was graded, in the course's order."""
-    return [_overview(lesson, records) for lesson in scored_lessons(records)]
+    """Return the statistics of each lesson that anyone attempted, in the course's order."""
+    attempts: dict[str, dict[str, Score]] = defaultdict(dict)
+    for record in records:
+        for number, score in record.scores.items():
+            if score.is_attempted:
+                attempts[number][record.student.label] = score
+    lessons = (lesson for lesson in scored_lessons(records) if lesson.number in attempts)
+    return [_overview(lesson, attempts[lesson.number]) for lesson in lessons]
 
 
-def _overview(lesson: Lesson, records: list[Record]) -> Overview:
-    number = lesson.number
-    by_student = {r.student.label: r.scores[number] for r in records if number in r.scores}
+def _overview(lesson: Lesson, by_student: dict[str, Score]) -> Overview:
     scores = list(by_student.values())
     lines = [line for score in scores for line in score.lines]
     percents = [round(100 * score.points / (score.out_of or 1)) for score in scores]

@@ -1,22 +1,29 @@
 """Turn the class's points into scores.csv, points.csv and Canvas's gradebook file."""
 
 from labkit.course.contents import Lesson
+from labkit.grading.marks.roster import Person
 from labkit.grading.marks.scores import Record, scored_lessons
-from labkit.text import as_text, csv_text, format_points
+from labkit.grading.marks.spreadsheets import as_name, for_excel
+from labkit.grading.marks.students import is_late
+from labkit.text import as_text, format_points
 
 
-def scores_csv(records: list[Record]) -> str:
-    """Return scores.csv, with a row for each student and lesson, and for each unreadable file."""
-    rows = [["student", "notebook", "score", "max_score", "status"]]
+def scores_csv(records: list[Record], missing: list[Person]) -> str:
+    """Return scores.csv, with a row for each score, unreadable file and missing person."""
+    rows = [["student", "notebook", "score", "max_score", "status", "late"]]
     for record in records:
-        student = as_text(record.student.label)
+        student = as_name(record.student.label)
         for score in record.scores.values():
             points = [format_points(score.points), format_points(score.out_of)]
-            rows.append([student, score.lesson.stem, *points, as_text(score.status)])
+            rows.append(
+                [student, score.lesson.stem, *points, as_text(score.status), "yes" * score.is_late]
+            )
         for upload in record.ungraded:
             status = f"unreadable: {upload.parts[-1]}: {upload.problem}"
-            rows.append([student, "", "", "", as_text(status)])
-    return csv_text(rows)
+            rows.append([student, "", "", "", as_text(status), "yes" * is_late(upload)])
+    rows += [[as_name(person.label), "", "", "", "sent nothing", ""] for person in missing]
+    has_late = any(row[-1] for row in rows[1:])
+    return for_excel(row if has_late else row[:-1] for row in rows)
 
 
 def points_csv(records: list[Record]) -> str:
@@ -25,8 +32,8 @@ def points_csv(records: list[Record]) -> str:
     rows = [["student", *(f"exercise {exercise_id}" for exercise_id in ids)]]
     for record in records:
         lines = {line.exercise.id: line.points for s in record.scores.values() for line in s.lines}
-        rows.append([as_text(record.student.label), *(format_points(lines.get(i)) for i in ids)])
-    return csv_text(rows)
+        rows.append([as_name(record.student.label), *(format_points(lines.get(i)) for i in ids)])
+    return for_excel(rows)
 
 
 def canvas_csv(records: list[Record], lessons: list[Lesson], assignment: str | None) -> str:
@@ -41,4 +48,4 @@ def canvas_csv(records: list[Record], lessons: list[Lesson], assignment: str | N
         student, total = record.student, record.total(lessons)
         if student.platform == "canvas" and student.id and total:
             rows.append([as_text(student.name), student.id, "", format_points(total[0])])
-    return csv_text(rows)
+    return for_excel(rows)

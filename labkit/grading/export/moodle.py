@@ -1,14 +1,16 @@
 """Fill in the grading worksheet that the instructor downloaded from Moodle."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.course.contents import Lesson
 from labkit.errors import BadInput
 from labkit.grading.marks.scores import Record
-from labkit.grading.marks.spreadsheets import Sheet, column_key, parse_points, read_sheet
-from labkit.text import as_text, counted, csv_text, format_points, quoted
+from labkit.grading.marks.spreadsheets import Sheet, column_key, for_excel, parse_points, read_sheet
+from labkit.grading.marks.students import Student
+from labkit.text import as_text, counted, format_points, quoted
 
 HOW_TO_GET_ONE = (
     "In the assignment's settings, tick Offline grading worksheet. Then, above the submissions, "
@@ -92,7 +94,55 @@ def fill_in(
     ]
     if replaced:
         warnings.append(f"moodle.csv replaces {counted(replaced, 'grade')} that Moodle has now.")
-    return csv_text(rows), warnings
+    return for_excel(rows), warnings
+
+
+def note_lateness(worksheet: Worksheet, records: list[Record]) -> None:
+    """Mark the scores of those whose status in an English worksheet says that they were late."""
+    status = worksheet.sheet.column("Status")
+    for number, record in _records_by_row(worksheet, records).items():
+        if status is not None and re.search(r"\blate\b", worksheet.sheet.rows[number][status]):
+            for score in record.scores.values():
+                score.is_late = True
+
+
+def group_feedback(
+    worksheet: Worksheet, records: list[Record]
+) -> tuple[dict[Student, list[str]], list[str]]:
+    """Return the names in feedback.zip that reach each group's members, and a list of warnings.
+
+    Newer releases of Moodle take the number in a name for a group's id, and older ones for a
+    participant's. So the page goes under both, except where a number could also be a stranger's.
+    """
+    members: dict[Student, set[str]] = defaultdict(set)
+    groups = _group_of_each_row(worksheet)
+    theirs = _records_by_row(worksheet, records)
+    for number, record in theirs.items():
+        if groups[number] and groups[number] == _letters(record.student.name):
+            members[record.student].add(worksheet.participants[number])
+    everyone, group_ids = set(worksheet.participants.values()), {group.id for group in members}
+    names, warnings = {}, []
+    for group, own in members.items():
+        strangers = (everyone - own) | (group_ids - {group.id})
+        plain = group.name.replace("_", " ")  # Moodle splits the name at each _
+        safe = sorted((own | {group.id}) - strangers)
+        names[group] = [f"{plain}_{each}_assignsubmission_file_/feedback.html" for each in safe]
+        if (own | {group.id}) & strangers:
+            warnings.append(
+                f"Some of the group {quoted(group.name)} may get no page from feedback.zip, "
+                "because Moodle could take their number for another's. Send it from feedback/."
+            )
+    if members and any(name and number not in theirs for number, name in groups.items()):
+        warnings.append(
+            "Some groups sent nothing, so their ids are unknown. Before you accept feedback.zip, "
+            "check in Moodle's list of changes that none of them gets a file."
+        )
+    return names, warnings
+
+
+def _group_of_each_row(worksheet: Worksheet) -> dict[int, str]:
+    sheet, group = worksheet.sheet, worksheet.sheet.column("Group")
+    return {n: "" if group is None else _letters(row[group]) for n, row in sheet.rows.items()}
 
 
 def _records_by_row(worksheet: Worksheet, records: list[Record]) -> dict[int, Record]:
@@ -100,8 +150,7 @@ def _records_by_row(worksheet: Worksheet, records: list[Record]) -> dict[int, Re
 
     A group's folder is named with the group's id, which may also be some participant's id.
     """
-    sheet, group = worksheet.sheet, worksheet.sheet.column("Group")
-    group_of = {n: "" if group is None else _letters(row[group]) for n, row in sheet.rows.items()}
+    group_of = _group_of_each_row(worksheet)
     groups = set(group_of.values()) - {""}
     from_moodle = [record for record in records if record.student.platform == "moodle"]
     by_group = {name: r for r in from_moodle if (name := _letters(r.student.name)) in groups}

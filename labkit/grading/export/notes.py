@@ -39,14 +39,19 @@ def about_unchecked_answers(records: list[Record]) -> Iterator[str]:
 
 
 def about_earlier_versions(records: list[Record]) -> Iterator[str]:
-    """Warn if only a part of the class has an earlier version of a lesson, with another total."""
+    """Say who has not updated a lesson, unless the whole class has it from the first release."""
     for lesson in scored_lessons(records):
         theirs = ((r.student.label, r.scores.get(lesson.number)) for r in records)
-        if names := [quoted(name) for name, s in theirs if s and s.lesson.points != lesson.points]:
+        copies = {name: s.lesson for name, s in theirs if s and s.work and s.is_attempted}
+        names = [quoted(name) for name, copy in copies.items() if copy.is_earlier]
+        if names and (len(names) < len(copies) or lesson.reworded):
             more = f" and {len(names) - 9} more" if len(names) > 9 else ""
+            has_fewer = any(copy.points != lesson.points for copy in copies.values())
             yield (
-                f"Lesson {lesson.number} is out of {lesson.points:g}, but these have an earlier "
-                f"version with fewer exercises, and a lower total: {', '.join(names[:9])}{more}."
+                f"These have an earlier version of lesson {lesson.number}, and are marked on the "
+                f"exercises that they were given: {', '.join(names[:9])}{more}."
+                + has_fewer
+                * f" A lower total is scaled to {lesson.points:g} for the upload."
             )
 
 

@@ -8,13 +8,16 @@ from collections import Counter
 from pathlib import Path
 
 import jinja2
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from labkit.display.cards import with_code
 from labkit.files.whole_writes import write_whole
 from labkit.files.zips import whole_zip
 from labkit.grading.export.class_statistics import overviews
+from labkit.grading.marks.roster import Person
 from labkit.grading.marks.scores import Record, shared_seeds
+from labkit.grading.marks.students import Student
 from labkit.text import counted, format_points, printable
 
 OUR_PAGE = b'<meta name="generator" content="labkit">'
@@ -33,9 +36,16 @@ def _template(name: str) -> jinja2.Template:
         points=format_points,
         counted=counted,
         printable=printable,
+        markdown=lambda text: Markup(markdown_as_html(text)),
         with_code=lambda text: Markup(with_code(printable(text))),
     )
     return environment.get_template(name)
+
+
+@functools.cache
+def markdown_as_html(text: str) -> str:
+    """Render a question or a rubric. Any HTML in it stays text."""
+    return str(MarkdownIt("js-default").render(text))
 
 
 def page_names(records: list[Record]) -> dict[str, str]:
@@ -67,19 +77,23 @@ def feedback_page(record: Record) -> str:
     return _template("feedback.html").render(record=record)
 
 
-def write_feedback_zip(records: list[Record], file: Path) -> None:
+def write_feedback_zip(records: list[Record], file: Path, groups: dict[Student, list[str]]) -> None:
     """Zip the feedback pages, under the names by which Canvas or Moodle finds their students."""
     with whole_zip(file) as archive:
         for record in records:
-            if name := record.student.feedback_name:
+            for name in filter(None, groups.get(record.student, [record.student.feedback_name])):
                 archive.writestr(name, feedback_page(record).encode(errors="replace"))
 
 
-def class_page(records: list[Record], warnings: list[str]) -> str:
+def class_page(
+    records: list[Record], warnings: list[str], missing: list[Person], late_replaces: bool
+) -> str:
     """Return the HTML of class.html, the instructor's summary of the class."""
     return _template("class.html").render(
         records=records,
         warnings=warnings,
+        missing=missing,
+        late_replaces=late_replaces,
         pages=page_names(records),
         overviews=overviews(records),
         seeds=shared_seeds(records),

@@ -2,14 +2,17 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from labkit.course.answers.cells import Notebook, Unreadable
 from labkit.course.answers.statements import parse_cell
 from labkit.course.contents import Course, Lesson
+from labkit.exercises.starters import with_starter
 from labkit.grading.intake.submitted_files import File
 from labkit.model.seeds import UNNAMED
 
 _NOTEBOOK_INSIDE = re.compile(rb'(?s)\W{0,9}\{.*"(cells|nbformat|worksheets)"\s*:')
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _CHECKPOINT = re.compile(r"(?i)-checkpoint(-[0-9]+)?\.ipynb$")
 
 
@@ -49,13 +52,32 @@ def lessons_in(notebook: Notebook, course: Course) -> list[Lesson]:
 
 
 def _as_handed_out(lesson: Lesson, notebook: Notebook) -> Lesson:
-    """Leave out the exercises that the notebook's version of the lesson did not have yet.
+    """Return the lesson as this student was given it, without any exercises that came later.
 
-    The version is in the metadata, so deleting a cell does not lower the total. If the metadata is
-    lost or too low, the newest exercise in the notebook shows the version.
+    The notebook's metadata says what was given, so deleting a cell does not lower the total. With
+    no such record, its version or its newest exercise shows which exercises it had.
     """
-    shown = (lesson.since.get(each, 1) for each in notebook.exercise_ids)
-    return lesson.as_in_version(max([notebook.version, *shown]))
+    if not (given := notebook.given) or not given.exercises.keys() & lesson.given.exercises:
+        shown = (lesson.since.get(each, 1) for each in notebook.exercise_ids)
+        return lesson.as_in_version(max([notebook.version, *shown]))
+    untouched = [cell.source for cell in notebook.cells if cell.is_given]
+    asked = [
+        e for e in lesson.exercises if e.id in given.exercises or e.id in notebook.exercise_ids
+    ]
+    return replace(
+        lesson,
+        exercises=tuple(with_starter(each, untouched) for each in asked),
+        is_earlier=given.edition != lesson.given.edition or len(asked) < len(lesson.exercises),
+        reworded=frozenset(
+            k for k, now in lesson.given.exercises.items() if given.exercises.get(k, now) != now
+        ),
+    )
+
+
+def own_cells(notebook: Notebook, lesson: Lesson) -> tuple[str, ...]:
+    """Return the random ids that JupyterLab gave to the cells that the student added."""
+    given = (notebook.given or lesson.given).cells
+    return tuple(c.id for c in notebook.cells if _RANDOM_ID.fullmatch(c.id) and c.id not in given)
 
 
 def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
@@ -63,8 +85,10 @@ def unknown_exercises(notebook: Notebook, course: Course) -> set[str]:
     return {each for each in notebook.exercise_ids - course.exercises.keys() if each[3].isalpha()}
 
 
-def student_of(notebook: Notebook) -> str:
+def student_of(notebook: Notebook, unnamed: str = "") -> str:
     """Return the name in the notebook's `student` variable, or "" if none was entered.
+
+    `unnamed` is what a translated lesson has there, in place of "your name".
 
     It is set in the parameters cell, or in the cell that papermill inserts under that, which wins.
     """
@@ -73,7 +97,7 @@ def student_of(notebook: Notebook) -> str:
     for each in (each for cell in cells for each in parse_cell(cell.source).statements):
         if "student" in each.binds and isinstance(each.literal, str | int):
             name = str(each.literal)[:100].strip() if _is_short(each.literal) else ""
-            if name and name != UNNAMED:
+            if name and name not in (UNNAMED, unnamed):
                 return name.encode(errors="replace").decode()
     return ""
 

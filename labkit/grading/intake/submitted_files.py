@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from labkit.course.answers.cells import Unreadable
+from labkit.course.editions import EARLIER
 from labkit.errors import BadInput
 
 MOST_FILES = 20_000
@@ -22,6 +23,7 @@ LARGEST_ZIP = 4 * 10**9  # once unpacked
 DEEPEST_ZIP = 2  # a student's zip inside the platform's
 
 _NOT_HANDED_IN = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "Thumbs.db"}
+_NOT_HANDED_IN.add(EARLIER)  # where `labkit update` keeps a student's old notebooks
 # What zipfile raises for a damaged or encrypted entry.
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 

@@ -3,18 +3,21 @@
 The sheet is the only record of those points, so no row that holds any is ever dropped.
 """
 
+import fcntl
 import hashlib
 import re
 import time
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from labkit.course.contents import Course, Lesson
 from labkit.errors import BadInput
 from labkit.files.whole_writes import write_whole
-from labkit.grading.marks.spreadsheets import column_key, parse_points, read_sheet
+from labkit.grading.marks.spreadsheets import Sheet, column_key, parse_points, read_sheet
 from labkit.grading.marks.students import Student
 from labkit.text import as_text, csv_text, from_text, quoted
 
@@ -63,20 +66,25 @@ class Mark:
         self.answer, self.answer_id = answer, answer_id
 
 
-Marks = dict[tuple[str, str], Mark]  # by student and exercise
+class Marks(dict[tuple[str, str], Mark]):
+    """The rows of marks.csv by student and exercise, and the style in which it was saved."""
+
+    separator = ","
+    decimal_mark = "."
 
 
 def read_marks(file: Path, course: Course) -> Marks:
     """Read marks.csv, if it exists. A row that cannot be understood raises `BadInput`."""
     if not file.exists():
-        return {}
+        return Marks()
     sheet = read_sheet(
         file,
         {"student", "exercise", "points"}.issubset,
         "has lost its headings student, exercise and points. Put them back, or take an earlier "
         f"copy from {file.parent / 'earlier-marks'}.",
     )
-    marks: Marks = {}
+    marks = Marks()
+    marks.separator, marks.decimal_mark = sheet.separator, _decimal_mark(sheet)
     rows: dict[tuple[str, str], int] = {}
     for number, row in sheet.rows.items():
         try:
@@ -92,6 +100,13 @@ def read_marks(file: Path, course: Course) -> Marks:
         if mark.is_entered or key not in marks:
             marks[key], rows[key] = mark, number
     return marks
+
+
+def _decimal_mark(sheet: Sheet) -> str:
+    """Find the sheet's decimal mark. Where none shows, semicolons go with a decimal comma."""
+    columns = [place for place in map(sheet.column, ("points", "out of")) if place is not None]
+    numbers = "".join(row[place] for row in sheet.rows.values() for place in columns)
+    return "," if "," in numbers or ("." not in numbers and sheet.separator == ";") else "."
 
 
 def _mark_in(header: list[str], row: list[str], course: Course) -> Mark:
@@ -195,24 +210,39 @@ def match_typed_names(marks: Marks, students: list[Student]) -> None:
                 marks[meant[0], exercise] = marks.pop((typed, exercise))
 
 
-def write_marks(file: Path, marks: Marks) -> None:
+@contextmanager
+def alone_in(out: Path) -> Iterator[None]:
+    """Lock the folder for the grades, so that two programs cannot write to it at once."""
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / ".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"Another run is writing to {out}. Wait for it to end.") from None
+        yield
+
+
+def write_marks(file: Path, marks: Marks, keep_a_copy: bool = True) -> None:
     """Write marks.csv. If anything was entered, first copy the old sheet to earlier-marks/."""
     extra_columns = list(
         dict.fromkeys(name for mark in marks.values() for name in mark.extra_cells)
     )
     # Sort by exercise first, because it is fairer to mark one question at a time.
     ordered = sorted(marks.values(), key=lambda mark: (mark.exercise, mark.student.casefold()))
-    rows = [_row(mark, extra_columns) for mark in ordered]
-    text = "\ufeff" + csv_text([[*COLUMNS, *extra_columns], *rows])  # or Excel garbles accents
+    rows = [
+        [*COLUMNS, *extra_columns],
+        *(_row(m, extra_columns, marks.decimal_mark) for m in ordered),
+    ]
+    text = "\ufeff" + csv_text(rows, marks.separator)  # or Excel garbles accents
     before = file.read_bytes().decode() if file.exists() else ""
     if before == text:
         return
-    if any(mark.is_entered for mark in marks.values()):
+    if keep_a_copy and any(mark.is_entered for mark in marks.values()):
         write_whole(file.parent / "earlier-marks" / time.strftime("%Y-%m-%d-%H%M%S.csv"), before)
     write_whole(file, text)
 
 
-def _row(mark: Mark, extra_columns: list[str]) -> list[str]:
+def _row(mark: Mark, extra_columns: list[str], decimal_mark: str) -> list[str]:
     student = as_text(mark.student)
     return [
         f"'{student}"
@@ -220,8 +250,10 @@ def _row(mark: Mark, extra_columns: list[str]) -> list[str]:
         else student,
         _label(mark.exercise),
         as_text(mark.answer),
-        "" if mark.points is None else f"{mark.points:g}",
-        "" if mark.out_of is None else f"{mark.out_of:g}",
+        *(
+            "" if n is None else f"{n:g}".replace(".", decimal_mark)
+            for n in (mark.points, mark.out_of)
+        ),
         as_text(mark.comment),
         as_text(mark.changed),
         mark.answer_id,

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from labkit.course.contents import Course, Lesson
 from labkit.exercises.exercise import Exercise
@@ -15,6 +15,7 @@ from labkit.grading.run.uploads import Upload, Work
 from labkit.model.seeds import seed_for
 from labkit.text import counted
 
+REWORDED = "It answers an earlier wording of the question. Is it right by that wording?"
 _MAY_HOLD_ANSWERS = re.compile(r"(?i)\.(7z|docx?|gz|html|odt|pdf|py|rar|tar|tgz)$")
 
 
@@ -31,6 +32,12 @@ class Line:
     def is_marked_by_hand(self) -> bool:
         """Whether the instructor has entered points, which then override the check."""
         return self.mark is not None and self.mark.points is not None
+
+    @property
+    def message(self) -> str:
+        """What the check said, unless it was praise that the instructor has overruled."""
+        is_overruled = self.is_marked_by_hand and self.result.outcome == "passed"
+        return "" if is_overruled else self.result.message
 
     @property
     def is_unchecked(self) -> bool:
@@ -86,14 +93,16 @@ class Score:
 
     @property
     def is_attempted(self) -> bool:
-        """Whether the student answered anything, or got a mark for the whole lesson."""
-        return self.given is not None or any(line.text for line in self.lines)
+        """Whether the student answered anything, or got a mark from the instructor."""
+        return self.given is not None or any(e.text or e.is_marked_by_hand for e in self.lines)
 
     @property
     def status(self) -> str:
         """The text for the `status` column of scores.csv."""
         if self.doubts:
             return f"look: {' '.join(' '.join(self.doubts).split())}"
+        if not self.is_attempted:
+            return "not attempted"
         return (
             f"to mark: {counted(len(self.waiting), 'written answer')}" if self.waiting else "graded"
         )
@@ -118,7 +127,12 @@ class Record:
         if not scores or (self.ungraded and sum(s.is_attempted for s in scores) < len(lessons)):
             return None
         missing = sum(each.points for each in lessons if each.number not in self.scores)
-        return sum(score.points for score in scores), sum(s.out_of for s in scores) + missing
+        # A student who was given fewer exercises keeps their share of the lesson's points.
+        most = {lesson.number: lesson.points for lesson in lessons}
+        scaled = [(s, most[s.lesson.number] / (s.lesson.points or 1)) for s in scores]
+        return sum(s.points * by for s, by in scaled), sum(
+            s.out_of * by for s, by in scaled
+        ) + missing
 
 
 def score_class(
@@ -130,14 +144,17 @@ def score_class(
     """
     match_typed_names(marks, list(uploads))
     graded = _newest(w.lesson for each in uploads.values() for u in each for w in u.works)
-    wanted = only or graded or course.lessons
+    damaged = {s.label for s, theirs in uploads.items() if any(u.may_hold_work for u in theirs)}
+    in_its_place = [m.exercise for m in marks.values() if m.student in damaged and m.is_entered]
+    wanted = only or ([*graded, *in_its_place] if graded else course.lessons)
     lessons = [graded.get(n, each) for n, each in course.lessons.items() if n in wanted]
     labels, numbers = {student.label for student in uploads}, [each.number for each in lessons]
     given = {m.student for m in marks.values() if m.exercise in numbers and m.points is not None}
     absent: dict[Student, list[Upload]] = {
         absent_student(s, uploads): [] for s in sorted(given - labels)
     }
-    records = [_record(s, theirs, marks, lessons) for s, theirs in (uploads | absent).items()]
+    everyone = uploads | absent
+    records = [_record(s, theirs, marks, lessons, course) for s, theirs in everyone.items()]
     for sharing in shared_seeds(records).values():
         for record, score in sharing:
             others = [other.student.label for other, _ in sharing[:4] if other is not record]
@@ -148,16 +165,19 @@ def score_class(
 
 def _newest(lessons: Iterable[Lesson]) -> dict[str, Lesson]:
     """Choose the newest version of each of these lessons, by number. It stands for the class's."""
-    return {lesson.number: lesson for lesson in sorted(lessons, key=lambda each: each.version)}
+    in_order = sorted(lessons, key=lambda each: (len(each.exercises), not each.is_earlier))
+    return {lesson.number: lesson for lesson in in_order}
 
 
-def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list[Lesson]) -> Record:
+def _record(
+    student: Student, uploads: list[Upload], marks: Marks, lessons: list[Lesson], course: Course
+) -> Record:
     scores = {}
     for lesson in lessons:
         theirs = [(u, w) for u in uploads for w in u.works if w.lesson.number == lesson.number]
         whole = marks.get((student.label, lesson.number))
         if theirs:
-            scores[lesson.number] = _best_of(theirs, student, marks)
+            scores[lesson.number] = _best_of(theirs, student, marks, course.settings.late_replaces)
         elif whole and whole.points is not None:
             scores[lesson.number] = Score(lesson, None, [])
         else:
@@ -167,10 +187,24 @@ def _record(student: Student, uploads: list[Upload], marks: Marks, lessons: list
     ungraded = [u for u in uploads if u.may_hold_work or (not u.works and not scores)]
     if all(n.number in scores and scores[n.number].given is not None for n in lessons):
         ungraded = []  # the instructor has dealt with them
+    for score in (score for score in scores.values() if score.given is not None):
+        if damaged := next((u for u in ungraded if _may_be(u, score, course)), None):
+            ungraded.remove(damaged)
     others = [upload.parts[-1] for upload in uploads if _MAY_HOLD_ANSWERS.search(upload.parts[-1])]
     if others and scores and not any(score.is_attempted for score in scores.values()):
         next(iter(scores.values())).doubts.append(f"It is untouched, but {others[0]} came with it.")
     return Record(student, scores, ungraded, bool(uploads))
+
+
+def _may_be(damaged: Upload, score: Score, course: Course) -> bool:
+    """Say whether a file that cannot be read is the lesson that the instructor has marked whole.
+
+    Its name decides, if that has a lesson's number. Otherwise it is one that no other file answers.
+    """
+    numbers = set(re.findall(r"(?<![0-9])[0-9]{2}(?=_[^\W\d]|\.ipynb)", damaged.parts[-1]))
+    if numbers := numbers & course.lessons.keys():
+        return score.lesson.number in numbers
+    return not any(line.text for line in score.lines)
 
 
 def _rank(work: Work) -> tuple[float, int, list[str]]:
@@ -182,9 +216,16 @@ def _rank(work: Work) -> tuple[float, int, list[str]]:
     return points, sum(bool(work.texts[exercise.id]) for exercise in marked), name
 
 
-def _best_of(uploads: list[tuple[Upload, Work]], student: Student, marks: Marks) -> Score:
+def _best_of(
+    uploads: list[tuple[Upload, Work]], student: Student, marks: Marks, late_replaces: bool
+) -> Score:
     """Score the best of a student's uploads of one lesson."""
-    *others, (upload, work) = sorted(uploads, key=lambda each: _rank(each[1]))
+
+    def rank(each: tuple[Upload, Work]) -> tuple[object, ...]:
+        is_in_time = not is_late(each[0]) and any(each[1].texts.values())
+        return is_in_time and not late_replaces, *_rank(each[1])
+
+    *others, (upload, work) = sorted(uploads, key=rank)
     lines = [_line(exercise, work, student, marks) for exercise in work.lesson.marked]
     score = Score(work.lesson, work, lines, is_late=is_late(upload))
     score.passed_over = [other.file for _, other in others]
@@ -211,6 +252,8 @@ def _doubt_about(line: Line, passed_over: list[Work]) -> str:
 
 def _line(exercise: Exercise, work: Work, student: Student, marks: Marks) -> Line:
     key, result = (student.label, exercise.id), work.results[exercise.id]
+    if exercise.id in work.lesson.reworded and result.outcome in ("wrong", "partly"):
+        result = replace(result, doubt=result.doubt or REWORDED)
     if result.outcome == "written" or result.doubt:
         marks.setdefault(key, Mark(*key))
     elif key in marks and not marks[key].is_entered:

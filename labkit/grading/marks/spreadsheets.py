@@ -1,4 +1,4 @@
-"""Read a CSV file as a spreadsheet saves it, with any usual separator or decimal mark."""
+"""Read and write CSV files as spreadsheets do, with any usual separator or decimal mark."""
 
 import csv
 import io
@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.errors import BadInput
+from labkit.text import as_text, csv_text
 
 LARGEST_SHEET = 100 * 10**6
 MOST_TITLE_ROWS = 20
 
+# A spreadsheet turns 007 into 7, rounds a long id, and reads 1e5 as a number and may-1 as a date.
+_CHANGED_BY_EXCEL = re.compile(
+    r"(?i)0[0-9]+|[0-9]{12,}|[0-9.]+e[0-9]+|[0-9]+[-/.,:][-/.,:0-9]+|true|false"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober"
+    r"|ember)?[- ]?[0-9]{1,4}"
+)
 _NUMBER = re.compile(r"\+?([0-9]{1,9}([.,][0-9]*)?|[.,][0-9]+)(E[+-][0-9]{2})?")
 
 
@@ -22,6 +29,17 @@ def parse_points(cell: str) -> float | None:
     """
     text = cell.strip().removeprefix("'")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def as_name(label: str) -> str:
+    """Write a student's label so that a spreadsheet keeps it as it is."""
+    return f"'{label}" if _CHANGED_BY_EXCEL.fullmatch(label) else as_text(label)
+
+
+def for_excel(rows: Iterable[Iterable[object]]) -> str:
+    """Return the text of a CSV file. Excel garbles accents unless a byte-order mark comes first."""
+    text = csv_text(rows)
+    return text if text.isascii() else f"\ufeff{text}"
 
 
 def column_key(heading: str) -> str:
@@ -35,6 +53,7 @@ class Sheet:
 
     header: list[str]
     rows: dict[int, list[str]]  # by the number that a spreadsheet shows; as long as the header
+    separator: str
 
     def column(self, heading: str) -> int | None:
         """Return the position of the column with this heading, or None if there is none."""
@@ -43,21 +62,27 @@ class Sheet:
 
 
 def read_sheet(file: Path, is_header: Callable[[set[str]], bool], no_header: str) -> Sheet:
+    """Read a sheet as `find_sheet` does. If there is none, the error ends with `no_header`."""
+    if sheet := find_sheet(file, is_header):
+        return sheet
+    raise BadInput(f"{file} {no_header}")
+
+
+def find_sheet(file: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:
     """Read a CSV file whose header is the first row that `is_header` accepts.
 
-    Each usual separator is tried until such a row is found. If none is, the error is the file's
-    name followed by `no_header`.
+    Each usual separator is tried until such a row is found.
     """
-    text = _text_of(file)
+    text = text_of(file)
     csv.field_size_limit(LARGEST_SHEET)
     for separator in ",;\t|":
         rows = enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator), start=1)
         for number, header in rows:
             if is_header(set(map(column_key, header))):
-                return _sheet(file, header, _whole_rows(file, text, separator)[number:])
+                return _sheet(file, header, _whole_rows(file, text, separator)[number:], separator)
             if number > MOST_TITLE_ROWS:
                 break
-    raise BadInput(f"{file} {no_header}")
+    return None
 
 
 def _whole_rows(file: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
@@ -72,7 +97,8 @@ def _whole_rows(file: Path, text: str, separator: str) -> list[tuple[int, list[s
     return rows
 
 
-def _text_of(file: Path) -> str:
+def text_of(file: Path) -> str:
+    """Read a file that a spreadsheet or an editor has saved."""
     try:
         if file.stat().st_size > LARGEST_SHEET:
             raise BadInput(f"{file} is over 100 MB, too large for a sheet. Check the path.")
@@ -83,7 +109,9 @@ def _text_of(file: Path) -> str:
         raise BadInput(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from None
 
 
-def _sheet(file: Path, header: list[str], rows: Iterable[tuple[int, list[str]]]) -> Sheet:
+def _sheet(
+    file: Path, header: list[str], rows: Iterable[tuple[int, list[str]]], separator: str
+) -> Sheet:
     header = [heading.strip() for heading in header]
     named = [column_key(heading) for heading in header if heading]
     if len(set(named)) < len(named):
@@ -97,4 +125,4 @@ def _sheet(file: Path, header: list[str], rows: Iterable[tuple[int, list[str]]])
             )
         if "".join(row).strip() and [cell.strip() for cell in row] != header:
             kept[number] = (row + [""] * len(header))[: len(header)]
-    return Sheet(header, kept)
+    return Sheet(header, kept, separator)

@@ -216,7 +216,8 @@ def started(
             if user:
                 with suppress(OSError):  # the process then fails to switch user, and reports it
                     os.chown(folder, user, user)
-            answer.start({"limits": sandbox.limits(), "user": user, **task})
+            given = {"limits": sandbox.limits(), "user": user, "beside": sandbox.files_folder()}
+            answer.start(given | task)
             yield answer
         finally:
             answer.end()

@@ -10,7 +10,6 @@ from pathlib import Path
 from labkit.course.answers.search import Answer
 from labkit.course.contents import Course, Lesson
 from labkit.course.data_files import files_in, with_data
-from labkit.exercises.exercise_files import checks_file_of
 from labkit.files.folders import PACKAGE, course_folder
 from labkit.files.whole_writes import write_whole
 from labkit.grading.run.result import Result
@@ -35,7 +34,7 @@ def _labkit_files() -> list[Path]:
 def _files_behind(lesson: Lesson) -> list[Path]:
     """List the course's files that a lesson's checks may use, data in checks/ included."""
     added = [file for each in lesson.added for file in with_data(each.file).values()]
-    return [*files_in(checks_file_of(lesson.file).parent), *added]
+    return [*files_in(lesson.checks.parent), *added]
 
 
 def _beside_added(lesson: Lesson) -> list[tuple[str, int, int]]:
@@ -66,7 +65,8 @@ class Cache:
     def __init__(self, folder: Path | None, course: Course, sandboxed: bool) -> None:
         self._folder = folder
         limits = (course.settings.seconds, course.settings.memory, sandboxed)
-        shared = _digest(_contents(_labkit_files()), limits, sys.version, _installed_packages())
+        files = _contents([*_labkit_files(), *course.files.values()]), list(course.files)
+        shared = _digest(files, limits, sys.version, _installed_packages())
         # Installing, removing or upgrading a compiler changes the time of its folder.
         self._tools = [each.stat().st_mtime_ns for each in PROGRAM_FOLDERS if each.is_dir()]
         self._checks = {

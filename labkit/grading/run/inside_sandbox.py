@@ -27,6 +27,7 @@ from labkit.exercises.verdict import prepare
 
 # An answer cannot reach a cluster, but this lets it call `cluster.site.partition("gpu")`.
 STAND_IN_SITE = 'version = 1\n[partitions]\ncpu = "normal"\ngpu = "gpu"\n'
+LARGEST_COPY = 40_000  # bytes; a course's thousand files must fit into /tmp
 HARNESS_FOLDER = Path(".harness")
 # How Python, NumPy, numba, C++, mmap, the loader and a new thread say that memory was refused.
 OUT_OF_MEMORY = re.compile(
@@ -106,8 +107,21 @@ def restrain(task: dict[str, Any]) -> None:
             resource.setrlimit(getattr(resource, name), (soft, hard))
 
 
-def furnish() -> None:
-    """Give the student's code a site, the modules in its folder, and repeatable random numbers."""
+def bring(source: Path, name: Path) -> None:
+    """Put one of the course's files here. A large one is only linked, and cannot be changed."""
+    name.parent.mkdir(parents=True, exist_ok=True)
+    if source.stat().st_size > LARGEST_COPY:
+        name.symlink_to(source)
+    else:
+        name.write_bytes(source.read_bytes())
+        name.chmod(0o755)
+
+
+def furnish(beside: str | None) -> None:
+    """Give the student's code the course's files, a site, and repeatable random numbers."""
+    for source in filter(Path.is_file, Path(beside).rglob("*") if beside else ()):
+        bring(source, source.relative_to(beside or ""))
+    Path("site.toml").unlink(missing_ok=True)
     Path("site.toml").write_text(STAND_IN_SITE)
     os.environ["LABKIT_SITE"] = str(Path("site.toml").absolute())
     sys.path.append(str(Path.cwd()))
@@ -124,6 +138,7 @@ def run_statements(task: dict[str, Any], grader: Grader) -> tuple[dict[str, Any]
     An error stops only its own statement.
     """
     for name, source in task["files"].items():
+        Path(name).unlink(missing_ok=True)
         Path(name).write_text(source)
     # A real __main__, because multiprocessing and dataclasses look the student's names up there.
     main = sys.modules["__main__"] = type(sys)("__main__")
@@ -179,7 +194,7 @@ def run_answer(task: dict[str, Any], grader: Grader) -> None:
     if any("count_hits" in code for code in task["statements"]):
         count_without_compiling()
     restrain(task)
-    furnish()
+    furnish(task["beside"])
     grader.ready()
     names, first_error = run_statements(task, grader)
     grader.reply(value=first_error[:1000])
@@ -197,7 +212,7 @@ def run_hearing(task: dict[str, Any], grader: Grader) -> None:
     if task["counts_hits"]:
         count_without_compiling()
     restrain(task)
-    furnish()
+    furnish(task["beside"])
 
     def offer(exercise_id: str, answer: object) -> None:
         if exercise_id in exercises:

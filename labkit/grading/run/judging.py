@@ -17,7 +17,13 @@ from labkit.grading.run.answer_process import CannotStart, running
 from labkit.grading.run.examiner import Examiner, Finding, best_of
 from labkit.grading.run.hearing import Heard, hear
 from labkit.grading.run.result import Result
-from labkit.grading.run.sandbox import NOT_ALLOWED, Sandbox, find_bwrap, threads_in_use
+from labkit.grading.run.sandbox import (
+    NOT_ALLOWED,
+    Sandbox,
+    copy_for_answers,
+    find_bwrap,
+    threads_in_use,
+)
 from labkit.model import units
 
 NOT_ANSWERED = "It was not answered."
@@ -131,6 +137,7 @@ def ready_judge(course: Course, hidden: Iterable[Path], sandboxed: bool) -> Judg
         course.settings.seconds,
         units.parse_memory(course.settings.memory),
         threads_in_use(),
+        course_files=copy_for_answers(course.files),
     )
     # Root in a container may have no other user to become, or a Python that only root can read.
     for sandbox in [replace(plain, leaves_root=True), plain] if os.getuid() == 0 else [plain]:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from labkit.errors import LabkitError
 from labkit.exercises.programs.program_runner import LARGEST_FILE, MOST_THREADS, Runner
@@ -37,6 +38,7 @@ docs/grading.md has the steps.
 {NO_SANDBOX}"""
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
+_COURSE_FILES = "/course"
 _PYTHON = Path(sys.executable).parent.resolve() / Path(sys.executable).name  # may be a link
 _PREFIX = Path(sys.prefix).resolve()
 # Where a check's compilers are looked for. The environment's own mpicc and mpiexec fit its mpi4py.
@@ -53,6 +55,7 @@ class Sandbox:
     memory: int
     threads_in_use: int
     leaves_root: bool = False  # when root grades, run answers as an unprivileged user
+    course_files: "TemporaryDirectory[str] | None" = None  # what students had beside the lessons
 
     def command(self) -> list[str]:
         """Return the command that starts inside_sandbox.py."""
@@ -82,6 +85,7 @@ class Sandbox:
             *(rights if self.leaves_root else ["--unshare-user", "--disable-userns"]),
             *("--proc", "/proc", "--dev", "/dev", *scratch, "/tmp", *scratch, "/dev/shm"),
             *_mounts(self.hidden, also_shown),
+            *(["--ro-bind", self.course_files.name, _COURSE_FILES] if self.course_files else []),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"),
             str(_PYTHON),
         ]
@@ -107,6 +111,12 @@ class Sandbox:
             "PYTHONUTF8": "1",
         }
 
+    def files_folder(self) -> str | None:
+        """Return the folder in which an answer's process finds the course's files, if any."""
+        if self.course_files is None:
+            return None
+        return _COURSE_FILES if self.bwrap else self.course_files.name
+
     def limits(self) -> dict[str, tuple[int, int]]:
         """Return the soft and hard resource limits, by their names in the `resource` module."""
         sizes = {
@@ -118,6 +128,19 @@ class Sandbox:
         }
         cpu = {"RLIMIT_CPU": (self.seconds, self.seconds + 1)}
         return cpu | {name: (size, size) for name, size in sizes.items()}
+
+
+def copy_for_answers(files: dict[str, Path]) -> "TemporaryDirectory[str] | None":
+    """Copy a course's `files` where answers may read them. The copy lasts as long as the result."""
+    if not files:
+        return None
+    folder = TemporaryDirectory(prefix="labkit-")
+    for name, source in files.items():
+        (copy := Path(folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    for path in (Path(folder.name), *Path(folder.name).rglob("*")):
+        path.chmod(0o755 if path.is_dir() else 0o555)
+    return folder
 
 
 def find_bwrap() -> str:

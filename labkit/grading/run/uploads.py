@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from labkit.course.answers.cells import Notebook, Unreadable, read_notebook
+from labkit.course.answers.cells import Notebook, Unreadable, read_lesson, read_notebook
 from labkit.course.answers.search import Answer, find_answers
 from labkit.course.contents import Course, Lesson
 from labkit.errors import LabkitError
 from labkit.grading.intake.identifying import (
     lessons_in,
+    own_cells,
     student_of,
     unknown_exercises,
     why_no_notebook,
@@ -39,6 +40,7 @@ class Work:
     texts: dict[str, str]  # the answers as written, by exercise id
     results: dict[str, Result]  # by exercise id
     is_reused: bool = False  # the results came from the cache
+    own_cells: tuple[str, ...] = ()  # the ids of the cells that the student added
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,8 @@ def _plan(
     if not wanted:
         what = f"is lesson {lessons[0].number}" if lessons else "has no exercise of this course"
         return lambda: Upload(file, problem=f"It {what}. Ask for the lesson's notebook.")
-    student, unknown = student_of(notebook), frozenset(unknown_exercises(notebook, course))
+    student = student_of(notebook, unnamed=student_of(read_lesson(wanted[0].file)))
+    unknown = frozenset(unknown_exercises(notebook, course))
     found = [(lesson, find_answers(notebook, lesson)) for lesson in wanted]
 
     def grade() -> Upload:
@@ -134,6 +137,7 @@ def _work(
         {a.exercise.id: shortened(a.text) for a in answers},
         {a.exercise.id: _with_doubts(results[a.exercise.id], a, notebook) for a in answers},
         is_reused=kept is not None,
+        own_cells=own_cells(notebook, lesson),
     )
 
 
