@@ -249,9 +249,9 @@ def test_moodles_worksheet_is_filled_in(from_moodle, grade_here):
         row["Grade"] = grade
     expected[1]["Full name"] = "'=Two"
     assert rows_of(graded.out / "moodle.csv") == expected
-    assert graded.summary["warnings"] == [
-        "The worksheet has no row for 'Gone_99'. Is it this assignment's?"
-    ]
+    gone, shared_number = graded.summary["warnings"]
+    assert gone == "The worksheet has no row for 'Gone_99'. Is it this assignment's?"
+    assert "'Team A' may get no page" in shared_number  # 13 is also the id of Three
 
 
 def test_a_worksheet_in_another_language(from_moodle, tmp_path, grade_here):

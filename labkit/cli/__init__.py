@@ -36,7 +36,7 @@ _COMMANDS = {
     "new-lesson": "authoring.new_lesson",
     "course": "authoring.prove_course",
     "grade": "grading.grade",
-    "mark": "marking.mark",
+    "mark": "mark.mark",
     "handout": "grading.handout",
     "gradescope": "grading.gradescope",
     "uninstall": "uninstall.uninstall",
