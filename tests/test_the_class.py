@@ -1,5 +1,6 @@
 """The roster, late work, shared work, untouched lessons, and the sheets in a spreadsheet."""
 
+import re
 import uuid
 import zipfile
 from pathlib import Path
@@ -50,6 +51,8 @@ MOODLE = "First name;Last name;Email address\nJan;Dvorak;jd@x.org\nAnn;Roe;ar@x.
     ("roster", "missing"),
     [
         (CANVAS, "Poe, Ed_13"),
+        (re.sub(",(?! )", ";", CANVAS).replace('"', ""), "Poe, Ed_13"),
+        (CANVAS.replace(",11,", ",11.0,").replace(",13,", ",13.0,"), "Poe, Ed_13"),
         (MOODLE, "Ed Poe"),
         ("\ufeffJan Dvořák\r\n\r\n  ROE, ann \r\nEd Poe", "Ed Poe"),
         ("Name\nDvořák Jan\n4711\n=Ed", "'=Ed"),

@@ -78,7 +78,7 @@ def _people_in(sheet: Sheet) -> list[Person]:
         in_parts = f"{first(*_FIRST_NAME, 'name')} {first(*_LAST_NAME)}".strip()
         name = in_parts if first(*_LAST_NAME) else first(*_WHOLE_NAME, *_FIRST_NAME, *_OTHER_NAMES)
         ids = {"canvas": "section" in cells and first("id"), "moodle": first("identifier")}
-        known = [(p, found[0]) for p, i in ids.items() if (found := re.search(r"\d+$", i or ""))]
+        known = [(p, found[0]) for p, i in ids.items() if (found := re.search(r"\d+", i or ""))]
         others = tuple(cells[h].partition("@")[0] for h in _OTHER_NAMES if cells.get(h))
         if name and not _NOBODY.fullmatch(name):
             people.append(Person(name, next(iter(known), None), others, first("group")))

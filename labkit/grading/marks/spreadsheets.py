@@ -71,17 +71,16 @@ def read_sheet(file: Path, is_header: Callable[[set[str]], bool], no_header: str
 def find_sheet(file: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:
     """Read a CSV file whose header is the first row that `is_header` accepts.
 
-    Each usual separator is tried until such a row is found.
+    Each row is tried with every usual separator before the next row is. Otherwise a name such as
+    "Student, Test" could be taken for the header of a sheet whose separator is a semicolon.
     """
     text = text_of(file)
     csv.field_size_limit(LARGEST_SHEET)
-    for separator in ",;\t|":
-        rows = enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator), start=1)
-        for number, header in rows:
-            if is_header(set(map(column_key, header))):
+    readers = {each: csv.reader(io.StringIO(text, newline=""), delimiter=each) for each in ",;\t|"}
+    for number in range(1, MOST_TITLE_ROWS + 2):
+        for separator, rows in readers.items():
+            if is_header(set(map(column_key, header := next(rows, [])))):
                 return _sheet(file, header, _whole_rows(file, text, separator)[number:], separator)
-            if number > MOST_TITLE_ROWS:
-                break
     return None
 
 
