@@ -58,6 +58,12 @@ def test_the_latest_job_counts_and_its_record_outlives_the_log_and_the_site(loca
     assert labkit.Lab("03.6", labkit.connect(gone), name).record() == record
 
 
+def test_a_failed_job_after_a_good_one_gets_a_warning(local, name, capsys):
+    good = run_lab_03(local, name).record()
+    assert outcome(run_lab_03(local, name, "exit 1")) == "wrong"
+    assert f"Your earlier job {good.job.id} completed, but only" in capsys.readouterr().out
+
+
 def test_with_no_accounting_the_log_is_kept_for_a_person(local, name, monkeypatch):
     refusal = 'sacct() { echo "Slurm accounting storage is disabled" >&2; return 1; }'
     before_each_command(local, monkeypatch, refusal)

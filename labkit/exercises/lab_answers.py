@@ -6,6 +6,9 @@ from labkit.model.records import ENDED_STATES
 from labkit.model.seeds import is_named
 from labkit.text import quoted
 
+# A job that gets its options after the script has another name, so the lab never sees it.
+_ABOUT_THE_NAME = "`--job-name` and other options must come before the name of the script."
+
 
 def completed_record(exercise: Exercise, answer: object) -> LabRecord:
     """Return the answer, if it is the record of this student's completed job for this exercise."""
@@ -24,7 +27,10 @@ def completed_record(exercise: Exercise, answer: object) -> LabRecord:
             "queue still knows it."
         )
     if not answer.jobs:
-        raise NotYet(f"No job called `{name}` was found. Submit one, then run this cell again.")
+        raise NotYet(
+            f"No job called `{name}` was found. Submit one, then run this cell again. "
+            f"{_ABOUT_THE_NAME}"
+        )
     if not is_named(answer.student):
         raise Mistake(
             f"`student` is {quoted(answer.student)}, so this seed is not yours alone. Write your "
@@ -38,6 +44,7 @@ def completed_record(exercise: Exercise, answer: object) -> LabRecord:
         if job.state != "COMPLETED":
             raise Mistake(
                 f"Job {job.id} ended as {job.state}. To learn why, read its log, or run "
-                f'`cluster.explain("{job.id}")`. Then mend it, and submit it again.'
+                f'`cluster.explain("{job.id}")`. Then mend it, and submit it again. '
+                f"If you have, the newer job is not called `{name}`: {_ABOUT_THE_NAME}"
             )
     return answer

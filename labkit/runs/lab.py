@@ -74,11 +74,9 @@ class Lab(Shown):
         elif not record.has_evidence:
             remark = self._about_other_names()
         else:
-            if (
-                kept and record.jobs and kept.jobs == record.jobs
-            ):  # its files may have been deleted since
+            if kept and record.jobs and kept.jobs == record.jobs:  # its files may be gone by now
                 record = record.model_copy(update={"results": kept.results | record.results})
-            remark = self._keep(record)
+            remark = self._keep(record, kept)
         show_outputs(record_outputs(record, remark))
         return record
 
@@ -104,10 +102,15 @@ class Lab(Shown):
     def _file(self, seed: int | str) -> Path:
         return labkit_home() / "labs" / f"{self._exercise}-{seed}.json"
 
-    def _keep(self, record: LabRecord) -> str:
+    def _keep(self, record: LabRecord, earlier: LabRecord | None) -> str:
         """Keep a copy of a completed job's record, and return a reminder to save the notebook."""
         if any(job.state != "COMPLETED" for job in record.jobs):
-            return ""
+            if not (earlier and earlier.jobs):
+                return ""
+            return (
+                f"Your earlier job {earlier.job.id} completed, but only the latest one counts. "
+                "Submit a script that works before you hand the notebook in."
+            )
         with suppress(LabkitError):  # the record in the notebook is what counts
             write_whole(self._file(self.seed), json.dumps(stored_form(record)))
         return "Save the notebook with this output in it. The grader reads the record from there."

@@ -116,7 +116,7 @@ def check_scp(text: str, _: Random) -> None:
     require(
         arrived and not run.exit_code,
         f"The copy failed.{run.last_errors()} The folder is `project/results`. With no `/` in "
-        "front, a path starts in your home.",
+        "front, a path starts in your home on the cluster. `$HOME` is your home on this computer.",
     )
     require(
         arrived == wanted,

@@ -34,7 +34,7 @@ def check_gpu_script(text: str, _: Random) -> None:
     request = job.request
     require(request.partition == "gpu", "Keep `--partition=gpu`: that is where the GPUs are.")
     require(not request.gpus, "That takes a whole GPU. The task asks for a share of one: a shard.")
-    require(request.shards, "The partition alone gives no GPU. Write `--gres=shard:1`.")
+    require(request.shards, "The script asks for no `shard`. Write `--gres=shard:1`.")
     require(request.shards == 1, f"You ask for {request.shards} shards, and the task says one.")
     require_one_task(job, cpus=1)
     require(

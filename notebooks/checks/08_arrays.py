@@ -91,7 +91,7 @@ def check_array(text: str, _: Random) -> None:
     require(
         array_size(array) == 50,
         f"Your array has {array_size(array)} tasks, and there are 50 files. In `1-50`, both ends "
-        "are included.",
+        "are included. A `:` after it sets a step, and a `%` how many run at once.",
     )
     require(re.search("%0*[1-5]$", array), "Let only five run at once: put `%5` after the indices.")
     require(job.cpus == 1, "The request is for each array task, so ask for one CPU.")
@@ -114,7 +114,10 @@ def check_array(text: str, _: Random) -> None:
             f"{count} tasks were given `{name}`. Put `${{SLURM_ARRAY_TASK_ID}}` in its name, "
             "and not inside single quotes.",
         )
-        require(name in files, f"One task was given `{name}`. The files are numbered from 1 to 50.")
+        require(
+            name in files,
+            f"One task was given `{name}`, but the files are `data_1.csv` to `data_50.csv`.",
+        )
 
 
 def _file_of(start: Start) -> str:
@@ -211,7 +214,7 @@ def check_signal(text: str, _: Random) -> None:
     require("signal" in job.options, "Ask for the signal, with `#SBATCH --signal`.")
     run = run_script(text, ["train.py"], accident="out of time")
     [start] = require_started(run, "python train.py")
-    require_arguments(start, [])
+    require_arguments(run, start, [])
     if start.warned is None:
         raise Mistake(f"`train.py` never got `USR1`. {_why_not_warned(job, run)}")
     early = round(4 * units.HOUR - start.warned)

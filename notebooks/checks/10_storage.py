@@ -25,6 +25,7 @@ from value_requirements import match_up
 
 PROGRAM, DATA, RESULT = "count_darts.py", "darts.txt", "hits.txt"
 SCRATCH = ("/scratch/", "/tmp/")
+ANOTHER_JOBS = "/scratch/darts.k3Qx9a/hits.txt"
 
 
 def check_places(answer: Any, _: Random) -> None:
@@ -67,9 +68,21 @@ def require_staging(text: str, scheduler: str) -> None:
     """The script must work in scratch, and leave something there only if the copy back fails."""
 
     def run_with(accident: Accident) -> ScriptRun:
-        return run_script(
-            text, [PROGRAM], inputs=[DATA], results=[RESULT], accident=accident, scheduler=scheduler
+        run = run_script(
+            text,
+            [PROGRAM],
+            inputs=[DATA],
+            results=[RESULT],
+            files={ANOTHER_JOBS: "another job's result"},
+            accident=accident,
+            scheduler=scheduler,
         )
+        require(
+            ANOTHER_JOBS in run.files,
+            f"Your script deleted `{ANOTHER_JOBS}`, which another job had left in scratch. Remove "
+            "only the folder of this job.",
+        )
+        return run
 
     _require_success(run_with("none"))
     require(
@@ -87,7 +100,7 @@ def require_staging(text: str, scheduler: str) -> None:
 
 def _require_success(run: ScriptRun) -> None:
     [start] = require_started(run, f"python3 {PROGRAM}")
-    require_arguments(start, [])
+    require_arguments(run, start, [])
     require(
         f"{start.folder}/".startswith(SCRATCH),
         f"The program ran in `{start.folder}`. `cd` to scratch before the program starts."
@@ -133,7 +146,7 @@ def _is_result(run: ScriptRun, path: str) -> bool:
 
 def _left_in_scratch(run: ScriptRun) -> list[str]:
     """PBS makes $SCRATCHDIR itself, and removes it if it is empty."""
-    paths = (*run.files, *run.folders)
+    paths = {*run.files, *run.folders} - {ANOTHER_JOBS, posixpath.dirname(ANOTHER_JOBS)}
     return [path for path in paths if path.startswith(SCRATCH) and not path.endswith(".pbs")]
 
 
@@ -178,9 +191,10 @@ def check_rescue(text: str, _: Random) -> None:
         "Your command ran on another node, and each has its own disk. Ask for the node in the "
         "log, with `--nodelist`.",
     )
+    dot = "the current folder" if run.steps else "the current folder, but after `ssh` your home"
     raise Mistake(
         f"`{RESULT}` did not arrive in your current folder.{run.last_errors()} `cp` needs the "
-        "file's whole path, and then where to: `.` is the current folder."
+        f"file's whole path, and then where to: `.` is {dot}."
     )
 
 

@@ -153,6 +153,11 @@ def require_started(run: ScriptRun, command: str, copies: int = 1) -> list[Start
         f"Your script never started the program. It needs `{command}`.{run.last_errors()}",
     )
     require(
+        len(run.starts) >= copies or not run.timed_out,
+        f"Your program should start {times(copies)}, side by side. Its copies ran one after "
+        f"another, until the job met its time limit.{_how_started(run)}{run.last_errors()}",
+    )
+    require(
         len(run.starts) == copies,
         f"Your program started {times(len(run.starts))}, and it should start {times(copies)}."
         f"{_how_started(run)}{run.last_errors()}",
@@ -171,13 +176,15 @@ def _how_started(run: ScriptRun) -> str:
     return f" Your first `{step.launcher}` started its command {times(len(step.nodes))}."
 
 
-def require_arguments(start: Start, arguments: list[str]) -> None:
+def require_arguments(run: ScriptRun, start: Start, arguments: list[str]) -> None:
     got, wanted = (
         f"`{shlex.join(words)}`" if words else "none" for words in (start.arguments, arguments)
     )
+    # Python reads 10_000 as a number, and C does not.
+    read = [re.sub(r"(?<=\d)_(?=\d)", "", w) if start.python else w for w in start.arguments]
     require(
-        start.arguments == arguments,
-        f"Your program's arguments were {got}, and they should be {wanted}.",
+        read == arguments,
+        f"Your program's arguments were {got}, and they should be {wanted}.{run.last_errors()}",
     )
 
 
@@ -187,7 +194,8 @@ def require_clean_end(run: ScriptRun) -> None:
     require(
         all(start.ended is not None for start in run.starts),
         "The script ended before its program had finished, and then Slurm kills the program. "
-        f"After a command that ends in `&`, a script must `wait`.{run.last_errors()}",
+        "After commands that end in `&`, a `wait` with no argument waits for them all."
+        f"{run.last_errors()}",
     )
     require(
         not run.exit_code and not any(start.exit_code for start in run.starts),
@@ -204,7 +212,7 @@ def require_ran(run: ScriptRun, command: str, copies: int = 1) -> list[Start]:
     """The command must have run as it is written, with the whole job to itself, to its end."""
     starts = require_started(run, command, copies)
     for start in starts:
-        require_arguments(start, command.removeprefix("python ").split()[1:])
+        require_arguments(run, start, command.removeprefix("python ").split()[1:])
     require_clean_end(run)
     for start in starts:
         _require_whole_job(start)
@@ -223,6 +231,11 @@ def _require_whole_job(start: Start) -> None:
             step.memory_bytes in (0, step.job.memory_bytes),
             f"Your `srun` gave its step only {units.format_memory(step.memory_bytes)} of the job's "
             "memory. Leave out its options: then it uses the whole job.",
+        )
+        require(
+            step.gpus == step.job.visible_gpus,
+            f"Your `srun` gave its step {step.gpus} of the job's {step.job.visible_gpus} GPU(s) on "
+            "the node. Leave out its options: then it uses the whole job.",
         )
 
 

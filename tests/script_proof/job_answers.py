@@ -350,8 +350,14 @@ def distributed(draw):
         [settings, f"{settings}\nexport MASTER_ADDR"],
     )
     launcher = draw(
-        ["srun", "srun", "srun --kill-on-bad-exit=1", "srun -l -c 2", "srun -n $SLURM_NTASKS"],
-        ["", "srun -n 2", "srun --ntasks-per-node=1", "srun -N 1"],
+        [
+            *("srun", "srun", "srun --kill-on-bad-exit=1", "srun -l -c 2"),
+            *("srun -n $SLURM_NTASKS", "srun --gres=gpu:4", "srun --gpus-per-node=4"),
+        ],
+        [
+            *("", "srun -n 2", "srun --ntasks-per-node=1", "srun -N 1"),
+            *("srun --gres=gpu:1", "srun --gpus-per-node=2", "srun --gpus=4", "srun --gres=none"),
+        ],
     )
     run = call(draw, f"{launcher} {python(draw, 'train.py')}")
     return script(draw, [*flags, memory(draw, 16384, 8), minutes(draw, 30)], exported, run)

@@ -239,7 +239,8 @@ def _staging(real, text, pbs):
     """Run the job four times: to a success, a failure, a cancel and a copy back that fails."""
 
     def left(job):
-        return sorted(set(job["scratch"]) - {f"job_{job['id']}"})  # PBS's own folder may stay
+        """PBS's own folder may stay, and another job's file must."""
+        return sorted((set(job["scratch"]) - {f"job_{job['id']}"}) ^ {"darts.other"})
 
     job = real(real_jobs.job, text, "", pbs)
     yield from _accepted(job)

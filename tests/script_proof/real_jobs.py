@@ -43,6 +43,7 @@ def new_case(site):
             (case / part).mkdir()
         for program in PROGRAMS:
             (case / "work" / program).write_text(RECORDER)
+        (case / "scratch/darts.other").write_text("another job's\n")
         (case / "work/pi_openmp").chmod(0o755)
         (case / "work/darts.txt").write_text("0.5 0.5\n")
         yield case

@@ -175,7 +175,8 @@ def careful(draw):
     )
     words = {
         "CLEAN": draw(
-            ["rm -rf FOLDER", "rm -rf -- FOLDER", "/bin/rm -fr FOLDER"], ["rm -f FOLDER"]
+            ["rm -rf FOLDER", "rm -rf -- FOLDER", "/bin/rm -fr FOLDER"],
+            ["rm -f FOLDER", 'rm -rf "${SCRATCH:?}"/darts.* FOLDER'],
         ),
         "FOLDER": draw([f'"${name}"', f'"${name}"', f'"${{{name}:?}}"', f"${name}"]),
         "BACK": draw(['"$SLURM_SUBMIT_DIR"', "${SLURM_SUBMIT_DIR}"]),

@@ -72,6 +72,11 @@ class Allocation:
         return self.request.gpus * (self.tasks_on_a_node if by_task else 1)
 
     @property
+    def visible_gpus(self) -> int:
+        """The GPUs that the job sees on a node. Its shards all lie on one."""
+        return self.gpus or min(self.request.shards, 1)
+
+    @property
     def cpus(self) -> int:
         by_task = self.tasks_on_a_node * self.request.cpus_per_task
         return max(by_task, self.gpus * self.number("cpus-per-gpu"), self.number("mincpus"))
@@ -118,7 +123,7 @@ class Allocation:
             for name in names.split()
             if value is not None
         }
-        if gpus := range(FIRST_GPU, FIRST_GPU + (self.gpus or min(request.shards, 1))):
+        if gpus := range(FIRST_GPU, FIRST_GPU + self.visible_gpus):
             found["CUDA_VISIBLE_DEVICES"] = found["SLURM_JOB_GPUS"] = ",".join(map(str, gpus))
         return found | {"SLURMD_NODENAME": first}
 

@@ -31,6 +31,10 @@ def python(call: Call, scene: Scene) -> Reply:
     file = Path(call.folder, words[0])
     if not os.access(file, os.R_OK):
         raise Failure(f"python: can't open file '{file}': No such file or directory", 2)
+    if file.suffix != ".py":
+        raise Failure(f"python: {file.name} is a compiled program, and no Python file")
+    if not file.stat().st_size:  # the script has emptied it
+        return 0
     return (yield from _run(file.name, words[1:], call, scene, python=call.path))
 
 

@@ -16,6 +16,7 @@ class Step:
     job: Allocation | None  # on the login node, srun makes a job for itself
     cpus: int = 0  # what the step holds on one node, which no other step can then have
     memory_bytes: int = 0
+    gpus: int = 0  # how many it sees on one node. A shard counts as one.
 
 
 @dataclass

@@ -21,6 +21,7 @@ from labkit.schedulers.choice import scheduler_named
 JOB_ID = 4_310_089  # its last four digits begin with a zero, which bash reads as octal
 MOST_NODES = 64
 LONGEST_LOG = 100_000
+_PYTHON_FILE = "def main():\n    exit('The check starts this only as python FILE.')\nmain()\n"
 _NOT_THE_SCRIPTS_FAULT = r"(?m)^(shell-init: .*|.*/etc/profile: Permission denied)\n"
 
 
@@ -53,7 +54,7 @@ def run_script(
     ):
         for name in programs:
             if name.endswith(".py"):
-                box.write(name, "raise SystemExit('The check starts this only as python FILE.')\n")
+                box.write(name, _PYTHON_FILE)
             else:
                 box.write(name, box.path("/stand-in").read_text(encoding="utf-8"), mode=0o755)
         install_modules(box, modules or {})

@@ -43,9 +43,7 @@ def srun(call: Call, scene: Scene) -> Reply:
     step = Step("srun", given.command, given.options, _nodes(given, job, scene), job)
     step.cpus = _cpus(given, job, tasks=max(Counter(step.nodes).values()))
     step.memory_bytes = _memory(given, job, step.cpus)
-    gpus = job.gpus * (job.node_count if "gpus" in given.options else 1)
-    if given.request.gpus > gpus or given.request.shards > job.request.shards:
-        raise Failure(f"{_NO_STEP} Invalid generic resource (gres) specification")
+    step.gpus = _gpus(given, job)
     while scene.allocation and not _has_room(step, job, scene):
         yield lambda: _has_room(step, job, scene)
     added, unset = _exported(given, call)
@@ -81,6 +79,16 @@ def _memory(given: Srun, job: Allocation, cpus: int) -> int:
     if 0 < job.memory_bytes < memory:
         raise Failure(f"{_NO_STEP} Memory required by task is not available")
     return memory
+
+
+def _gpus(given: Srun, job: Allocation) -> int:
+    """A step sees all of the job's GPUs on its node, unless it asks for a number of its own."""
+    asked = math.ceil(given.request.gpus / (job.node_count if "gpus" in given.options else 1))
+    if asked > job.gpus or given.request.shards > job.request.shards:
+        raise Failure(f"{_NO_STEP} Invalid generic resource (gres) specification")
+    if given.options.get("gres", "").lower() == "none":
+        return 0
+    return asked if asked and "gpus-per-task" not in given.options else job.visible_gpus
 
 
 def _has_room(step: Step, job: Allocation, scene: Scene) -> bool:

@@ -28,6 +28,7 @@ PATIENCE = 1.0  # real seconds of rest, after which a script is taken to wait fo
 # -p keeps out the caller's functions and shell options. Descriptor 9 is the pipe for replies.
 STAND_IN = """\
 #!/bin/bash -p
+case $- in *p*) ;; *) echo "$0: cannot execute binary file" >&2; exit 126 ;; esac
 exec 9<> <(:)
 echo "$$ new" >{bell}
 while IFS= read -r -d '' -u 9 _reply; do eval "$_reply"; echo "$$ $?" >{bell}; done

@@ -107,7 +107,7 @@ def take_option(line: int, word: str, queue: deque[tuple[int, str]], known: Voca
             value = ""
     else:
         _refuse_pasted(word)
-        fix = "Write --option=value: two dashes, no spaces around =, and _ for a space in it."
+        fix = "Write --option=value, with two dashes, and no spaces around = or in the value."
         raise Refused("stray-word", f"{quoted(word)} is not an option.", fix)
     if name in known.with_value and not has_value:
         if not queue:
