@@ -70,6 +70,16 @@ def test_what_is_left_out_is_named(example):
     assert "22_more.ipynb is not in the course" in notes
 
 
+def test_a_secret_tests_data_and_a_lesson_out_of_order_are_named(example):
+    write_folder(example, {"data/cases.txt": b"7 30 3"})
+    edit("hidden_tests.py", "CASES = ", 'FILE = "data/cases.txt"\nCASES = ')
+    edit("course.toml", '"figures"', '"figures", "data"')
+    edit("course.toml", '"03", "04"', '"04", "03"')
+    _, notes = handout()
+    assert "Students get data/cases.txt, which the secret hidden_tests.py may read" in notes
+    assert "Lesson 04 builds on 03, which comes after it" in notes
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

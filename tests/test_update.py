@@ -124,6 +124,12 @@ def test_a_folder_with_no_lessons_is_refused(folder):
     assert not any(folder.iterdir())
 
 
+def test_an_instructors_folder_does_not_update_a_students_with_another_course(course, monkeypatch):
+    monkeypatch.chdir(course)
+    result = run_here("update", "../mine")
+    assert (result.returncode, "not those of course.toml" in result.stderr) == (2, True)
+
+
 def test_a_save_during_the_update_wins(course, monkeypatch):
     reword(course / MINE.name, "by the core-hour", "for each core-hour")
     write = student_copies._write
@@ -297,6 +303,15 @@ def test_each_student_is_marked_on_what_they_were_given(course, monkeypatch, fol
     assert [row["21_sums"] for row in rows_of(graded.out / "canvas.csv")] == ["2", "4", "4"]
     [written] = [row for row in rows_of(graded.out / "marks.csv") if "21.6" in row["exercise"]]
     assert written["answer"] == "My own words."
+    assert "Yours was an earlier one" in graded.feedback("odd_2")
+
+    Path("class/new_3_103_a.ipynb").unlink()  # the others' grades must not depend on this one
+    (folder / "grades/marks.csv").write_text("student,exercise,points\nold_1,exercise 21.a,1\n")
+    graded = Graded("class", folder / "grades", "--course", course / "course.toml", run=run_here)
+    assert [row["21_sums"] for row in rows_of(graded.out / "canvas.csv")] == ["4", "4"]
+    unused, versions = graded.summary["warnings"]
+    assert "21.a of 'old_1' is kept, but unused" in unused
+    assert versions.endswith("scaled to 24 for the upload. Not everybody was given 21.a.")
 
 
 def test_make_rebuilds_for_a_newer_handout_whatever_its_dates(folder):

@@ -152,9 +152,11 @@ def _summary(grades: "Grades", counts: dict[str, Any], out: Path) -> list[str]:
         "scores.csv": "The scores. points.csv has them by exercise.",
         "feedback/": "A page for each student.",
     }
+    adds_up = f"It adds up lesson {lessons}"
+    not_final = " It is not final until all is marked." if counts["to_mark"] else ""
     for_platforms = {
-        "canvas.csv": f"Import it under Grades. It adds up lesson {lessons}, out of {points:g}.",
-        "moodle.csv": f"Upload it as the grading worksheet. It adds up lesson {lessons}.",
+        "canvas.csv": f"Import it under Grades. {adds_up}, out of {points:g}.{not_final}",
+        "moodle.csv": f"Upload it as the grading worksheet. {adds_up}.{not_final}",
         "feedback.zip": "Upload it to hand each student their page.",
     }
     uses |= {name: for_platforms[name] for name in grades.platform_files}

@@ -47,6 +47,11 @@ def update(
     """Bring the lessons in DIR up to date. Your answers, your own cells and your outputs stay."""
     folder = folder or Path(DEFAULT_FOLDER if Path(DEFAULT_FOLDER).is_dir() else ".")
     with reporting_errors():
+        if Path(COURSE_FILE).exists() and not (folder / COURSE_FILE).exists():
+            raise BadInput(
+                f"An update brings the installed lessons, and not those of {COURSE_FILE} in this "
+                "folder. To try your own, unpack a new handout, and run `make update` there."
+            )
         if not any(folder.glob("[0-9][0-9]_*.ipynb")):
             raise BadInput(
                 f"There are no lessons in {str(folder)!r}. Name the folder that has yours, as in "

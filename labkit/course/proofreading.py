@@ -11,6 +11,7 @@ from labkit.course.answers.cells import cells_of, read_lesson, read_notebook
 from labkit.course.answers.search import find_answers
 from labkit.course.as_taught import lesson_as_taught
 from labkit.course.contents import Course, Lesson
+from labkit.course.data_files import with_data
 from labkit.course.editions import notebook_bytes
 from labkit.course.loading import LESSON_NAME, labkit_settings
 from labkit.course.model_answers import read_model_answers
@@ -31,7 +32,8 @@ def refuse_faults(course: Course) -> None:
         if given := list(_answered_in(lesson, models)):
             raise BadInput(
                 f"{lesson.file} holds an answer to {', '.join(given)}. Keep a copy elsewhere, and "
-                "put the blanks or starters back. In a clone, `git restore notebooks` does that."
+                "put the blanks or starters back. A blank is `...` in every language. For labkit's "
+                "own lessons in a clone, `git restore notebooks` does that."
             )
         for exercise in (
             e for e in lesson.exercises if e.kind == "program" and e.name in course.files
@@ -114,7 +116,7 @@ def _refuse_shared_program_names(course: Course) -> None:
 
 
 def omissions(course: Course) -> Iterator[str]:
-    """Warn of what the lessons build on, or what lies beside them, that students will not get."""
+    """Warn of what students need and will not get, and of what they get and should not."""
     for lesson in course.lessons.values():
         if lacking := [number for number in lesson.about.after if number not in course.lessons]:
             yield (
@@ -122,6 +124,10 @@ def omissions(course: Course) -> Iterator[str]:
                 "course leaves out. If students know that already, set `after` under "
                 f"[about.{lesson.number}]."
             )
+        known = (course.lessons[n] for n in lesson.about.after if n in course.lessons)
+        if later := [each.number for each in known if each.position > lesson.position]:
+            yield f"Lesson {lesson.number} builds on {' and '.join(later)}, which comes after it."
+        yield from _secrets_given_away(lesson, course)
         for name in _mentioned_but_not_given(lesson, course):
             yield f"{lesson.file.name} mentions {name}, which is not handed out. Add it to `files`."
     given = {*course.files, *(lesson.file.name for lesson in course.lessons.values())}
@@ -134,9 +140,25 @@ def omissions(course: Course) -> Iterator[str]:
                 yield f"{file} is not in the course. To teach it, add it to `lessons`."
 
 
+def _text_of(lesson: Lesson) -> str:
+    return "\n".join([*(cell.source for cell in cells_of(lesson.file)), *lesson.questions.values()])
+
+
+def _secrets_given_away(lesson: Lesson, course: Course) -> Iterator[str]:
+    """Warn of a file in `files` that a secret check may read, and that the lesson never names."""
+    for secret in sorted({each.file for each in lesson.added if each.is_secret}):
+        data, text = {file.resolve() for file in with_data(secret).values()}, _text_of(lesson)
+        read = (name for name, file in course.files.items() if file.resolve() in data)
+        if names := [name for name in read if Path(name).stem not in text]:
+            yield (
+                f"Students get {', '.join(names[:5])}, which the secret {secret.name} may read. If "
+                "that gives a test away, move it out of `files` before you share the handout."
+            )
+
+
 def _mentioned_but_not_given(lesson: Lesson, course: Course) -> list[str]:
     """List the files beside a lesson whose names are in it, and that it does not write itself."""
-    text = "\n".join([*(cell.source for cell in cells_of(lesson.file)), *lesson.questions.values()])
+    text = _text_of(lesson)
     names = set(re.findall(r"(?<![\w/.-])(?:\./)?(\w[\w/.-]{0,200}\.\w+)", text))
     names -= {*course.files, *re.findall(r"(?m)^%%writefile +(\S+)", text), course.file.name}
     names -= {added.file.name for added in course.added}

@@ -64,7 +64,7 @@ def _with_lesson(course_file: Path, stem: str) -> str:
     settings, number = tomlkit.parse(text), stem[:2]
     settings.setdefault("lessons", [name[:2] for name in labkit_settings().lessons or ()])
     settings["lessons"].append(f"{stem}.ipynb")
-    about = {"goal": "Say here what a student will be able to do", "minutes": 60}
+    about = {"goal": "", "minutes": 60}
     settings.setdefault("about", tomlkit.table(is_super_table=True)).setdefault(number, about)
     settings.setdefault("rubrics", {}).setdefault(f"{number}.6", RUBRIC)
     return tomlkit.dumps(settings)

@@ -35,7 +35,7 @@ def run_notebook(notebook: Json, result: Path, folder: Path, **parameters: Any) 
         kernel_name="python3",
         language="python",
         progress_bar=False,
-        extra_arguments=["--log-level=ERROR"],
+        extra_arguments=["--log-level=CRITICAL"],
         request_save_on_cell_execute=False,
         execution_timeout=SECONDS_FOR_A_CELL,
     )

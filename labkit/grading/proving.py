@@ -44,7 +44,8 @@ def try_notebook(
                 answered(notebook, lesson, answers) if lesson else notebook, result, work
             )
         except papermill.PapermillExecutionError as error:
-            return Trial([f"Cell {error.exec_count} raised {error.ename}: {error.evalue}"])
+            fault = f"Cell {error.exec_count} raised {error.ename}: {error.evalue}"
+            return Trial([fault], [f"{result} shows that cell, with the model answers in place."])
         except (CellTimeoutError, DeadKernelError) as error:
             return Trial([str(error).partition("\n")[0]])
         trial = Trial(

@@ -97,8 +97,9 @@ def grade_class(
             *notes.about_other_sheets(out),
             *notes.about_unknown_exercises(uploads),
             *notes.about_marks(marks, records),
+            *notes.about_exercises_not_given(marks, records),
             *notes.about_unchecked_answers(records),
-            *notes.about_earlier_versions(records),
+            *notes.about_earlier_versions(records, course),
         ]
         assigned = assigned_lessons(records, course, options.only)
         with _warning_of_a_mixture(out):

@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterator
 from pathlib import Path
 
-from labkit.course.contents import Lesson
+from labkit.course.contents import Course, Lesson
 from labkit.grading.marks.marks_sheet import Marks
-from labkit.grading.marks.scores import Record, scored_lessons
+from labkit.grading.marks.scores import Record, in_full, scored_lessons
 from labkit.grading.run.uploads import Upload
 from labkit.text import counted, quoted
 
@@ -34,24 +34,41 @@ def about_unchecked_answers(records: list[Record]) -> Iterator[str]:
     if count := sum(len(score.unchecked) for r in records for score in r.scores.values()):
         yield (
             f"Not checked, and so without points until you enter some in marks.csv: "
-            f"{counted(count, 'answer')}. class.html says why."
+            f"{counted(count, 'answer')}. The reasons are under Needs a look."
         )
 
 
-def about_earlier_versions(records: list[Record]) -> Iterator[str]:
+def about_earlier_versions(records: list[Record], course: Course) -> Iterator[str]:
     """Say who has not updated a lesson, unless the whole class has it from the first release."""
-    for lesson in scored_lessons(records):
+    for newest in scored_lessons(records):
+        lesson = in_full(newest, course)
         theirs = ((r.student.label, r.scores.get(lesson.number)) for r in records)
         copies = {name: s.lesson for name, s in theirs if s and s.work and s.is_attempted}
         names = [quoted(name) for name, copy in copies.items() if copy.is_earlier]
-        if names and (len(names) < len(copies) or lesson.reworded):
+        ids = [{each.id for each in copy.marked} for copy in copies.values()]
+        lacking = [each.id for each in lesson.marked if any(each.id not in given for given in ids)]
+        if names and (len(names) < len(copies) or newest.reworded or lacking):
             more = f" and {len(names) - 9} more" if len(names) > 9 else ""
-            has_fewer = any(copy.points != lesson.points for copy in copies.values())
+            scaling = (
+                f" A lower total is scaled to {lesson.points:g} for the upload. Not everybody was "
+                f"given {', '.join(lacking)}."
+            )
             yield (
                 f"These have an earlier version of lesson {lesson.number}, and are marked on the "
                 f"exercises that they were given: {', '.join(names[:9])}{more}."
-                + has_fewer
-                * f" A lower total is scaled to {lesson.points:g} for the upload."
+                + (scaling if lacking else "")
+            )
+
+
+def about_exercises_not_given(marks: Marks, records: list[Record]) -> Iterator[str]:
+    """Warn about entered points for an exercise that the student's copy of the lesson lacks."""
+    scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
+    for mark in (m for m in marks.values() if m.points is not None and "." in m.exercise):
+        score = scores.get((mark.student, mark.exercise[:2]))
+        if score and score.work and all(e.id != mark.exercise for e in score.lesson.exercises):
+            yield (
+                f"The mark for {mark.exercise} of {quoted(mark.student)} is kept, but unused: "
+                "their version of the lesson does not have that exercise."
             )
 
 
@@ -62,8 +79,8 @@ def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
     """
     scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
     lessons = {number for _, number in scores}
-    senders = [record.student.label for record in records if record.has_sent_something]
-    known = set(senders)
+    known = {record.student.label for record in records if record.has_sent_something}
+    senders = {label.casefold(): label for label in sorted(known)}
     stray = [
         mark
         for mark in marks.values()
@@ -77,12 +94,11 @@ def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
             whole = f'To give a mark, write "lesson {mark.exercise[:2]}".'
             yield f"{what} is kept, but unused: no notebook was graded. {whole}"
             continue
-        near = (
-            difflib.get_close_matches(mark.student, senders, 1) if count < MOST_SUGGESTIONS else []
-        )
+        typed = mark.student.casefold()
+        near = difflib.get_close_matches(typed, senders, 1) if count < MOST_SUGGESTIONS else []
         is_used = "." not in mark.exercise and (mark.student, mark.exercise) in scores
         fate = "counts, though" if is_used else "is kept, but unused:"
-        guess = f" Is it {quoted(near[0])}?" if near else ""
+        guess = f" Is it {quoted(senders[near[0]])}?" if near else ""
         yield f"{what} {fate} nobody of that name sent anything.{guess}"
 
 

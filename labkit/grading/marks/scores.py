@@ -304,5 +304,16 @@ def assigned_lessons(records: list[Record], course: Course, only: list[str]) -> 
     counts = tried or Counter(score.lesson.number for score in scores)
     most = max(counts.values(), default=0)
     numbers = only or [number for number in course.lessons if counts[number] > most / 2]
-    lessons = course.lessons | _newest(score.lesson for score in scores)
+    lessons = course.lessons | {
+        each.number: in_full(each, course) for each in scored_lessons(records)
+    }
     return [lessons[number] for number in numbers]
+
+
+def in_full(newest: Lesson, course: Course) -> Lesson:
+    """Return the lesson whose points a platform's grade is out of, given the class's newest copy.
+
+    That is the course's own, so that one student's update cannot change everybody's grade. Only a
+    class that is wholly on an earlier release of labkit's lesson keeps that release's total.
+    """
+    return course.lessons[newest.number].as_in_version(newest.version)
