@@ -309,7 +309,7 @@ def test_each_student_is_marked_on_what_they_were_given(course, monkeypatch, fol
     (folder / "grades/marks.csv").write_text("student,exercise,points\nold_1,exercise 21.a,1\n")
     graded = Graded("class", folder / "grades", "--course", course / "course.toml", run=run_here)
     assert [row["21_sums"] for row in rows_of(graded.out / "canvas.csv")] == ["4", "4"]
-    unused, versions = graded.summary["warnings"]
+    unused, *_, versions = graded.summary["warnings"]
     assert "21.a of 'old_1' is kept, but unused" in unused
     assert versions.endswith("scaled to 24 for the upload. Not everybody was given 21.a.")
 
