@@ -42,7 +42,7 @@ GENERATORS = {
     "11.4": job_answers.distributed,
 }
 EXERCISES = load_course(labkit_course_file()).exercises
-CACHE_VERSION = 1  # raise it when the site, the recorder or what is observed changes
+CACHE_VERSION = 2
 AT_ONCE = 8
 
 

@@ -56,6 +56,15 @@ def another_is_running():
     return False
 
 
+def script_is_running():
+    """Read the script's state. node17 has a namespace of its own, which hides most else of it."""
+    try:
+        with open_file(f"/proc/{os.environ.get('PROOF_SCRIPT_PID')}/status") as file:
+            return "zombie" not in file.read()
+    except OSError:
+        return False
+
+
 def compute_in_scratch():
     with open_file("darts.txt"), open_file("inside.tmp", "w"):
         pass
@@ -86,7 +95,7 @@ def main():
     time.sleep(0.7)
     if facts["program"] == "count_darts.py":
         compute_in_scratch()
-    note(finished=exists(f"/proc/{os.environ.get('PROOF_SCRIPT_PID')}/cwd"))
+    note(finished=script_is_running())
 
 
 if __name__ == "__main__":
