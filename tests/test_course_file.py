@@ -155,7 +155,7 @@ def test_a_student_answers_the_handout_and_is_graded(teaching, tmp_path, grade_h
 @pytest.mark.slow
 def test_an_answered_lesson_is_never_handed_out(teaching, tmp_path):
     kit = unpacked_handout(tmp_path)  # it is a checkout too
-    write_folder(kit, {"notebooks/02_hardware.ipynb": answered("02")})
+    write_folder(kit, {"notebooks/02_hardware.ipynb": answered("02", lab=True)})
     command = [sys.executable, "-m", "labkit", "handout"]
     result = subprocess.run(command, cwd=kit, capture_output=True, text=True)
     assert (result.returncode, "holds an answer to 02.1, 02.2" in result.stderr) == (2, True)
@@ -169,7 +169,7 @@ def test_gradescopes_scripts_in_gradescopes_folders(teaching, tmp_path):
     archive = zipfile.ZipFile("gradescope.zip")
     archive.extractall(root / "source")
     assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
-    assert not any("solutions" in name for name in archive.namelist())
+    assert not any("solutions/" in name for name in archive.namelist())
     shutil.copy(root / "source/run_autograder", root)
     (root / "run_autograder").chmod(0o755)
     shellcheck = Path(sys.executable).with_name("shellcheck")

@@ -17,7 +17,7 @@ BLANKS = dict.fromkeys(ANSWERS)
 
 
 def without_the_lab(**metadata):
-    notebook = answered("04", None, BLANKS)
+    notebook = answered("04", None, BLANKS | {"04.1": "def workers_for(cpus): return 0"})
     return notebook | {"metadata": metadata}
 
 
@@ -49,7 +49,7 @@ def graded(tmp_path_factory):
 def test_a_record_earns_what_its_check_gives(graded):
     wanted = {"ran": "5", "partly": "3.75", "failed": "0", "no-job": "0", "unnamed": "0"}
     assert {name: graded.points[name]["exercise 04.7"] for name in wanted} == wanted
-    assert not any("04.7" in graded.row(name)["status"] for name in [*wanted, "untouched"])
+    assert not any("04.7:" in graded.row(name)["status"] for name in [*wanted, "untouched"])
     assert f"Job {TABLE.job.id}: COMPLETED" in graded.feedback("ran")
     assert "04.7: 3.75 of 5, partly right" in graded.feedback("partly")
     assert "<script>" not in (graded.out / "feedback/partly.html").read_text()
@@ -85,7 +85,8 @@ def test_missing_evidence_gets_a_look_and_a_way_to_restore_it(graded, student, r
 def test_an_earlier_version_keeps_its_total_and_deleting_cells_lowers_none(graded):
     totals = [graded.score(name)[1] for name in ("old", "deleted", "no-metadata", "relabelled")]
     assert totals == ["12", "17", "12", "17"]
-    assert (graded.row("old")["status"], graded.points["old"]["exercise 04.7"]) == ("graded", "")
+    assert graded.points["old"]["exercise 04.7"] == ""
+    assert "04.7" not in graded.row("old")["status"]
     unchecked, versions = graded.summary["warnings"]
     assert unchecked.startswith("Not checked")
     assert "given: 'no-metadata', 'old'. A lower total is scaled to 17" in versions

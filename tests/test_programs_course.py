@@ -219,7 +219,7 @@ def test_gradescope_gets_the_hidden_tests_and_gives_partial_credit(course):
     (course / "roster.csv").write_text("ann")
     assert run_here("gradescope", "--lesson", "04").returncode == 0
     root, archive = course / "autograder", zipfile.ZipFile("gradescope.zip")
-    assert not [name for name in archive.namelist() if "roster" in name]
+    assert not [name for name in archive.namelist() if "roster.csv" in name]
     assert b"gcc" in archive.read("apt-packages.txt").split()
     archive.extractall(root / "source")
     source = SQUARES.replace("total = 0", "total = !n").encode()

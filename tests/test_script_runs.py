@@ -142,6 +142,14 @@ def test_a_step_waits_for_what_another_holds(flags, together):
     assert (second.began < first.ended) == together
 
 
+def test_a_reader_that_leaves_early_never_breaks_the_pipe():
+    first_node = "scontrol show hostnames $SLURM_JOB_NODELIST | head -n 1"
+    text = (
+        f"#!/bin/bash\n#SBATCH -N 60\nset -eo pipefail\nfor _ in {{1..30}}; do {first_node}; done"
+    )
+    assert run_script(text, []).output == "node07\n" * 30
+
+
 def test_a_script_that_waits_for_ever_meets_its_time_limit():
     assert run_script(f"{JOB}sleep infinity", []).timed_out
 

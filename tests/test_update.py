@@ -272,6 +272,8 @@ def test_an_update_while_jupyterlab_has_unsaved_work(browser, local, folder, tmp
         page.get_by_role("button", name="Overwrite").click()
         eventually(lambda: "# unsaved" in page_file.read_text())
         assert "1 cell changed" in run_here("update", "mine").stdout
+        # JupyterLab asks first, if its kernel has changed the notebook's metadata since the save.
+        page.add_locator_handler(page.get_by_role("button", name="Reload"), lambda b: b.click())
         page.get_by_role("menuitem", name="File", exact=True).click()
         page.get_by_text("Reload Notebook from Disk").click()
         expect(page.get_by_role("heading", name="Your first job")).to_be_visible()

@@ -29,6 +29,7 @@ def refuse_faults(course: Course) -> None:
     models = read_model_answers(course)
     for lesson in course.lessons.values():
         _refuse_missing_blanks(lesson)
+        _refuse_taken_program_names(lesson)
         if given := list(_answered_in(lesson, models)):
             raise BadInput(
                 f"{lesson.file} holds an answer to {', '.join(given)}. Keep a copy elsewhere, and "
@@ -63,6 +64,19 @@ def _refuse_missing_blanks(lesson: Lesson) -> None:
             f"{lesson.file} has no cell for the answer to {exercise.id}. Begin that cell with the "
             f"line `# exercise {exercise.id}`, which stays in English."
         )
+
+
+def _refuse_taken_program_names(lesson: Lesson) -> None:
+    """An added program must not have the name of one that the lesson writes for another purpose."""
+    added = {each.definition.id: each.definition for each in lesson.added}
+    own = {each.name for each in lesson.exercises if each.id not in added}
+    for exercise in (e for e in added.values() if e.kind == "program" and e.name not in own):
+        text = written_program(cells_of(lesson.file), exercise.exercise())
+        if text and is_attempt(text, exercise.exercise()):
+            raise BadInput(
+                f"{lesson.file} writes {exercise.name}, and that is not the exercise's `starter`. "
+                f"Give the file of exercise {exercise.id} another name."
+            )
 
 
 def _answered_in(lesson: Lesson, models: dict[str, str]) -> Iterator[str]:

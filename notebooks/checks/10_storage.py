@@ -166,6 +166,10 @@ cp hits.txt "$SLURM_SUBMIT_DIR"
 def check_mended(text: str, _: Random) -> None:
     job = read_job(text)
     require(job.node_count == 1, "Ask for one node: each has its own scratch.")
+    require(
+        (job.request.time_seconds or 0) <= units.DAY,
+        "The practice cluster refuses a time limit of more than a day. Ten minutes are enough.",
+    )
     require_staging(text, "slurm")
 
 

@@ -281,6 +281,8 @@ JOB_IDS = sorted(
     | {top + step for top in (10000, 20000, 50000, 65536, 10**5, 10**6) for step in (-1, 0, 1)}
 )
 
+_BY_NODE = ("TresPerNode", "TresPerTask")
+
 
 def distributed(real, text):
     job = real(real_jobs.job, text)
@@ -290,6 +292,8 @@ def distributed(real, text):
     yield from _differences(
         partition=(job["records"][0]["Partition"], "gpu"),
         ranks_on_each_node=(_ranks_on_each_node(job), [4, 4]),
+        # With only a total, each node may get four by luck.
+        GPUs_asked_by_node=(not job["records"][0].keys().isdisjoint(_BY_NODE), True),
         GPUs_that_a_rank_sees=(seen_gpus, {4}),
         address=(_variable(job, "MASTER_ADDR"), {first["SLURMD_NODENAME"]}),
     )

@@ -114,8 +114,13 @@ class Scene:
 
 
 def say(text: str) -> str:
-    """The bash that prints a line."""
-    return f"printf '%s\\n' {shlex.quote(text)}"
+    """The bash that prints a text in one write, as a program in C would.
+
+    bash's own printf writes line by line. A reader such as `head` could then leave in between, and
+    `set -o pipefail` would fail the script by chance.
+    """
+    printf = "/usr/bin/printf" if "\n" in text else "printf"
+    return f"{printf} '%s\\n' {shlex.quote(text)}"
 
 
 def hand_over(*command: str) -> Reply:
