@@ -22,6 +22,6 @@ fi
 
 # Answers run as a user with no rights, who may read labkit but not the instructor's own checks.
 packages=$("$root/venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-cp -R "$root/source/labkit" "$packages"
+cp -R "$root/source/labkit" "$root/source/notebooks" "$packages"
 "$root/venv/bin/python" -m compileall -q "$packages/labkit"
 chmod -R a+rX "$root/venv"
