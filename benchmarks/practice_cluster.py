@@ -57,9 +57,6 @@ def report(what: str, values: Sequence[float], unit: str = "s") -> None:
 
 
 def main() -> None:
-    for code in ("pass", "import labkit", "from labkit import Job, connect"):
-        times = [seconds_to_run(sys.executable, "-c", code) for _ in range(9)]
-        report(f"python -c {code!r}", times)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LABKIT_HOME"] = folder
         try:

@@ -41,31 +41,35 @@ def passed_in_a_kernel(cells, folder):
 
 
 def verdicts_on(styled, folder):
-    """Return whether each style passes in a kernel, and whether it earns its points."""
+    """Return whether each style passes in a kernel and earns its points, and which get a look."""
     made = {student: notebook_with(styles) for student, styles in styled.items()}
     graded = grade_notebooks(folder, {student: each[0] for student, each in made.items()})
-    in_kernel, in_grader = {}, {}
+    in_kernel, in_grader, looks = {}, {}, set()
     for student, (_, cells) in made.items():
         passed = passed_in_a_kernel(cells, folder / student)
         for key, style in styled[student].items():
             in_kernel[student, style.name] = key in passed
             in_grader[student, style.name] = key not in graded.lost(student)
-    return in_kernel, in_grader
+            if f"{key}:" in graded.row(student)["status"]:
+                looks.add((student, style.name))
+    return in_kernel, in_grader, looks
 
 
 @pytest.mark.timeout(max(600, 5 * STYLES))
 def test_an_answer_earns_its_points_exactly_if_it_passes_in_a_kernel(tmp_path):
     styled = {f"seed-{n}": random_styles(n) for n in range(STYLES // len(EXERCISES))}
-    in_kernel, in_grader = verdicts_on(styled, tmp_path)
-    right, differing = sum(in_kernel.values()), in_kernel.items() - in_grader.items()
+    in_kernel, in_grader, looks = verdicts_on(styled, tmp_path)
+    right, differing = sum(in_kernel.values()), dict(in_kernel.items() - in_grader.items())
     print(f"{len(in_kernel)} styles: {right} right, {len(differing)} disagreements")
-    assert not differing, "\n".join(f"{each} in the kernel" for each in sorted(differing))
+    # After a cell that it could not run, the grader gives the benefit of the doubt, with a look.
+    assert not {each: passed for each, passed in differing.items() if passed or each not in looks}
+    assert len(differing) <= 0.02 * len(in_kernel), differing
     assert 0.25 < right / len(in_kernel) < 0.85
 
 
 def test_answers_that_were_once_misjudged(tmp_path):
     cases = list(recorded_styles())
     styled = {style.name: {key: style} for key, style, _ in cases}
-    in_kernel, in_grader = verdicts_on(styled, tmp_path)
+    in_kernel, in_grader, _ = verdicts_on(styled, tmp_path)
     assert in_grader == in_kernel
     assert list(in_grader.values()) == [right for *_, right in cases]

@@ -46,5 +46,5 @@ def need(*tools):
 def need_tools_for(*exercise_ids):
     """Skip the running test unless the real programs that judge these exercises are here."""
     __tracebackhide__ = True
-    tools = {"01.2": "ssh", "01.3": "scp", "09.4": "tclsh"}
+    tools = {"01.2": "ssh", "01.3": "scp", "10.3": "scp", "09.4": "tclsh"}
     need(*(tools[each] for each in exercise_ids if each in tools))

@@ -130,6 +130,7 @@ def start_shell(
     shell.user_ns["check_answer"] = vars(labkit.exercises)["check_answer"] = shell.check_answer
     for timer in (signal.SIGPROF, signal.SIGALRM):
         signal.signal(timer, shell.interrupt)
+    shell.run_line_magic("load_ext", "storemagic")  # a kernel loads this one by itself
     _time_only_once(shell)
     return shell
 
