@@ -121,8 +121,8 @@ def test_pasted_outputs_and_edited_checks_earn_nothing(graded):
 
 def test_feedback_holds_no_model_answer(graded):
     for place, (exercise_id, old, new, *_) in enumerate(MISTAKES):
-        feedback, model = graded.feedback(f"wrong-{place}"), edited(exercise_id).split()
+        feedback = graded.feedback(f"wrong-{place}")
         assert f"Exercise {exercise_id}: 0 of" in feedback
-        # The student's own answer is shown, and may differ from the model only in a line break.
-        is_their_own = edited(exercise_id, old, new).split() == model
-        assert feedback.count(" ".join(model)) == is_their_own
+        # The student's own answer is shown, and may be the model with something added.
+        model, own = (" ".join(edited(exercise_id, *edit).split()) for edit in ((), (old, new)))
+        assert feedback.count(model) <= own.count(model)

@@ -58,10 +58,11 @@ def test_the_latest_job_counts_and_its_record_outlives_the_log_and_the_site(loca
     assert labkit.Lab("03.6", labkit.connect(gone), name).record() == record
 
 
-def test_a_failed_job_after_a_good_one_gets_a_warning(local, name, capsys):
+def test_a_failed_job_after_a_good_one_gets_a_warning(local, name, monkeypatch):
+    monkeypatch.setattr("labkit.runs.lab.show_outputs", (shown := []).append)
     good = run_lab_03(local, name).record()
     assert outcome(run_lab_03(local, name, "exit 1")) == "wrong"
-    assert f"Your earlier job {good.job.id} completed, but only" in capsys.readouterr().out
+    assert f"Your earlier job {good.job.id} completed, but only" in shown[-1]["text/plain"]
 
 
 def test_with_no_accounting_the_log_is_kept_for_a_person(local, name, monkeypatch):
