@@ -169,7 +169,8 @@ def test_gradescopes_scripts_in_gradescopes_folders(teaching, tmp_path):
     archive = zipfile.ZipFile("gradescope.zip")
     archive.extractall(root / "source")
     assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
-    assert not any("solutions/" in name for name in archive.namelist())
+    template = "labkit/course/templates/solutions.py.txt"  # of a new lesson; it answers no other
+    assert [name for name in archive.namelist() if "solutions" in name] == [template]
     shutil.copy(root / "source/run_autograder", root)
     (root / "run_autograder").chmod(0o755)
     shellcheck = Path(sys.executable).with_name("shellcheck")

@@ -85,8 +85,7 @@ def test_missing_evidence_gets_a_look_and_a_way_to_restore_it(graded, student, r
 def test_an_earlier_version_keeps_its_total_and_deleting_cells_lowers_none(graded):
     totals = [graded.score(name)[1] for name in ("old", "deleted", "no-metadata", "relabelled")]
     assert totals == ["12", "17", "12", "17"]
-    assert graded.points["old"]["exercise 04.7"] == ""
-    assert "04.7" not in graded.row("old")["status"]
+    assert (graded.row("old")["status"], graded.points["old"]["exercise 04.7"]) == ("graded", "")
     unchecked, versions = graded.summary["warnings"]
     assert unchecked.startswith("Not checked")
     assert "given: 'no-metadata', 'old'. A lower total is scaled to 17" in versions

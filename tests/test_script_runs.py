@@ -70,32 +70,6 @@ def test_the_hardest_job_ids_are_always_tried(port, words):
     assert words in verdict("11.4", text).message
 
 
-@pytest.mark.parametrize(
-    ("exercise_id", "old", "new", "words"),
-    sample(
-        [
-            ("09.3", "./pi_openmp", "python ./pi_openmp", "is a compiled program"),
-            ("09.3", "./pi_openmp", "bash ./pi_openmp", "cannot execute binary file"),
-            ("09.3", "1000000000", "1_000_000_000", "arguments were"),
-            ("04.4", "10000000", "10_000_000", "Well done"),
-            ("04.4", "10000000 1", "10000000 1 >pi_stream.py", "never started"),
-            ("04.4", "python pi", "bash pi", "syntax error"),
-            ("05.1", "python which", "srun --gres=none python which", "0 of the job's 1 GPU"),
-            ("05.1", "python which", "srun --gres=shard:1 python which", "Well done"),
-            ("06.4", "srun", "seq 4 | xargs -I{} srun -n1 -N1", "after another"),
-            ("10.4", '-rf "$folder"', '-rf "$SCRATCH"/darts.*', "another job had left"),
-            ("11.4", "srun python", "srun --gpus=4 python", "2 of the job's 4 GPU"),
-            ("11.4", "srun python", "srun --gres=gpu:1 python", "1 of the job's 4 GPU"),
-            ("11.4", "srun python", "srun --gres=gpu:4 python", "Well done"),
-        ],
-        3,
-    ),
-)
-def test_one_change_to_a_model_answer(exercise_id, old, new, words):
-    assert old in model(exercise_id)
-    assert words in verdict(exercise_id, model(exercise_id).replace(old, new)).message
-
-
 PASS_ON = "python train.py &\npid=$!\ntrap 'kill -USR1 $pid' USR1\nwait\n"
 
 

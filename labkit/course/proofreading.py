@@ -70,9 +70,10 @@ def _refuse_taken_program_names(lesson: Lesson) -> None:
     """An added program must not have the name of one that the lesson writes for another purpose."""
     added = {each.definition.id: each.definition for each in lesson.added}
     own = {each.name for each in lesson.exercises if each.id not in added}
-    for exercise in (e for e in added.values() if e.kind == "program" and e.name not in own):
-        text = written_program(cells_of(lesson.file), exercise.exercise())
-        if text and is_attempt(text, exercise.exercise()):
+    programs = (e.exercise() for e in added.values() if e.kind == "program" and e.name not in own)
+    for exercise in programs:
+        text = written_program(cells_of(lesson.file), exercise)
+        if text and is_attempt(text, exercise):
             raise BadInput(
                 f"{lesson.file} writes {exercise.name}, and that is not the exercise's `starter`. "
                 f"Give the file of exercise {exercise.id} another name."
@@ -141,8 +142,9 @@ def omissions(course: Course) -> Iterator[str]:
         known = (course.lessons[n] for n in lesson.about.after if n in course.lessons)
         if later := [each.number for each in known if each.position > lesson.position]:
             yield f"Lesson {lesson.number} builds on {' and '.join(later)}, which comes after it."
-        yield from _secrets_given_away(lesson, course)
-        for name in _mentioned_but_not_given(lesson, course):
+        text = _text_of(lesson)
+        yield from _secrets_given_away(lesson, text, course)
+        for name in _mentioned_but_not_given(lesson, text, course):
             yield f"{lesson.file.name} mentions {name}, which is not handed out. Add it to `files`."
     given = {*course.files, *(lesson.file.name for lesson in course.lessons.values())}
     given |= set(labkit_settings().lessons or ())
@@ -158,10 +160,10 @@ def _text_of(lesson: Lesson) -> str:
     return "\n".join([*(cell.source for cell in cells_of(lesson.file)), *lesson.questions.values()])
 
 
-def _secrets_given_away(lesson: Lesson, course: Course) -> Iterator[str]:
+def _secrets_given_away(lesson: Lesson, text: str, course: Course) -> Iterator[str]:
     """Warn of a file in `files` that a secret check may read, and that the lesson never names."""
     for secret in sorted({each.file for each in lesson.added if each.is_secret}):
-        data, text = {file.resolve() for file in with_data(secret).values()}, _text_of(lesson)
+        data = {file.resolve() for file in with_data(secret).values()}
         read = (name for name, file in course.files.items() if file.resolve() in data)
         if names := [name for name in read if Path(name).stem not in text]:
             yield (
@@ -170,9 +172,8 @@ def _secrets_given_away(lesson: Lesson, course: Course) -> Iterator[str]:
             )
 
 
-def _mentioned_but_not_given(lesson: Lesson, course: Course) -> list[str]:
+def _mentioned_but_not_given(lesson: Lesson, text: str, course: Course) -> list[str]:
     """List the files beside a lesson whose names are in it, and that it does not write itself."""
-    text = _text_of(lesson)
     names = set(re.findall(r"(?<![\w/.-])(?:\./)?(\w[\w/.-]{0,200}\.\w+)", text))
     names -= {*course.files, *re.findall(r"(?m)^%%writefile +(\S+)", text), course.file.name}
     names -= {added.file.name for added in course.added}

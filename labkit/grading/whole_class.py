@@ -97,7 +97,6 @@ def grade_class(
             *notes.about_other_sheets(out),
             *notes.about_unknown_exercises(uploads),
             *notes.about_marks(marks, records),
-            *notes.about_exercises_not_given(marks, records),
             *notes.about_unchecked_answers(records),
             *notes.about_earlier_versions(records, course),
         ]

@@ -16,6 +16,8 @@ MISTAKES = [
     ("04.3", "seed, start)", "seed)", "same samples"),
     ("04.3", "seed, start)", "seed + worker, start)", "same seed"),
     ("04.3", "count_hits(count, seed, start)", "count_hits(samples, seed)", "only its share"),
+    ("04.4", "10000000 1", "10000000 1 >pi_stream.py", "never started"),
+    ("04.4", "python pi", "bash pi", "syntax error"),
     ("04.4", "--ntasks=1", "--ntasks=3", "one task"),
     ("04.4", "900M", "300M", "needs 900M"),
     ("04.4", "#SBATCH --mem", "    #SBATCH --mem", "sbatch ignores"),
@@ -30,6 +32,7 @@ ALSO_RIGHT = [
     ("04.1", '.get("SLURM_CPUS_PER_TASK", 1)', '.get("SLURM_CPUS_PER_TASK") or "1"'),
     ("04.2", "part < extra", "part >= parts - extra"),
     ("04.3", "count_hits(count, seed, start)", 'count_hits(count, seed, start, backend="python")'),
+    ("04.4", "10000000", "10_000_000"),
     ("04.4", "--mem=900M", "--mem-per-cpu=300"),
     ("04.5", "1 / (serial + (1 - serial) / workers)", "workers / (1 + serial * (workers - 1))"),
 ]

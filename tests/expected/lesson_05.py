@@ -7,6 +7,7 @@ PROMISES = [
 ]
 
 MISTAKES = [
+    ("05.1", "python which", "srun --gres=none python which", "0 of the job's 1 GPU"),
     ("05.1", "shard:1", "gpu:1", "whole GPU"),
     ("05.1", "python", "export CUDA_VISIBLE_DEVICES=0\npython", "Slurm sets"),
     ("05.2", "math.ceil(items / threads_per_block)", "items // threads_per_block", "Round up"),
@@ -21,6 +22,7 @@ MISTAKES = [
 ]
 
 ALSO_RIGHT = [
+    ("05.1", "python which", "srun --gres=shard:1 python which"),
     ("05.1", "--gres=shard:1", "--gres shard"),
     ("05.2", "math.ceil(items / threads_per_block)", "-(-items // threads_per_block)"),
     ("05.3", "    hits = 0", "    if len(xs) == 0:\n        return\n    hits = 0"),

@@ -27,6 +27,7 @@ MISTAKES = [
         "round(seconds_with_one / seconds_with_many / ranks, 2)",
         "Do not round",
     ),
+    ("06.4", "srun", "seq 4 | xargs -I{} srun -n1 -N1", "after another"),
     ("06.4", "srun --cpus-per-task=2 ", "", "started once"),
     ("06.4", "--ntasks-per-node", "--ntasks", "2 tasks in all"),
     ("06.4", "srun ", "srun -n 2 ", "started twice"),

@@ -29,6 +29,7 @@ MISTAKES = [
     ("10.3", "--nodelist=node17 ", "", "own disk"),
     ("10.3", "hits.txt .", "hits.txt", "then where to"),
     ("10.3", "/scratch/darts.k3Qx9a/", "", "whole path"),
+    ("10.4", '-rf "$folder"', '-rf "$SCRATCH"/darts.*', "another job had left"),
     ("10.4", 'cd "$folder"\n', "", "to scratch before the program"),
     ("10.4", _TRAP + _WORK, _WORK + _TRAP, "After a cancel"),
     ("10.4", _TRAP, f"# {_TRAP}", "After a cancel"),

@@ -42,7 +42,7 @@ GENERATORS = {
     "11.4": job_answers.distributed,
 }
 EXERCISES = load_course(labkit_course_file()).exercises
-CACHE_VERSION = 2
+CACHE_VERSION = 2  # raise it when the site, the recorder or what is observed changes
 AT_ONCE = 8
 
 

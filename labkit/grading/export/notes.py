@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labkit.course.contents import Course, Lesson
 from labkit.grading.marks.marks_sheet import Marks
-from labkit.grading.marks.scores import Record, in_full, scored_lessons
+from labkit.grading.marks.scores import Record, Score, in_full, scored_lessons
 from labkit.grading.run.uploads import Upload
 from labkit.text import counted, quoted
 
@@ -60,20 +60,8 @@ def about_earlier_versions(records: list[Record], course: Course) -> Iterator[st
             )
 
 
-def about_exercises_not_given(marks: Marks, records: list[Record]) -> Iterator[str]:
-    """Warn about entered points for an exercise that the student's copy of the lesson lacks."""
-    scores = {(r.student.label, number): s for r in records for number, s in r.scores.items()}
-    for mark in (m for m in marks.values() if m.points is not None and "." in m.exercise):
-        score = scores.get((mark.student, mark.exercise[:2]))
-        if score and score.work and all(e.id != mark.exercise for e in score.lesson.exercises):
-            yield (
-                f"The mark for {mark.exercise} of {quoted(mark.student)} is kept, but unused: "
-                "their version of the lesson does not have that exercise."
-            )
-
-
 def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
-    """Warn about entered points that match no student or no graded notebook.
+    """Warn about entered points that match no student, no graded notebook or no exercise in it.
 
     Existing rows for lessons outside this run belong to other assignments, and get no warning.
     """
@@ -100,6 +88,18 @@ def about_marks(marks: Marks, records: list[Record]) -> Iterator[str]:
         fate = "counts, though" if is_used else "is kept, but unused:"
         guess = f" Is it {quoted(senders[near[0]])}?" if near else ""
         yield f"{what} {fate} nobody of that name sent anything.{guess}"
+    yield from _about_exercises_not_given(marks, scores)
+
+
+def _about_exercises_not_given(marks: Marks, scores: dict[tuple[str, str], Score]) -> Iterator[str]:
+    """Warn about entered points for an exercise that the student's copy of the lesson lacks."""
+    for mark in (m for m in marks.values() if m.points is not None and "." in m.exercise):
+        score = scores.get((mark.student, mark.exercise[:2]))
+        if score and score.work and all(e.id != mark.exercise for e in score.lesson.exercises):
+            yield (
+                f"The mark for {mark.exercise} of {quoted(mark.student)} is kept, but unused: "
+                "their version of the lesson does not have that exercise."
+            )
 
 
 def about_the_upload(records: list[Record], lessons: list[Lesson], file: str) -> Iterator[str]:
