@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from labkit.advice.usage.memory_trace import MemoryTrace
     from labkit.advice.usage.report import Report
     from labkit.advice.usage.sizing import Sizing
+    from labkit.model.replies import UserLimits
     from labkit.model.script import Script
 
 
@@ -165,6 +166,18 @@ class Cluster:
         """The site's partitions and nodes."""
         return self._session.hardware()
 
+    def limits(self, partition: str = "cpu") -> UserLimits:
+        """How many jobs the site allows you, and how long each may be."""
+        from labkit.jobs.room import limits_in
+
+        return limits_in(self._session, partition)
+
+    def wait_for_room(self, jobs: int = 1, timeout: float | None = None) -> None:
+        """Wait until the site's limit lets you submit this many more jobs, or array tasks."""
+        from labkit.jobs.room import wait_for_room
+
+        wait_for_room(self._session, jobs, timeout)
+
     def node_loads(self) -> list[NodeLoad]:
         """What is free now, for each node of each partition."""
         return self._session.ask(self.scheduler.node_loads())
@@ -183,11 +196,11 @@ class Cluster:
 
     def ask(self, command: str) -> str:
         """Run a command without the site's set-up, and return its output. It must succeed."""
-        return self._session.output_of(command)
+        return self._session.output_of(command, self._session.folders.current())
 
     def try_submitting(self, script: Script, command: str) -> Reply:
         """Run a command that ends in sbatch, with the site's account and QOS added to it."""
-        options = map(shlex.quote, self.scheduler.account_options(script, self.site))
+        options = map(shlex.quote, self.scheduler.site_options(script, self.site))
         return self._session.run_after_set_up(" ".join([command, *options]))
 
     def raise_if_down(self, reply: Reply) -> None:
@@ -266,8 +279,8 @@ class SubmittedJob(FollowedJob):
         from labkit.display.cards import job_card
 
         summary, state, output = self.summary(), self.state, self.output()
-        text = f"{self.script}\n$ {self.sbatch_line}\n{summary}\n{output}"
-        html = job_card(self.script, self.sbatch_line, state, summary, output)
+        text = f"{self.script}\n$ {self.typed}\n{summary}\n{output}"
+        html = job_card(self.script, self.typed, state, summary, output)
         for finding in self.warnings():
             text, html = f"{text}\n{finding}", html + finding.html()
         if failure := self.failure():

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # What a word processor, a PDF or a web page puts in place of the keyboard's characters.
 DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
@@ -64,6 +64,12 @@ def quoted(word: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Write a number with its noun, such as "1 task" or "1,000 tasks"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def a_few_of(names: Sequence[str], most: int) -> str:
+    """List the first few names, and count the others."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def text_bar(share: float | None, width: int = 20) -> str:

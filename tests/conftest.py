@@ -13,6 +13,7 @@ import labkit
 from labkit import practice
 from labkit.files.folders import example_sites
 from labkit.model.site_choice import PRACTICE_SITES
+from tests import strict_site
 from tests.commands import run_here
 from tests.grading import Graded
 from tests.pbs_server import Server
@@ -21,6 +22,9 @@ from tests.tools import find_browser, has, need
 
 # As in lesson 05, kernels that run in this process use the simulator.
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+
+# These need a PBS server, which labkit cannot start. docs/testing.md says how to run them.
+collect_ignore = [] if os.environ.get("LABKIT_TEST_PBS") else ["test_pbs_live.py"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -62,6 +66,23 @@ def local(practice_cluster, folder):
 def cluster(request, local):
     """Each test that takes this runs once for each connection."""
     return labkit.connect(request.param)
+
+
+@pytest.fixture(scope="module")
+def strict_cluster(practice_cluster, tmp_path_factory):
+    need("Lmod")
+    with strict_site.second_cluster(tmp_path_factory.mktemp("strict")) as folder:
+        strict_site.write_site_file(folder)
+        yield folder
+
+
+@pytest.fixture
+def strict(strict_cluster, local):
+    """The strict site, with an empty queue."""
+    cluster = labkit.connect("strict")
+    yield cluster
+    cluster.ask('scancel --user="$USER"')
+    cluster.wait_for_room(4, timeout=60)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""What the tests that run a lesson share. They are in three files, to run side by side."""
+"""What the tests that run a lesson share. They are in four files, to run side by side."""
 
 import os
 import re
@@ -47,7 +47,10 @@ def run(lesson, cluster, folder, answered):
     text, wanted = printed(notebook), expected.LESSONS[lesson.name[:2]]
     assert not (os.environ.get("CI") and skipped(notebook)), "CI must have every tool"
     more = [] if skipped(notebook) else getattr(wanted, "WHEN_NOTHING_IS_MISSING", [])
+    instead = getattr(wanted, "ON_THE_STRICT_SITE", {}) if cluster.site.name == "strict" else {}
     for promise in (*wanted.PROMISES, *more):
+        for usual, there in instead.items():
+            promise = promise.replace(usual, there)
         promise = promise.replace("{hits}", HITS[answered])
         assert re.search(promise, text), f"{result} does not show {promise}"
     assert "Warning" not in text

@@ -23,7 +23,7 @@ from labkit.jobs.receipts import Receipt
 from labkit.model.preferences import Preferences
 from labkit.model.site import load_site
 from labkit.montecarlo import count_hits
-from labkit.runs.notebook_run import Plan
+from labkit.runs.plan import Plan
 from labkit.schedulers.templates import render
 from labkit.site_setup import trial_jobs
 from tests.commands import json_here, run_here

@@ -27,7 +27,7 @@ def doctor(
     def all_checks(cluster: Cluster) -> Iterator["Checked"]:
         ok = True
         for check in check_the_way_in(cluster):
-            ok = ok and (check.ok or check.name in ("key", "quota"))
+            ok = ok and (check.ok or check.name in ("key", "quota", "limits"))
             yield check
         if ok:
             yield from check_with_jobs(cluster, trials_for(cluster), minutes)

@@ -36,6 +36,8 @@ def hardware(site: SiteOption = None, as_json: JsonOption = False) -> None:
         ["PARTITION", "TIME LIMIT", "NODE", "CPUS", "MEMORY", "GPUS", "SHARDS", "STATE"],
         [row for partition in found.partitions for row in _node_rows(partition)],
     )
+    if any(partition.is_private for partition in found.partitions):
+        print("This site does not show its nodes, so these are each partition's averages.")
     if warning := cluster.site.gpu_warning:
         print(warning)
 
@@ -81,7 +83,7 @@ def submit(
         for finding in job.warnings():
             say(str(finding))
         if not as_json:
-            print(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}", flush=True)
+            print(f"$ {job.typed}\nSubmitted batch job {job.id}", flush=True)
         if results and not wait:
             say(f"To fetch its results when it has ended: labkit wait {job.id}")
         show_end(job, wait, as_json)

@@ -23,7 +23,11 @@ from labkit.errors import BadInput, LabkitError
 from labkit.model.site import ON_THE_SITE, load_site
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site, named_site
 from labkit.practice import modules, programs
-from labkit.schedulers.job_variables import job_around_us, without_the_job
+from labkit.schedulers.job_variables import (
+    job_around_us,
+    set_for_another_cluster,
+    without_the_job,
+)
 from labkit.text import printable
 
 DEFAULT_FOLDER = "my-lessons"
@@ -121,6 +125,8 @@ def lab(
         if here or job_around_us():
             os.environ[ON_THE_SITE] = "1"
         environment = os.environ | _make_ready(choice)
+        for name in set_for_another_cluster() if _types_practice_commands(choice) else ():
+            del environment[name]
         terminals = {"shell_command": _terminal_command(choice)}
         options = [f"--ServerApp.terminado_settings={terminals!r}", *context.args]
         if job_around_us():

@@ -10,6 +10,7 @@ from labkit import practice
 from labkit.cli.terminal import JsonOption, print_json, print_table, reporting_errors, say
 from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, programs
+from labkit.schedulers.job_variables import set_for_another_cluster
 
 app = typer.Typer(help="The practice cluster: real Slurm on this machine.", no_args_is_help=True)
 
@@ -66,6 +67,8 @@ def env(
     if as_json:
         print_json({"running": True, "environment": variables})
         return
+    if others := set_for_another_cluster():
+        print(f"unset {shlex.join(others)}")
     for name, value in variables.items():
         print(f"export {name}={shlex.quote(value)}")
     if init := config.module_init():

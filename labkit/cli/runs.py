@@ -19,8 +19,8 @@ from labkit.cli.terminal import (
 from labkit.cluster import connect
 from labkit.errors import BadInput
 from labkit.jobs.logs import LONGEST_OUTPUT
-from labkit.runs.parameters import typed, typed_values
-from labkit.text import printable
+from labkit.runs.sweep_values import typed, typed_values
+from labkit.text import a_few_of, printable
 
 if TYPE_CHECKING:
     from labkit.runs.notebook_run import NotebookRun
@@ -51,6 +51,9 @@ def run(
         list[str] | None,
         typer.Option("--result", metavar="FILE", help="Fetch this too. May be repeated."),
     ] = None,
+    no_folder: Annotated[
+        bool, typer.Option("--no-folder", help="Send only the files that are named.")
+    ] = False,
     collect: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A variable for a sweep's table. May be repeated."),
@@ -95,10 +98,11 @@ def run(
                 kernel=kernel,
                 at_once=at_once,
                 cluster=connect(site),
+                whole_folder=not no_folder,
                 **{name: value for name, value in resources.items() if value},
             )
         if submitted.inputs:
-            say(f"Sent with it: {', '.join(submitted.inputs)}")
+            say(f"Sent with it: {a_few_of(submitted.inputs, 20)}")
         for job in submitted.jobs:
             say(f"$ {job.sbatch_line}\nSubmitted batch job {job.id}")
         _show_run(submitted, wait, as_json)
@@ -119,6 +123,8 @@ def _read_words(words: list[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
             raise BadInput(f"There is no option {word}. See: labkit run --help")
         else:
             notebooks.append(word)
+    if len(notebooks) > 1 and sweep and sum(name.endswith(".ipynb") for name in notebooks) == 1:
+        raise BadInput("Write a sweep's values as one word, with commas: --sweep seed 1,2,5")
     if len(notebooks) != 1:
         raise BadInput("Name one notebook. For the executed one, use --out FILE.")
     return notebooks[0], parameters, sweep
@@ -146,8 +152,8 @@ def _show_run(submitted: "NotebookRun", wait: bool, as_json: bool) -> None:
     else:
         print(printable(f"{output.rstrip()}\n{submitted}").lstrip("\n"), flush=True)
     if wait and status.state != "COMPLETED":
-        if failure := next(filter(None, (job.failure() for job in submitted.jobs)), None):
-            say(failure.causes_text())
+        if why := submitted.why_it_failed():
+            say(why)
         raise typer.Exit(1)
 
 

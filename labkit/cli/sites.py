@@ -1,5 +1,6 @@
-"""labkit site: init, use, show and install."""
+"""labkit site: init, use, show, env and install."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -16,8 +17,9 @@ from labkit.connection.ssh_client import user_on
 from labkit.errors import BadInput, LabkitError
 from labkit.files.folders import example_sites
 from labkit.files.whole_writes import write_whole
+from labkit.jobs.terminal_set_up import saving_command, set_up_text
 from labkit.model.preferences import load_preferences
-from labkit.model.site import Site, load_site, site_file
+from labkit.model.site import SET_UP_FILE, Site, load_site, site_file
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from labkit.text import printable
 
@@ -36,7 +38,7 @@ def init(
     user: UserOption = None,
     example: Annotated[
         str | None,
-        typer.Option(metavar="KIND", help="Copy an example: keys, shards, account, pbs."),
+        typer.Option(metavar="KIND", help="Copy an example: keys, shards, account, strict, pbs."),
     ] = None,
     site: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Reach it the way this site does.")
@@ -99,6 +101,16 @@ def show(site: SiteOption = None, as_json: JsonOption = False) -> None:
     else:
         keys = tomli_w.dumps(settings.model_dump(exclude_none=True))
         print(printable(f"# {file}, for the user {user}\n{keys}"), end="")
+
+
+@app.command()
+def env(site: SiteOption = None) -> None:
+    """Show the lines that a plain terminal on the site needs, and save them there as one file."""
+    with reporting_errors():
+        cluster = connect(site)
+        folder = cluster.ask(f"{saving_command(cluster.site)}ls {SET_UP_FILE} >&2 && pwd").strip()
+    print(printable(set_up_text(cluster.site)), end="")
+    say(f"In bash on the site, type: cd {shlex.quote(folder)} && source {SET_UP_FILE}")
 
 
 @app.command()

@@ -18,7 +18,7 @@ from labkit.bash import may_need
 from labkit.errors import SiteUnreachable
 from labkit.model.site import Site, in_bash
 from labkit.schedulers.choice import scheduler_named
-from labkit.schedulers.job_variables import CLEAN_UP
+from labkit.schedulers.job_variables import CLEAN_UP, FORGET_OTHER_CLUSTERS
 
 # Many sites set up their scheduler and `module` only in a login shell, which is slow to start and
 # may be csh or zsh. So one is started only if something is missing, and just its settings are kept.
@@ -46,7 +46,7 @@ class Connection(Protocol):
     """The way to a site's login node. There are two: local.py and ssh.py."""
 
     def work_folder(self) -> str:
-        """Where jobs run, as a path that the site understands."""
+        """The site's work folder, as a path that the site understands."""
 
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
         """Run lines of bash in `folder`, or else in the work folder."""
@@ -74,6 +74,7 @@ def preamble(site: Site, folder: str, commands: str = "") -> str:
     return (
         f'{init}export PATH={path}"$PATH"\n'
         f"{_FROM_A_LOGIN.format(needed=needed, path=path)}{CLEAN_UP}"
+        f"{FORGET_OTHER_CLUSTERS if site.is_practice else ''}"
         f"{{ [ -d {there} ] || mkdir -p -- {there}; }} && cd -- {there} || exit 1\n"
     )
 

@@ -28,6 +28,10 @@ class NodeMap(cards.Shown):
             partitions[load.partition].append(load)
         return [(_heading(name, loads), _freest(loads)) for name, loads in partitions.items()]
 
+    @property
+    def _footnote(self) -> str:
+        return self.gpu_warning if self.loads else "This site does not show its nodes to users."
+
     def __str__(self) -> str:
         lines = [f"$ {self.command}"]
         for heading, loads in self._partitions():
@@ -35,7 +39,7 @@ class NodeMap(cards.Shown):
             for load in loads:
                 lines.append(f"  {load.node.name} ({load.node.state})")
                 lines += [f"    {a:7}{text_bar(share)} {words}" for a, share, words in _bars(load)]
-        return "\n".join([*lines, self.gpu_warning]).rstrip()
+        return "\n".join([*lines, self._footnote]).rstrip()
 
     def html(self) -> str:
         parts = [cards.commands_run([self.command])]
@@ -43,7 +47,7 @@ class NodeMap(cards.Shown):
             tiles = "".join(map(_tile, loads))
             parts.append(f"<div><b>{escape(heading)}</b></div>")
             parts.append(f'<div style="display:flex; flex-wrap:wrap; gap:0 12px">{tiles}</div>')
-        return f'<div style="line-height:1.5">{"".join(parts)}{escape(self.gpu_warning)}</div>'
+        return f'<div style="line-height:1.5">{"".join(parts)}{escape(self._footnote)}</div>'
 
 
 def _freest(loads: list[NodeLoad]) -> list[NodeLoad]:

@@ -13,6 +13,7 @@ from labkit.jobs.results import fetch_results
 from labkit.jobs.session import Session
 from labkit.jobs.watcher import ID_REUSED
 from labkit.model.records import Status, Usage
+from labkit.model.site import SET_UP_FILE
 
 ACCOUNTING_TRIES = 5
 
@@ -38,6 +39,12 @@ class FollowedJob:
     def folder(self) -> Path:
         """The folder from which the job was submitted. Its results arrive there."""
         return self._receipt.here
+
+    @property
+    def typed(self) -> str:
+        """What to type in a plain terminal on the site to submit the same job, less the first $."""
+        first = f"source {SET_UP_FILE}\n$ " if self._session.site.needs_set_up else ""
+        return first + self.sbatch_line
 
     @property
     def state(self) -> str:

@@ -64,7 +64,8 @@ def read_results(session: Session, patterns: Sequence[str], job_id: str) -> dict
     reply = session.output_of(
         f'left={MOST_FILES}; for file in {words}; do if [ -f "$file" ] && [ -r "$file" ] && '
         f'(( left-- > 0 )); then printf "%s\\0" "$file"; tail -c {LONGEST_RESULT} -- "$file" | '
-        'base64; printf "\\0"; fi; done'
+        'base64; printf "\\0"; fi; done',
+        session.folders.current(claim=False),
     )
     fields = reply.split("\0")
     return {

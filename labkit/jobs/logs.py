@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from labkit.jobs.receipts import Receipt
+from labkit.errors import BadInput
+from labkit.jobs.receipts import Receipt, find_receipt
 from labkit.jobs.session import Session
 from labkit.model.units import MIB
 
@@ -39,6 +40,19 @@ def _listing(patterns: Sequence[str]) -> str:
         f'for log in {" ".join(patterns)}; do if [ -f "$log" ] && [ -r "$log" ]; '
         'then printf "%s\\0" "${log#./}"; fi; done'
     )
+
+
+def in_the_receipt(session: Session, job_id: str) -> list[str]:
+    """The patterns from a job's receipt, if it has one, as whole paths."""
+    try:
+        receipt = find_receipt(session.site, job_id)
+    except BadInput:
+        return []
+    there = shlex.quote(receipt.there)
+    start = there if receipt.there.startswith("/") else f"~/{there}"
+    return [
+        each if each.lstrip("'")[0] == "/" else f"{start}/{each}" for each in receipt.log_patterns
+    ]
 
 
 def find(session: Session, patterns: Sequence[str]) -> list[Log]:

@@ -1,6 +1,7 @@
 """What labkit remembers of each job that it submits, so that another process can pick it up."""
 
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,8 @@ from labkit.files.folders import labkit_home
 from labkit.files.whole_writes import write_whole
 from labkit.model.records import job_number
 from labkit.model.site import Site
+
+MOST_RECENT = 500  # more than a user has in the queue, and few enough to read in a moment
 
 
 class Receipt(BaseModel, defer_build=True):
@@ -28,6 +31,7 @@ class Receipt(BaseModel, defer_build=True):
     results: list[str]
     earlier_results: list[str] = []  # a fingerprint of each, from just before the submission
     submitted: str = ""  # when, by the scheduler's clock
+    inputs: list[str] = []
 
 
 def _folder(site: Site) -> Path:
@@ -39,6 +43,14 @@ def keep_receipt(site: Site, receipt: Receipt) -> None:
     """Save a receipt in labkit's own folder. A failure to save it is not an error."""
     with suppress(LabkitError):  # the job exists now, so the caller must get its id
         write_whole(_folder(site) / f"{job_number(receipt.id)}.json", receipt.model_dump_json())
+
+
+def recent_receipts(site: Site) -> Iterator[Receipt]:
+    """The receipts of the user's latest jobs on a site, less any that cannot be read."""
+    files = sorted(_folder(site).glob("*.json"), key=lambda file: file.stat().st_mtime_ns)
+    for file in files[-MOST_RECENT:]:
+        with suppress(OSError, ValidationError):
+            yield Receipt.model_validate_json(file.read_bytes())
 
 
 def find_receipt(site: Site, job_id: str | None) -> Receipt:

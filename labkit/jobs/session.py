@@ -1,6 +1,9 @@
 """A session: a site, its scheduler, and the connection over which commands reach it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,7 +11,12 @@ from labkit.connection import Reply, connection_to
 from labkit.connection.shell import with_set_up
 from labkit.errors import BadInput, CommandFailed, SiteUnreachable
 from labkit.files.script_files import ScriptSaver
+from labkit.jobs.notices import tell
+from labkit.jobs.receipts import recent_receipts
+from labkit.jobs.terminal_set_up import lines_for_typed_commands
+from labkit.jobs.waiting_inputs import files_that_differ, inputs_among
 from labkit.jobs.watcher import Watcher
+from labkit.jobs.work_folders import SECONDS_FOR_AN_ANSWER, WorkFolders
 from labkit.model.job import check_file_names
 from labkit.model.records import Hardware, Status, job_number, parent_id
 from labkit.model.site import Site
@@ -16,8 +24,6 @@ from labkit.schedulers.choice import scheduler_named
 from labkit.schedulers.interface import Query
 
 T = TypeVar("T")
-
-SECONDS_FOR_AN_ANSWER = 120
 
 
 class Session:
@@ -27,39 +33,47 @@ class Session:
         self.site = site
         self.scheduler = scheduler_named(site.scheduler)
         self.connection = connection_to(site)
+        self.folders = WorkFolders(site, self.connection)
         self.watcher = Watcher(self.ask, self.scheduler, site.poll_seconds)
         self.script_saver = ScriptSaver()
 
     def __str__(self) -> str:
         way = f"through ssh {self.site.host}" if self.site.host else "on this machine"
-        folder = self.connection.work_folder()
+        folder = self.folders.last_known()
         return f"Site {self.site.name}: {self.scheduler.title} {way}, work folder {folder}"
 
-    def ask(self, query: Query[T]) -> T:
+    def ask(self, query: Query[T], folder: str | None = None) -> T:
         """Run a query's command on the login node, and return its answer."""
         # Submit times are compared, so they must not change with the season or the time zone.
         lines = f"export LC_ALL=C TZ=UTC0\n{query.command}"
-        reply = self.connection.run(lines, timeout=SECONDS_FOR_AN_ANSWER)
-        if reply.exit_code in (0, *query.harmless_exits):
-            return query.read(reply.stdout)
-        self.raise_if_down(reply)
-        if another := query.otherwise(reply.stderr):
-            return self.ask(another)
-        raise CommandFailed(
-            f"`{query.command}` failed on {self.site.name}:\n{reply.stderr.strip()}"
-        )
+        reply = self.connection.run(lines, folder, SECONDS_FOR_AN_ANSWER)
+        has_failed = reply.exit_code not in (0, *query.harmless_exits)
+        if has_failed:
+            self.raise_if_down(reply)
+        # Some commands end with 0 after a complaint and no answer.
+        if (has_failed or (reply.stderr and not reply.stdout)) and (
+            another := query.otherwise(reply.stderr)
+        ):
+            return self.ask(another, folder)
+        if has_failed:
+            raise CommandFailed(
+                f"`{query.command}` failed on {self.site.name}:\n{reply.stderr.strip()}"
+            )
+        return query.read(reply.stdout)
 
-    def output_of(self, command: str) -> str:
+    def output_of(self, command: str, folder: str | None = None) -> str:
         """Run one of labkit's own commands, and return what it printed. It must succeed."""
-        return self.ask(Query(command, str))
+        return self.ask(Query(command, str), folder)
 
-    def shell(self, lines: str) -> Reply:
-        """Run a user's lines of bash, with the site's account and its set-up lines in effect."""
-        return self.run_after_set_up(lines, self.scheduler.account_exports(self.site))
+    def shell(self, lines: str, claim: bool = True) -> Reply:
+        """Run lines of bash as if they were typed there, after sourcing the site's set-up."""
+        commands = with_set_up(lines_for_typed_commands(self.site), lines)
+        return self.connection.run(commands, self.folders.current(claim))
 
     def run_after_set_up(self, lines: str, exports: Sequence[str] = ()) -> Reply:
-        """Run `exports`, then the site's set-up lines, and then `lines`."""
-        return self.connection.run(with_set_up([*exports, *self.site.prelude], lines))
+        """Run `exports`, the site's set-up, and then `lines`, which name their own site_options."""
+        set_up = [*exports, *self.site.prelude, *self.scheduler.pass_settings_on]
+        return self.connection.run(with_set_up(set_up, lines), self.folders.current(claim=False))
 
     def raise_if_down(self, reply: Reply) -> None:
         """Raise SiteUnreachable if the reply shows that the scheduler is missing or is down."""
@@ -90,6 +104,8 @@ class Session:
         found = [known[int(i)] if i.isdigit() else i for i in wanted if i not in unknown]
         if found:
             self.ask(self.scheduler.cancel(found))
+            if note := self.scheduler.note_cancelled(found):
+                self.ask(note)
             self.watcher.expect_news()
         if unknown:
             raise CommandFailed(
@@ -105,8 +121,31 @@ class Session:
                 f"Cannot send {', '.join(map(repr, absent))}: not found in {Path.cwd()}. "
                 "Check the name, or run the cell that writes the file."
             )
-        self.connection.send(Path.cwd(), checked, self.connection.work_folder())
+        there = self.folders.current()
+        if checked and (self.site.host or Path(there) != Path.cwd()):
+            self._warn_of_waiting_jobs(checked, there)
+            self.connection.send(Path.cwd(), checked, there)
 
     def fetch(self, names: Sequence[str]) -> None:
         """Copy files or folders from the site's work folder to the current folder."""
-        self.connection.fetch(self.connection.work_folder(), check_file_names(names), Path.cwd())
+        self.folders.fetch(check_file_names(names))
+
+    def _warn_of_waiting_jobs(self, names: Sequence[str], there: str) -> None:
+        readers = {
+            receipt.id: inputs
+            for receipt in recent_receipts(self.site)
+            if receipt.there == there
+            and not self.watcher.has_ended(receipt.id, receipt.submitted)
+            and (inputs := inputs_among(names, receipt))
+        }
+        with suppress(CommandFailed, SiteUnreachable):  # files can be sent while Slurm is down
+            queue = self.queue() if readers else []
+            waiting = {parent_id(task.id) for task in queue if task.state == "PENDING"}
+            for job_id in sorted(waiting & readers.keys()):
+                differ = files_that_differ(readers[job_id], partial(self.output_of, folder=there))
+                if changed := list(islice(differ, 5)):
+                    tell(
+                        f"Warning: job {job_id} still waits, and will now read the new "
+                        f"{', '.join(changed)}. If it needs the old contents, stop it with "
+                        f"`labkit cancel {job_id}`, and give each job's files their own names."
+                    )

@@ -1,6 +1,7 @@
 """Put a batch script on the site, run sbatch or qsub on it, and keep a receipt."""
 
 import functools
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,9 +12,11 @@ from labkit.connection.at_most_once import run_once
 from labkit.connection.shell import uses_modules
 from labkit.errors import JobRefused, LabkitError
 from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.notices import tell
 from labkit.jobs.receipts import Receipt, keep_receipt
 from labkit.jobs.results import fingerprints_command, fingerprints_in
 from labkit.jobs.session import Session
+from labkit.jobs.terminal_set_up import saving_command
 from labkit.model.job import Job
 from labkit.schedulers.templates import render
 
@@ -26,12 +29,12 @@ def save_script(session: Session, job: Job) -> Path:
 def make_log_folder(session: Session, job: Job) -> None:
     """Make the folder for a job's logs on the site, which neither PBS nor an older Slurm does."""
     if job.log_folder:
-        session.output_of(f"mkdir -p {shlex.quote(job.log_folder)}")
+        session.output_of(f"mkdir -p {shlex.quote(job.log_folder)}", session.folders.current())
 
 
 def send_script(session: Session, file: Path) -> str:
     """Put a script where the site can read it, and return its name there."""
-    folder = session.connection.work_folder()
+    folder = session.folders.current()
     if not session.site.host and Path(folder) == Path.cwd():
         return str(file)
     session.connection.send(file.absolute().parent, [file.name], folder)
@@ -39,7 +42,12 @@ def send_script(session: Session, file: Path) -> str:
 
 
 def submit(
-    session: Session, name: str, text: str, results: Sequence[str] = (), options: Sequence[str] = ()
+    session: Session,
+    name: str,
+    text: str,
+    results: Sequence[str] = (),
+    options: Sequence[str] = (),
+    inputs: Sequence[str] = (),
 ) -> Receipt:
     """Submit the script that is on the site as `name`, and holds `text`.
 
@@ -47,26 +55,32 @@ def submit(
     """
     scheduler = session.scheduler
     script = scheduler.parse_script(text)
-    query = scheduler.submit(
-        name, script, [*scheduler.account_options(script, session.site), *options]
-    )
+    there, site = session.folders.current(), session.site
+    ours = scheduler.site_options(script, site, options)
+    if keeping_a_record := scheduler.keeping_a_record(script):
+        ours += session.ask(keeping_a_record)
+    query = scheduler.submit(name, script, [*ours, *options])
+    first = [saving_command(site) * site.needs_set_up, scheduler.list_inherited]
+    command = "".join([*first, fingerprints_command(results), query.command])
     receipt = None
     try:
         with holding_ctrl_c():  # stopping halfway could leave a job whose id nobody knows
-            reply = _run(session, fingerprints_command(results) + query.command, text)
+            reply = _run(session, command, text)
             if not (job := query.read(reply.stdout)):
                 session.raise_if_down(reply)
-                raise JobRefused(reply.stderr or reply.stdout)
+                words = reply.stderr or re.sub(r"(?m)^labkit-.*\n", "", reply.stdout)
+                raise JobRefused(f"{words.strip()}\n{scheduler.about_inherited(reply.stdout)}")
             receipt = Receipt(
                 id=job.id,
                 name=script.request.name or Path(name).name,
                 script=text,
                 command=query.command,
-                there=session.connection.work_folder(),
+                there=there,
                 here=Path.cwd(),
                 log_patterns=job.log_patterns,
                 results=list(results),
                 earlier_results=fingerprints_in(reply.stdout),
+                inputs=list(inputs),
             )
             _keep(session, receipt)
     except KeyboardInterrupt as interrupt:
@@ -76,6 +90,8 @@ def submit(
             else "The job may have been submitted. To see: labkit jobs --all"
         )
         raise
+    if remark := scheduler.about_inherited(reply.stdout, script):
+        tell(remark)
     return receipt
 
 

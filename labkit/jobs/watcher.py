@@ -56,6 +56,10 @@ class Watcher:
         """The job's status in the latest reply. This never asks the scheduler."""
         return self._jobs[job_id, submitted].status
 
+    def has_ended(self, job_id: str, submitted: str = "") -> bool:
+        """Whether the job was seen to end. This never asks the scheduler either."""
+        return (job_id, submitted) in self._jobs and self.last_known(job_id, submitted).ended
+
     def status(self, job_id: str, submitted: str = "") -> Status:
         """The job's status, which is at most one pause old."""
         if not self.last_known(job_id, submitted).ended:

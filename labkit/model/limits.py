@@ -21,13 +21,15 @@ def limit_problems(request: Request, hardware: Hardware) -> dict[str, str]:
         names = ", ".join(p.name for p in hardware.partitions)
         return {"partition": f"Choose one of this site's partitions: {names}."}
     nodes = request.nodes or 1
-    problems = _node_problems(request, partition) | _gpu_problems(request, partition, hardware)
+    problems = {}
+    if is_known := not partition.is_private:
+        problems = _node_problems(request, partition) | _gpu_problems(request, partition, hardware)
     if nodes > partition.max_nodes:
         problems["nodes"] = f"A job in {partition.name} can have {partition.max_nodes} at most."
     limit = partition.max_time_seconds
     if limit and (request.time_seconds or 0) > limit:
         problems["time"] = f"{partition.name} allows {units.format_time(limit)} at most."
-    if not problems and sum(_fits(request, node) for node in partition.nodes) < nodes:
+    if is_known and not problems and sum(_fits(request, node) for node in partition.nodes) < nodes:
         problems["nodes"] = f"Too few nodes in {partition.name} have all of this. Ask for less."
     return problems
 

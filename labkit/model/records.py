@@ -18,6 +18,8 @@ ENDED_STATES = frozenset(
 )
 FAILED_STATES = ENDED_STATES - {"COMPLETED", "REVOKED"}
 
+PRIVATE = "private"  # the state of a node that the site does not show. Its figures are averages.
+
 
 @dataclass(frozen=True)
 class Node:
@@ -33,7 +35,7 @@ class Node:
     @property
     def in_service(self) -> bool:
         """Whether the node can run jobs, even if it is full at the moment."""
-        return self.state in ("idle", "mixed", "allocated", "completing", "planned")
+        return self.state in ("idle", "mixed", "allocated", "completing", "planned", PRIVATE)
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class Partition:
     max_nodes: int
     max_time_seconds: int | None  # None: no limit
     max_gpus: int | None = None  # in one job, where a PBS queue limits them
+
+    @property
+    def is_private(self) -> bool:
+        """Whether only the average of its nodes is known, so that some may well be larger."""
+        return any(node.state == PRIVATE for node in self.nodes)
 
 
 @dataclass(frozen=True)

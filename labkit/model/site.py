@@ -18,6 +18,7 @@ from labkit.model.site_choice import PRACTICE_SITES, START_PRACTICE, chosen_site
 from labkit.text import SPACES
 
 ON_THE_SITE = "LABKIT_HERE"  # set, this machine is part of the site, so its `host` is not needed
+SET_UP_FILE = "labkit-env.sh"  # in the work folder, for a student to source in a terminal
 SIMULATED = "GPU jobs are SIMULATED: they run on the CPU, in numba's CUDA simulator."
 
 Word = Annotated[str, matching(r"\w[\w.@:+-]*", "Write one word, with no spaces.")]
@@ -36,7 +37,7 @@ def _ssh_option(option: str) -> str:
 
 
 class Limits(Frozen):
-    """The most that the form lets a student ask for, where that is less than the hardware has."""
+    """The most that a student may ask for, where that is less than the site itself reports."""
 
     nodes: Count | None = None
     tasks: Count | None = None
@@ -45,6 +46,8 @@ class Limits(Frozen):
     gpus: Annotated[int, Field(ge=0)] | None = None
     time: Time | None = None
     array_size: Count | None = None
+    submitted_jobs: Count | None = None
+    running_jobs: Count | None = None
 
     def problems_with(self, job: Job) -> dict[str, str]:
         """The reason for each of a job's fields that asks for more than these limits allow."""
@@ -53,7 +56,7 @@ class Limits(Frozen):
             "time": units.parse_time,
         }
         problems = {}
-        for field, most in self.model_dump(exclude_none=True, exclude={"array_size"}).items():
+        for field, most in self.model_dump(exclude_none=True, include={*Job.model_fields}).items():
             wanted, allowed = (read.get(field, int)(n or "0") for n in (getattr(job, field), most))
             if (wanted or 0) > (allowed or 0):
                 problems[field] = f"This course allows {most} at most."
@@ -101,6 +104,7 @@ class Site(Frozen):
     when_down: str = "Check your network or VPN, and the site's status page."
     simulated_gpus: bool | None = None  # unset, only the practice cluster's are
     partitions: dict[str, Word] = Field(default_factory=dict)
+    reservations: dict[str, Word] = Field(default_factory=dict)
     scratch: Scratch = Field(default_factory=Scratch)
     limits: Limits = Field(default_factory=Limits)
 
@@ -112,9 +116,17 @@ class Site(Frozen):
             raise ValueError(
                 "Add memory_per_cpu, or a job that names no memory takes a whole node."
             )
-        # TOML gives a key below [partitions] to that table, where it would pass for a role.
-        if stray := self.partitions.keys() & (Site.model_fields.keys() - {"name", "scratch"}):
-            raise ValueError(f"Move {', '.join(sorted(stray))} above the line [partitions].")
+        # TOML gives a key below a table's heading to that table, where it would pass for a role.
+        for table, roles in (("partitions", self.partitions), ("reservations", self.reservations)):
+            if stray := roles.keys() & (Site.model_fields.keys() - {"name", "scratch"}):
+                raise ValueError(f"Move {', '.join(sorted(stray))} above the line [{table}].")
+        if self.reservations and self.scheduler == "pbs":
+            raise ValueError("In PBS a reservation is a queue. Name it under [partitions] instead.")
+        if unknown := self.reservations.keys() - self.partitions.keys():
+            raise ValueError(
+                f"[reservations] has {min(unknown)}, which is no role in [partitions]. Give the "
+                'role a partition there, and its reservation here, as in cpu = "class".'
+            )
         return self
 
     def partition(self, role_or_name: str) -> str:
@@ -126,6 +138,25 @@ class Site(Frozen):
         if job.partition:
             return self.partition(job.partition)
         return self.partitions.get("gpu" if job.wants_gpu else "cpu")
+
+    def reservation_for(self, partition: str | None, wants_gpu: bool) -> str | None:
+        """The reservation of a job's role. Where roles share a partition, GPUs decide."""
+        usual = "gpu" if wants_gpu else "cpu"
+        roles = [role for role in self.partitions if self.partitions[role] == partition]
+        if not partition or usual in roles:
+            return self.reservations.get(usual)
+        return next((self.reservations[role] for role in roles if role in self.reservations), None)
+
+    @property
+    def is_practice(self) -> bool:
+        """Whether this is one of the practice cluster's two sites."""
+        return self.name in PRACTICE_SITES
+
+    @property
+    def needs_set_up(self) -> bool:
+        """Whether a plain terminal on the site lacks something that the course's jobs need."""
+        extras = self.prelude or self.reservations or self.account or self.qos
+        return bool(extras or (self.host and self.path))
 
     @property
     def gpu_flag(self) -> str:
@@ -140,8 +171,7 @@ class Site(Frozen):
     @property
     def gpu_warning(self) -> str:
         """A label for a list of the site's GPUs, since sinfo shows simulated ones as real."""
-        unless_set = self.name in PRACTICE_SITES
-        is_simulated = unless_set if self.simulated_gpus is None else self.simulated_gpus
+        is_simulated = self.is_practice if self.simulated_gpus is None else self.simulated_gpus
         return SIMULATED if is_simulated else ""
 
     @property

@@ -139,7 +139,8 @@ def _write_wrappers(state: State, values: dict[str, Any]) -> None:
     folder = state.link / "bin"
     (folder / programs.WRAPPERS_MARK).touch()
     for name in programs.SLURM_CLIENTS:
-        _render("slurm-client", folder / name, values | {"program": program(state, name)}, 0o700)
+        own = {"name": name, "program": program(state, name)}
+        _render("slurm-client", folder / name, values | own, 0o700)
     for name in programs.SSH_CLIENTS:
         (folder / name).unlink(missing_ok=True)
         if not programs.installed(name):

@@ -5,13 +5,14 @@ import glob
 import itertools
 import json
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import ValidationError
 
 from labkit.advice.explain.explaining import explain_text
 from labkit.cluster import Cluster, SubmittedJob, session_of
@@ -19,36 +20,17 @@ from labkit.connection.copying import arriving_in
 from labkit.display import cards
 from labkit.errors import BadInput
 from labkit.files.whole_writes import write_whole
-from labkit.jobs import history
+from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.notices import tell
 from labkit.model.records import Status, combine
-from labkit.runs.inputs import RUNS
+from labkit.runs.inputs import RUNS, left_behind
+from labkit.runs.plan import Plan
+from labkit.runs.point_states import point_states, was_cancelled
 from labkit.runs.stop_marker import error_in, mark_where_it_stopped
 from labkit.runs.table import as_columns, csv_table, plain_table, values_in
 from labkit.text import counted, printable
 
 MOST_ROWS_SHOWN = 20
-
-
-class Plan(BaseModel):
-    """The content of run.json: which notebook to run, with which values. The node reads it too."""
-
-    version: Literal[1] = 1
-    notebook: str
-    kernel: str
-    parameters: dict[str, JsonValue]
-    swept: list[str]
-    points: list[dict[str, JsonValue]]
-    inputs: list[str]
-    out: Path | None
-    array_size: int = 1
-    jobs: list[str] = []
-    place: str = "."  # the notebook's own folder, below the one from which it was submitted
-    results: list[str] = []
-    collects: bool = False
-    rows: list[dict[str, JsonValue]] = []  # once gathered. The notebooks are then the user's.
-
-    def save(self, folder: Path) -> None:
-        write_whole(folder / "run.json", self.model_dump_json())
 
 
 class NotebookRun(cards.Shown):
@@ -61,6 +43,7 @@ class NotebookRun(cards.Shown):
         self.rows: list[dict[str, Any]] = []  # one for each point, after `wait`
         self.notes: list[str] = []
         self.inputs = plan.inputs
+        self.left_out = plan.left_out
         self.is_sweep = bool(plan.swept)
         usual = folder / ("table.csv" if self.is_sweep else "points/0/executed.ipynb")
         self.out = plan.out or usual
@@ -75,7 +58,9 @@ class NotebookRun(cards.Shown):
         """One status for all of the run's jobs."""
         status = combine(self.id, [job.status() for job in self.jobs])
         is_whole = all(row["state"] == "COMPLETED" for row in self.rows)
-        if self.rows and status.state in ("LOST", "COMPLETED"):  # the notebooks know best
+        # The notebooks know best. A task that shares points may well end at its time limit.
+        says_little = ("LOST", "COMPLETED", *["TIMEOUT"] * bool(self._plan.tasks))
+        if self.rows and status.state in says_little:
             return Status(
                 self.id,
                 status.name,
@@ -93,16 +78,53 @@ class NotebookRun(cards.Shown):
         for job in self.jobs:
             job.wait(timeout, explain=False)
         if not self._plan.rows:
-            parts = (f"{RUNS}/{self.folder.name}/{part}" for part in ("points", "logs"))
-            self.jobs[0].fetch_into(self.folder.parent.parent, *parts)
-            states = self._states()
+            while self._plan.tasks and self._submit_the_rest(timeout):
+                self.jobs[-1].wait(timeout, explain=False)
+            self._fetch("points", "logs")
+            states = point_states(session_of(self._cluster), self.jobs, self._plan, self.folder)
             points = range(len(self._plan.points))
             self._plan.rows = [self._gather(number, states.get(number)) for number in points]
             if self.is_sweep:
                 write_whole(self.folder / "table.csv", csv_table(self._plan.rows))
             self._plan.save(self.folder)
         self.rows, self.notes = list(self._plan.rows), list(self._deliver())
+        self.notes += dict.fromkeys(filter(None, (self._about_inputs(row) for row in self.rows)))
         return self
+
+    def why_it_failed(self) -> str:
+        """The scheduler's and the logs' reasons, unless `notes` already has the true one."""
+        failures = filter(None, (job.failure() for job in self.jobs))
+        if any(map(self._about_inputs, self.rows)) or not (failure := next(failures, None)):
+            return ""
+        return failure.causes_text()
+
+    def _fetch(self, *parts: str) -> None:
+        names = (f"{RUNS}/{self.folder.name}/{part}" for part in parts)
+        self.jobs[0].fetch_into(self.folder.parent.parent, *names)
+
+    def _submit_the_rest(self, timeout: float | None) -> bool:
+        """Submit the tasks again, if they got somewhere and left points that have not begun."""
+        plan = self._plan
+        self._fetch("claims")
+        begun = len(list(self.folder.glob("claims/*")))
+        if not plan.begun < begun < len(plan.points):
+            return False
+        if was_cancelled(session_of(self._cluster), self.jobs):
+            return False
+        self._cluster.wait_for_room(plan.tasks, timeout)
+        with chdir(self.jobs[0].folder), holding_ctrl_c():
+            self.jobs.append(self._cluster.submit_sent(Path(RUNS, self.folder.name, "job-0.sh")))
+            plan.jobs, plan.begun = [*plan.jobs, self.jobs[-1].id], begun
+            plan.save(self.folder)
+        tell(f"Job {self.jobs[-1].id} takes the {counted(len(plan.points) - begun, 'point')} left.")
+        return True
+
+    def _about_inputs(self, row: dict[str, Any]) -> str:
+        place, here = Path(self._plan.place), self.folder.parent.parent
+        for name in left_behind(row.get("error", ""), place, here, self.folder / "inputs"):
+            fix = f"add --input {shlex.quote(name)}"
+            return f"{name} lies beside the notebook, but was not sent. To send it, {fix}"
+        return ""
 
     def _deliver(self) -> Iterator[str]:
         """Copy the results to `out` and to the current folder, and yield a note on each problem."""
@@ -129,27 +151,6 @@ class NotebookRun(cards.Shown):
     def _notebook_of(self, number: int) -> Path:
         return self.folder / "points" / str(number) / "executed.ipynb"
 
-    def _states(self) -> dict[int, str]:
-        """Each point's state. The scheduler is asked only about an array that did not complete."""
-        states: dict[int, str] = {}
-        for place, job in enumerate(self.jobs):
-            first, size = place * self._plan.array_size, self._plan.array_size
-            if not self.is_sweep or job.state == "COMPLETED":
-                states |= dict.fromkeys(range(first, first + size), job.state)
-            else:  # a task that was cancelled as it waited has no record of its own
-                tasks = self._task_states(job)
-                rest = "CANCELLED" if tasks or job.state == "CANCELLED" else "LOST"
-                states |= {first + n: tasks.get(n, rest) for n in range(size)}
-        return states
-
-    def _task_states(self, job: SubmittedJob) -> dict[int, str]:
-        try:
-            tasks = history.look_up(session_of(self._cluster), job.id).tasks
-        except BadInput:  # forgotten by now
-            return {}
-        indices = ((re.match(r"[0-9]+[_\[]([0-9]+)", task.id), task) for task in tasks)
-        return {int(index[1]): task.state for index, task in indices if index}
-
     def _gather(self, number: int, state: str | None) -> dict[str, Any]:
         file = self._notebook_of(number)
         seconds = file.with_name(".seconds")  # written last, and only if all went well
@@ -164,6 +165,7 @@ class NotebookRun(cards.Shown):
         state = {None: "NOT SUBMITTED", "COMPLETED": "FAILED"}.get(state, state or "")
         died = file.with_name(".error")
         error = error_in(notebook) or (died.read_text() if died.exists() else "")
+        row |= {"state": state, "error": error.rpartition("\n")[2]}
         if state != "NOT SUBMITTED":
             own = None if self.is_sweep else self.jobs[0].failure()
             causes = (own or explain_text(f"{error}\nJobState={state}")).causes[:2]
@@ -171,9 +173,9 @@ class NotebookRun(cards.Shown):
             why = "\n".join(fixes).replace(
                 " ID", f" {self.jobs[number // self._plan.array_size].id}"
             )
-            mark_where_it_stopped(notebook, state, why or error)
+            mark_where_it_stopped(notebook, state, self._about_inputs(row) or why or error)
             write_whole(file, json.dumps(notebook, indent=1, ensure_ascii=False))
-        return row | {"state": state, "error": error.rpartition("\n")[2]}
+        return row
 
     def __str__(self) -> str:
         jobs = f"{'Jobs' if len(self.jobs) > 1 else 'Job'} {', '.join(job.id for job in self.jobs)}"

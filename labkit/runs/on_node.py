@@ -1,6 +1,7 @@
 """Run one point of a plan with papermill. This file is sent to the site, and needs no labkit.
 
-Usage: python on_node.py FIRST_POINT
+Usage: python on_node.py FIRST_POINT    runs that point plus this array task's index
+       python on_node.py shared         runs point after point, until none is left
 """
 
 import filecmp
@@ -9,6 +10,7 @@ import logging
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,7 +24,9 @@ from nbclient.exceptions import DeadKernelError
 from papermill.iorw import LocalHandler, papermill_io
 
 HERE = Path(__file__).resolve().parent
-LARGEST_COPY = 10 * 10**6  # a larger input is shared by all points, read-only
+LARGEST_COPY = 100 * 10**6  # a larger input is only linked, and is read-only
+LARGEST_COPY_IN_A_SWEEP = 10 * 10**6
+STOPPED = 128 + signal.SIGTERM
 
 
 class WholeFiles(LocalHandler):  # type: ignore[misc]
@@ -47,7 +51,7 @@ def kernel_without_ports(folder: str) -> type[AsyncKernelManager]:
     return Manager
 
 
-def lay_out_inputs(folder: Path, stack: ExitStack) -> None:
+def lay_out_inputs(folder: Path, largest_copy: int, stack: ExitStack) -> None:
     """Give a point its own copy of the inputs. Unchanged ones are removed again at the end."""
     for source in sorted((HERE / "inputs").rglob("*")):
         target = folder / source.relative_to(HERE / "inputs")
@@ -55,8 +59,8 @@ def lay_out_inputs(folder: Path, stack: ExitStack) -> None:
             target.mkdir(exist_ok=True)
             continue
         target.unlink(missing_ok=True)  # from an earlier try, if the job was requeued
-        if source.stat().st_size <= LARGEST_COPY:
-            shutil.copy(source, target)
+        if source.stat().st_size <= largest_copy:
+            shutil.copy2(source, target)
         else:
             source.chmod(0o555 & source.stat().st_mode)
             target.symlink_to(source)
@@ -64,7 +68,9 @@ def lay_out_inputs(folder: Path, stack: ExitStack) -> None:
 
 
 def remove_if_unchanged(file: Path, source: Path) -> None:
-    if file.is_symlink() or (file.is_file() and filecmp.cmp(file, source, shallow=False)):
+    """A file that was written again is a result, even if its contents are the same."""
+    is_as_old = file.is_file() and file.stat().st_mtime_ns == source.stat().st_mtime_ns
+    if file.is_symlink() or (is_as_old and filecmp.cmp(file, source, shallow=False)):
         file.unlink()
 
 
@@ -75,7 +81,7 @@ def as_plain_text(path: Path) -> str:
 
 def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> None:
     """Execute the notebook with the parameters of one point."""
-    lay_out_inputs(folder, stack)
+    lay_out_inputs(folder, LARGEST_COPY_IN_A_SWEEP if plan["swept"] else LARGEST_COPY, stack)
     (folder / plan["place"]).mkdir(parents=True, exist_ok=True)
     sockets = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
     # For paths that start like this. A second handler for "local" would never be chosen.
@@ -94,16 +100,54 @@ def run(plan: dict[str, Any], number: int, folder: Path, stack: ExitStack) -> No
     )
 
 
-def main() -> None:
+def share_points(plan: dict[str, Any]) -> None:
+    """Run each point that no other task has claimed, in a process of its own."""
+    states: list[str] = []
+    for number in range(len(plan["points"])):
+        claim = HERE / "claims" / str(number)
+        try:
+            claim.mkdir()  # of several tasks that try, only one succeeds
+        except FileExistsError:
+            continue
+        write_claim(claim, "")
+        try:
+            states.append(run_apart(number, plan["seconds"]))
+        except SystemExit:
+            if states:  # earlier points used up its time, so leave it to a later job
+                shutil.rmtree(claim)
+            raise
+        write_claim(claim, states[-1])
+    sys.exit(any(state != "COMPLETED" for state in states))
+
+
+def write_claim(claim: Path, state: str) -> None:
+    job = os.getenv("PBS_JOBID") or os.environ["SLURM_ARRAY_JOB_ID"]
+    task = int(os.environ["SLURM_ARRAY_TASK_ID"])
+    WholeFiles().write(
+        json.dumps({"job": job, "task": task, "state": state}), f"{claim}/claim.json"
+    )
+
+
+def run_apart(number: int, seconds: int) -> str:
+    """Run one point within its own time limit, and return its state."""
+    variables = os.environ | {"SLURM_ARRAY_TASK_ID": "0"}
+    with subprocess.Popen([sys.executable, __file__, str(number)], env=variables) as point:
+        try:
+            if point.wait(seconds) in (STOPPED, -signal.SIGTERM):
+                time.sleep(2)  # if the whole job is being stopped, our own signal follows
+        except subprocess.TimeoutExpired:
+            point.terminate()
+            return "TIMEOUT"
+    return "FAILED" if point.returncode else "COMPLETED"
+
+
+def run_one_point(plan: dict[str, Any]) -> None:
     """Run this job's point, and on success write down how long it took."""
-    plan = json.loads((HERE / "run.json").read_bytes())
     index = os.environ["SLURM_ARRAY_TASK_ID"] if plan["swept"] else "0"
     number = int(sys.argv[1]) + int(index)
     folder = HERE / "points" / str(number)
     folder.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(format="%(message)s", level=logging.INFO)
-    # At the time limit, leave through papermill's `finally`, which saves the notebook.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     began = time.monotonic()
     try:
         with ExitStack() as stack:
@@ -114,6 +158,13 @@ def main() -> None:
         (folder / ".error").write_text("The kernel died")
         sys.exit("The kernel died: it crashed, or was killed.")
     (folder / ".seconds").write_text(f"{time.monotonic() - began:.1f}")
+
+
+def main() -> None:
+    # At the time limit, leave through papermill's `finally`, which saves the notebook.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(STOPPED))
+    plan = json.loads((HERE / "run.json").read_bytes())
+    share_points(plan) if sys.argv[1] == "shared" else run_one_point(plan)
 
 
 if __name__ == "__main__":

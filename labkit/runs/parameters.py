@@ -5,8 +5,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,24 +68,6 @@ def _assigned_in(source: str) -> list[str]:
         return _ASSIGNED.findall(source)
     stored = (n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     return list(dict.fromkeys(stored))
-
-
-def typed(text: str) -> Any:
-    """Read a value as papermill's -p does: True, False, None, a number, or else text."""
-    for number in (int, float):
-        with suppress(ValueError):
-            if math.isfinite(value := number(text)):
-                return value
-    return {"True": True, "False": False, "None": None}.get(text, text)
-
-
-def typed_values(text: str) -> Sequence[Any]:
-    """Read the values of a sweep: 1,2,5 is three values, and 1..5 is five."""
-    if ends := re.fullmatch(r"(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})", text):
-        return range(int(ends[1]), int(ends[2]) + 1)
-    if re.fullmatch(r"[-0-9.e]+\.\.[-0-9.e]+", text):
-        raise BadInput(f"{text} is no range: its ends must be whole. List the values: 0.1,0.2,0.5")
-    return [typed(value.strip()) for value in text.split(",") if value.strip()]
 
 
 def points_of(sweep: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:

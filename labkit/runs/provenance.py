@@ -8,6 +8,7 @@ from importlib import metadata
 from typing import Any
 
 from labkit.cluster import Cluster
+from labkit.jobs.terminal_set_up import saving_command
 from labkit.model.seeds import seed_for
 
 MADE_WITH_MIME_TYPE = "application/vnd.labkit.made-with+json"
@@ -48,16 +49,19 @@ class MadeWith:
 
 
 def made_with(cluster: Cluster, student: str) -> MadeWith:
-    """A record of what made a notebook's results. Show it, and it is saved in the notebook."""
-    found = site_and_versions(cluster)
+    """A record of what made a notebook's results. Show it, and it is saved in the notebook.
+
+    Every lesson starts with this, so it also puts the file for terminals in the work folder.
+    """
+    found = site_and_versions(cluster, first=saving_command(cluster.site))
     return MadeWith(way=repr(cluster), seed=seed_for(student), here=versions_here(), **found)
 
 
-def site_and_versions(cluster: Cluster) -> dict[str, Any]:
+def site_and_versions(cluster: Cluster, first: str = "") -> dict[str, Any]:
     """Ask the site for the versions of its scheduler and of its Python packages."""
     python = shlex.join(["python", "-c", _ASK_PYTHON, *PACKAGES])
     scheduler = f"{cluster.scheduler.version_command} | head -n 1"
-    said = cluster.shell(f'echo "$({scheduler})"; echo "$({python})"').stdout
+    said = cluster.shell(f'{first}echo "$({scheduler})"; echo "$({python})"').stdout
     name, versions = ["", "", *said.splitlines()][-2:]  # a set-up line may print, or fail
     return {
         "version": 1,  # of this record, which stays in saved notebooks

@@ -21,14 +21,26 @@ from labkit.connection.copying import cause_of
 from labkit.errors import BadInput, LabkitError, SiteUnreachable
 from labkit.files.toml_files import nearest
 from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.notices import tell
 from labkit.model.job import Job
 from labkit.model.site import ON_THE_SITE
-from labkit.runs.inputs import RUNS, check_inputs, copy_inputs, existing_files, named_in, place_of
-from labkit.runs.notebook_run import NotebookRun, Plan
+from labkit.runs.fitting import lay_out_the_sweep, with_a_time_that_fits
+from labkit.runs.inputs import (
+    RUNS,
+    TOO_MUCH,
+    check_inputs,
+    choose_inputs,
+    copy_inputs,
+    named_in,
+    place_of,
+)
+from labkit.runs.notebook_run import NotebookRun
 from labkit.runs.parameters import check_names, points_of, read_notebook
+from labkit.runs.plan import Plan
 from labkit.runs.provenance import site_and_versions
 from labkit.runs.table import COLLECTED_MIME_TYPE
 from labkit.schedulers.templates import render
+from labkit.text import a_few_of
 
 DEFAULTS = {"memory": "1G", "time": "00:30:00"}
 
@@ -54,6 +66,7 @@ def run_notebook(
     kernel: str | None = None,
     at_once: int | None = None,
     cluster: Cluster | None = None,
+    whole_folder: bool = True,
     **resources: Any,
 ) -> NotebookRun:
     """Submit a notebook, once or for each combination in `sweep`. `resources` are a Job's."""
@@ -66,13 +79,19 @@ def run_notebook(
     points, place = points_of(sweep), place_of(file)
     values = [value for point in (parameters, *points) for value in point.values()]
     named = named_in(content, values, place)
+    unasked = choose_inputs(file, named, {*job.inputs, *job.results, str(out)}, whole_folder)
     plan = _plan(
         notebook=file.name,
         kernel=kernel or content.metadata.get("kernelspec", {}).get("name") or "python3",
         parameters=parameters,
         swept=list(sweep),
         points=points,
-        inputs=sorted({*job.inputs, *existing_files(named)}),
+        inputs=sorted({*job.inputs, *unasked.names}),
+        left_out={
+            name: why
+            for name, why in unasked.left_out.items()
+            if not any(map(Path(name).is_relative_to, job.inputs))
+        },
         out=out and _checked_out(Path(out), [file, *map(Path, job.inputs)]),
         place=place.as_posix(),
         results=list(job.results),
@@ -80,9 +99,12 @@ def run_notebook(
     )
     cluster = cluster or connect()
     _check_kernel(cluster, plan.kernel)
+    _tell_what_stays(plan.left_out)
+    job = with_a_time_that_fits(session_of(cluster), job, is_chosen="time" in resources)
+    job = lay_out_the_sweep(session_of(cluster), job, plan) if plan.swept else job
     with _whole_or_not_at_all(folder):
         _write_folder(folder, content, plan, cluster)
-        copy_inputs(plan.inputs, [*named, *job.results], folder / "inputs")
+        copy_inputs(job.inputs, unasked, [*named, *job.results], folder / "inputs")
         scripts = _write_scripts(folder, job, plan, cluster, at_once)
         cluster.send(folder.as_posix())
     return NotebookRun(folder.resolve(), plan, _submit_all(cluster, folder, scripts, plan), cluster)
@@ -95,6 +117,15 @@ def _plan(**fields: Any) -> Plan:
         return Plan(**fields)
     except ValidationError:
         raise BadInput("A parameter must be a number, a text, a list or a dict.") from None
+
+
+def _tell_what_stays(left_out: dict[str, str]) -> None:
+    """Name what was too large, and a few of the others, which are seldom needed."""
+    for why in sorted(set(left_out.values()), key=lambda why: why != TOO_MUCH):
+        names = [name for name in left_out if left_out[name] == why]
+        tell(f"Left out, because {why}: {a_few_of(names, 20 if why == TOO_MUCH else 5)}")
+    if left_out:
+        tell("If the notebook needs one of these, add --input NAME (in Python, inputs=[NAME]).")
 
 
 def _job_for(file: Path, resources: dict[str, Any]) -> tuple[Job, Path]:
@@ -159,7 +190,7 @@ def _whole_or_not_at_all(folder: Path) -> Iterator[None]:
 
 
 def _write_folder(folder: Path, notebook: Any, plan: Plan, cluster: Cluster) -> None:
-    for name in ("logs", "points"):
+    for name in ("logs", "points", *["claims"] * bool(plan.tasks)):
         (folder / name).mkdir(parents=True)
     language = notebook.metadata.get("language_info", {}).get("name", "python")
     usual = {"display_name": plan.kernel, "language": language}
@@ -183,17 +214,14 @@ def _write_scripts(
 ) -> list[Path]:
     """Write the run's batch script, or several if a sweep is longer than an array may be."""
     count, there = len(plan.points), shlex.quote(folder.as_posix())
-    if plan.swept:
-        longest = session_of(cluster).ask(cluster.scheduler.settings()).longest_array
-        plan.array_size = max(1, min(longest, cluster.site.limits.array_size or longest))
     # With `exec`, the job lasts until papermill has saved. A scratch folder's trap needs its bash.
     python = "python" if job.scratch else "exec python"
     scripts = []
     for first in range(0, count, plan.array_size):
-        last = min(plan.array_size, count - first) - 1
+        last = (plan.tasks or min(plan.array_size, count - first)) - 1
         part = job.replace(
             command=f'export {ON_THE_SITE}=1 LABKIT_SITE="$PWD"/{there}/site.toml\n'
-            f"{python} {there}/on_node.py {first}",
+            f"{python} {there}/on_node.py {'shared' if plan.tasks else first}",
             array=f"0-{last}{f'%{at_once}' if at_once else ''}" if plan.swept else None,
         )
         scripts.append(folder / f"job-{first}.sh")

@@ -11,7 +11,14 @@ if TYPE_CHECKING:  # only named here, so they need not be loaded until a schedul
     from labkit.model.job import Job
     from labkit.model.lab_record import JobRecord
     from labkit.model.records import Hardware, NodeLoad, Status, Step, Usage
-    from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
+    from labkit.model.replies import (
+        Accepted,
+        Accounting,
+        JobDetails,
+        Reservation,
+        Settings,
+        UserLimits,
+    )
     from labkit.model.script import Script
     from labkit.model.site import Site
 
@@ -50,6 +57,8 @@ class Scheduler(ABC):
     has_dry_run = False  # whether it can judge a script without submitting it
     reuses_ids = False  # whether a later job can get the id of an earlier one
     memory_option: str | None = None  # overrides a script's memory from the command line
+    pass_settings_on: tuple[str, ...] = ()  # lines of bash after which a job inherits variables
+    list_inherited = ""  # a command that prints the variables which `program` obeys
 
     @abstractmethod
     def parse_script(self, text: str) -> Script:
@@ -64,8 +73,8 @@ class Scheduler(ABC):
         """The directives with which a job like this one asks for that memory and time."""
 
     @abstractmethod
-    def account_options(self, script: Script, site: Site) -> list[str]:
-        """Options of `program` for the site's account and QOS, unless the script sets them."""
+    def site_options(self, script: Script, site: Site, options: Sequence[str] = ()) -> list[str]:
+        """Options of `program` for what the site file gives, unless the script or `options` do."""
 
     @abstractmethod
     def check_id(self, job_id: object) -> str:
@@ -111,6 +120,10 @@ class Scheduler(ABC):
     def settings(self) -> Query[Settings]:
         """The scheduler's configuration."""
 
+    @abstractmethod
+    def user_limits(self, site: Site, partition: str | None) -> Query[UserLimits]:
+        """How many jobs the user may have in a partition, and how long each may be."""
+
     # A scheduler that cannot do one of the following leaves it as it is here.
 
     def running_steps(self, own_ids: Sequence[str]) -> Query[dict[str, list[Step]]] | None:
@@ -121,9 +134,25 @@ class Scheduler(ABC):
         """Whether the id now belongs to a job that was submitted later than `submitted`."""
         return None
 
-    def account_exports(self, site: Site) -> list[str]:
-        """Lines of bash after which a typed command needs no flags for the account and QOS."""
+    def reservations(self) -> Query[list[Reservation]] | None:
+        """The nodes that are kept for certain users."""
+        return None
+
+    def keeping_a_record(self, script: Script) -> Query[list[str]] | None:
+        """Options of `program` with which a job notes its own end, if the site would forget it."""
+        return None
+
+    def note_cancelled(self, ids: Sequence[str]) -> Query[str] | None:
+        """Keep such a record for cancelled jobs, which cannot if they never started."""
+        return None
+
+    def site_defaults(self, site: Site) -> list[str]:
+        """Lines of bash after which a typed command needs none of the `site_options`."""
         return []
+
+    def about_inherited(self, reply: str, script: Script | None = None) -> str:
+        """Name the variables from `list_inherited`: all, or those that override this script."""
+        return ""
 
     def suggest_site_keys(
         self, output_of: Callable[[str], str], hardware: Hardware, cpu_partition: str | None

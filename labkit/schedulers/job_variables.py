@@ -25,6 +25,20 @@ export SLURM_BITSTR_LEN=0 USER="${{USER:-$(id -un)}}"
 """
 
 
+# A user's settings for a real cluster, such as an account, would send a practice job astray.
+FOR_ANOTHER_CLUSTER = ("SBATCH_", "SALLOC_", "SLURM_CLUSTERS", "SLURM_CONF_SERVER", "SLURM_JWT")
+FORGET_OTHER_CLUSTERS = f"unset {' '.join(f'${{!{start}@}}' for start in FOR_ANOTHER_CLUSTER)}\n"
+
+
+def set_for_another_cluster() -> list[str]:
+    """The names of such variables in this program's environment, and those for a typed srun."""
+    for_srun = (
+        *("SLURM_ACCOUNT", "SLURM_PARTITION", "SLURM_QOS", "SLURM_RESERVATION", "SLURM_MPI_TYPE"),
+        *("SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"),
+    )
+    return sorted(name for name in os.environ if name.startswith((*FOR_ANOTHER_CLUSTER, *for_srun)))
+
+
 def job_around_us() -> str | None:
     """The id of the job in which this program runs, if it runs in one."""
     return os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID")

@@ -28,6 +28,7 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
         "job": job,
         "site": site,
         "partition": site.partition_for(job),
+        "reservation": site.reservation_for(site.partition_for(job), job.wants_gpu),
         "memory_per_cpu": None if job.memory else job.memory_per_cpu or site.memory_per_cpu,
         "mail": job.mail or site.mail,
         "after": after,

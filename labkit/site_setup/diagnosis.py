@@ -8,18 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labkit.advice.explain.causes import causes_in_reply
-from labkit.cluster import Cluster
+from labkit.cluster import Cluster, session_of
 from labkit.connection import connection_to
 from labkit.connection.ssh_client import SshClient
 from labkit.errors import CommandFailed, JobRefused, LabkitError, LoginNeeded
+from labkit.jobs.room import reservations_on
 from labkit.model.job import Job
 from labkit.model.limits import largest
 from labkit.model.records import Hardware
+from labkit.model.replies import UserLimits
 from labkit.model.units import KIB, MIB, describe_memory
 from labkit.site_setup.install import INSTALL, lies_in, missing_on_site
 from labkit.text import counted
 
 LEAST_ROOM = 100 * MIB
+LESSONS_NEED = UserLimits(submitted_jobs=4, running_jobs=2, time_seconds=600)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ def check_the_way_in(cluster: Cluster) -> Iterator[Checked]:
         return
     yield checked("set-up", lambda: _set_up(cluster), "Fix `setup` in the site file.")
     yield checked("partitions", lambda: _partitions(cluster, cluster.hardware()), advice)
+    yield checked("reservations", lambda: _reservations(cluster), advice)
+    yield checked("limits", lambda: _limits(cluster), advice)
     yield checked(
         "account", lambda: _account(cluster), "Check `account` and `qos` in the site file."
     )
@@ -109,9 +114,10 @@ def _work_folder(cluster: Cluster) -> str:
 
 
 def _quota(cluster: Cluster) -> str:
-    free = int(cluster.ask("df -Pk . | awk 'END {print $(NF - 2)}'")) * KIB
+    ask = session_of(cluster).output_of
+    free = int(ask("df -Pk . | awk 'END {print $(NF - 2)}'")) * KIB
     # quota marks with * each figure that is over its limit.
-    over = cluster.ask(r"timeout 20 quota -w 2>/dev/null | grep '[0-9]\*' || true").strip()
+    over = ask(r"timeout 20 quota -w 2>/dev/null | grep '[0-9]\*' || true").strip()
     if over or free < LEAST_ROOM:
         what = f"You are over your quota: {over}" if over else f"{describe_memory(free)} is free."
         raise Failed(what, "Delete files, or move `work_folder`. `du -sh ~/* ~/.cache` finds them.")
@@ -119,7 +125,7 @@ def _quota(cluster: Cluster) -> str:
 
 
 def _scheduler(cluster: Cluster) -> str:
-    version = cluster.ask(cluster.scheduler.version_command).strip()
+    version = session_of(cluster).output_of(cluster.scheduler.version_command).strip()
     return f"{version} answers. You have {counted(len(cluster.jobs()), 'job')} in its queue."
 
 
@@ -149,6 +155,36 @@ def _partitions(cluster: Cluster, hardware: Hardware) -> str:
     if "cpu" not in cluster.site.partitions:
         raise Failed("The site file names no partition for the role cpu.", fix)
     return ", ".join(f"{role}: {name}" for role, name in cluster.site.partitions.items())
+
+
+def _reservations(cluster: Cluster) -> str:
+    shown = {each.name: each for each in reservations_on(session_of(cluster))}
+    lines = []
+    for role, name in cluster.site.reservations.items():
+        if name not in shown:
+            fix = f"Choose from: {', '.join(shown) or 'none'}. When the class is over, remove it."
+            raise Failed(f"The site shows no reservation {name}, for the role {role}.", fix)
+        waits = "" if shown[name].is_active else " It has not begun, so jobs wait until then."
+        lines.append(f"{role}: {shown[name]}.{waits}")
+    others = f" The site has: {', '.join(shown)}." if shown else ""
+    return "\n".join(lines) or f"The site file names none.{others}"
+
+
+def too_strict(limits: UserLimits) -> str:
+    """What to ask the centre for, if the lessons do not fit in these limits."""
+    if limits & LESSONS_NEED == LESSONS_NEED:
+        return ""
+    return "The lessons need 4 jobs in the queue, 2 of them running, and 10 minutes for one."
+
+
+def _limits(cluster: Cluster) -> str:
+    if need := too_strict(limits := cluster.limits()):
+        raise Failed(f"{limits} {need}", "Ask the centre for a QOS or a queue that allows that.")
+    return (
+        f"{limits} Lessons and sweeps fit themselves to that."
+        if limits != UserLimits()
+        else str(limits)
+    )
 
 
 def _account(cluster: Cluster) -> str:

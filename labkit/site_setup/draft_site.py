@@ -8,11 +8,13 @@ import tomlkit
 from labkit.connection import connection_to
 from labkit.errors import SiteUnreachable
 from labkit.files.whole_writes import write_whole
+from labkit.jobs.room import limits_of_the_site, reservations_on
 from labkit.jobs.session import Session
 from labkit.model.records import Hardware, Partition
 from labkit.model.site import Site
 from labkit.schedulers.choice import NAMES, scheduler_named
 from labkit.schedulers.interface import SiteKey
+from labkit.site_setup.diagnosis import too_strict
 from labkit.site_setup.install import USUAL_FOLDER
 
 _EXAMPLES = {"setup": ["module load python"], "account": "course", "gpu": "gpu"}
@@ -28,16 +30,34 @@ def draft_site(way_in: Site) -> str:
     keys = site.model_dump(
         include={"host", "ssh_config", "ssh_options", "path"}, exclude_defaults=True
     )
+    own_keys = session.scheduler.suggest_site_keys(session.output_of, hardware, cpu_partition)
+    account = next((value for key, value, _ in own_keys if key == "account"), None)
+    session.site = site.model_copy(update={"account": account or site.account})
     top: list[SiteKey] = [
         ("version", 1, "of this file's format"),
         ("scheduler", site.scheduler, session.output_of(session.scheduler.version_command).strip()),
         *((key, value, "") for key, value in keys.items()),
         ("setup", None, "lines to run before each job"),
         ("environment", USUAL_FOLDER, "`labkit site install` builds it"),
-        *session.scheduler.suggest_site_keys(session.output_of, hardware, cpu_partition),
+        *own_keys,
     ]
     heading = "# Drafted by `labkit site init`. Check each line, and then run: labkit doctor"
-    return "\n".join([heading, *map(_line, top), "", "[partitions]", *map(_line, roles), ""])
+    lines = [heading, *map(_line, top), "", "[partitions]", *map(_line, roles), ""]
+    return "\n".join([*lines, *_reservations(session), *_limits(session, cpu_partition)])
+
+
+def _reservations(session: Session) -> list[str]:
+    """A commented line for each. Only the instructor knows which one is the class's."""
+    lines = [
+        f'# cpu = "{each.name}"  # {each}, for {each.for_whom}' for each in reservations_on(session)
+    ]
+    return ["[reservations]", *lines[:12], ""] if lines else []
+
+
+def _limits(session: Session, partition: str | None) -> list[str]:
+    """These are comments, because labkit asks the site, and a student's limits may differ."""
+    limits = limits_of_the_site(session, partition)
+    return [f"# {sentence}" for sentence in (str(limits), too_strict(limits)) if sentence] + [""]
 
 
 def _with_its_scheduler(site: Site) -> Site:

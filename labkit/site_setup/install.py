@@ -10,7 +10,7 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from labkit.cluster import Cluster
+from labkit.cluster import Cluster, session_of
 from labkit.connection import connection_to
 from labkit.connection.shell import with_set_up
 from labkit.errors import CommandFailed
@@ -74,7 +74,7 @@ echo $outcome
 
 def missing_on_site(cluster: Cluster) -> tuple[str, list[str]]:
     """Which Python the site's `python` is, and the course's packages that it lacks."""
-    reply = cluster.shell(_ASK_PYTHON)
+    reply = session_of(cluster).shell(_ASK_PYTHON, claim=False)
     if reply.exit_code:
         return f"`python` does not run there: {reply.stderr.strip()[-300:]}.", ["Python 3"]
     *_, which, missing = reply.stdout.splitlines()
@@ -97,7 +97,7 @@ def build_environment(cluster: Cluster, folder: str, gpu: bool) -> str:
         (here / "direct.txt").write_text("\n".join(pins[n] for n in sorted(direct & pins.keys())))
         files = ["all.txt", "direct.txt", _write_wheel(here).name]
         stamp = hashlib.sha256(b"".join((here / file).read_bytes() for file in files) + bytes(gpu))
-        there = cluster.ask('mktemp -d "$PWD/.labkit-XXXXXX"').strip()
+        there = session_of(cluster).output_of('mktemp -d "$PWD/.labkit-XXXXXX"').strip()
         connection.send(here, files, there)
     script = _BUILD.format(
         folder=in_bash(folder),

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from labkit.cluster import Cluster, SubmittedJob
+from labkit.cluster import Cluster, SubmittedJob, session_of
 from labkit.errors import CommandFailed, LabkitError, WaitTimeout
 from labkit.model.job import Job
 from labkit.site_setup.diagnosis import Checked, Failed, checked
@@ -48,7 +48,7 @@ def check_with_jobs(
 ) -> Iterator[Checked]:
     """Submit the trials together, and yield the outcome of each."""
     deadline = time.monotonic() + 60 * minutes
-    with _tidy_folder(cluster) as (folder, submitted):
+    with _tidy_folder(cluster) as (cluster, folder, submitted):
         refused = {}
         for name, job in trials.items():
             if isinstance(job, Job):
@@ -74,17 +74,21 @@ def check_with_jobs(
 
 
 @contextmanager
-def _tidy_folder(cluster: Cluster) -> Iterator[tuple[Path, dict[str, SubmittedJob]]]:
-    """Yield a folder for the trials. At the end, cancel their jobs and remove it on both sides."""
+def _tidy_folder(cluster: Cluster) -> Iterator[tuple[Cluster, Path, dict[str, SubmittedJob]]]:
+    """Yield a folder for the trials. At the end, cancel their jobs and remove it on both sides.
+
+    The cluster that comes with it works inside that folder, so the user's own stays untouched.
+    """
     folder, submitted = Path(f"labkit-doctor-{secrets.token_hex(3)}"), dict[str, SubmittedJob]()
     folder.mkdir()
+    there = f"{session_of(cluster).connection.work_folder()}/{folder}/site"
     try:
-        yield folder, submitted
+        yield Cluster(cluster.site.model_copy(update={"work_folder": there})), folder, submitted
     finally:
         with suppress(LabkitError):
             for job in submitted.values():
                 job.cancel()
-            cluster.ask(f"rm -rf {folder}")
+            session_of(cluster).output_of(f"rm -rf {folder}")
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -93,7 +97,7 @@ def _submit(
 ) -> str:
     script = folder / f"{job.name}.sh"
     script.write_bytes(cluster.script(job.replace(log_folder=str(folder))).encode())
-    cluster.send(str(folder))
+    cluster.send(script.as_posix())
     submitted[name] = cluster.submit_sent(script)
     return submitted[name].id
 

@@ -14,6 +14,7 @@ from labkit.advice.check.findings import Finding
 from labkit.cluster import Cluster, SubmittedJob, connect
 from labkit.display import cards
 from labkit.errors import InvalidJob, LabkitError
+from labkit.jobs.notices import collecting_notices
 from labkit.model.job import Job
 from labkit.model.limits import limit_problems
 from labkit.widgets.fields import LABELS, Field, limit_notes
@@ -80,10 +81,12 @@ class JobForm:
 
     def submit(self) -> SubmittedJob:
         """Send the job and return at once. The form goes on to show its state and output."""
-        job = self.submitted = self._cluster.submit(self.job)
+        with collecting_notices() as notices:
+            job = self.submitted = self._cluster.submit(self.job)
+        self._notices.value = "".join(cards.card(cards.AMBER, cards.with_code(n)) for n in notices)
         self._following = True
         summary = f"Job {job.id}: submitted"
-        self._show(cards.progress_card(job.sbatch_line, "PENDING", summary, ""), summary)
+        self._show(cards.progress_card(job.typed, "PENDING", summary, ""), summary)
         self._set_buttons()
         self._in_background(lambda: self._follow(job))
         return job
@@ -107,13 +110,14 @@ class JobForm:
         self._cancel = _button("Cancel job", lambda: self._in_background(self.cancel))
         self._preview = ipywidgets.HTML(layout={"flex": "1 1 440px"}).add_class("labkit-script")
         self._progress = ipywidgets.HTML().add_class("labkit-progress")
+        self._notices = ipywidgets.HTML()
         self._news = ipywidgets.HTML()  # apart, so that it is not said again as the output grows
         buttons = ipywidgets.HBox([self._save, self._submit, self._cancel])
         buttons.layout.margin = "6px 0 6px 24px"
         rows = [field.row for field in self._fields.values()]
         left = ipywidgets.VBox([*rows, buttons], layout={"flex": "0 0 385px"})
         top = ipywidgets.Box([left, self._preview], layout={"flex_flow": "row wrap"})
-        self.widget = ipywidgets.VBox([top, self._progress, self._news])
+        self.widget = ipywidgets.VBox([top, self._notices, self._progress, self._news])
 
     def _offer_partition(self, choice: str | None) -> str:
         """The menu entry for a role or a name. An unknown one is added, and marked as wrong."""
@@ -128,7 +132,7 @@ class JobForm:
     def _refresh(self) -> None:
         self.problems = self._read_job()
         partition = self._hardware.partition(self._fields["partition"].read())
-        notes = limit_notes(partition) if partition else {}
+        notes = limit_notes(partition) if partition and not partition.is_private else {}
         for name, most in self._cluster.site.limits.model_dump(exclude_none=True).items():
             notes[name] = f"up to {most} in this course"
         for name, field in self._fields.items():

@@ -17,4 +17,4 @@ def show_progress(job: SubmittedJob, show: Callable[[str, str], None]) -> None:
         failure = job.failure() if status.ended else None
         why = failure.causes_html() if failure else ""
         summary = job.summary()
-        show(progress_card(job.sbatch_line, status.state, summary, output) + why, summary)
+        show(progress_card(job.typed, status.state, summary, output) + why, summary)

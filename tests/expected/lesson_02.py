@@ -4,8 +4,11 @@ PROMISES = [
     r"Partition normal \(the default\): 2 nodes, with 5 CPUs free",
     r"nap: PENDING Its earliest start time",
     r"time +: 00:01:00",
-    r"1 +512M +cpu",
+    r"1 +512M +PENDING",
 ]
+
+# On the strict site, these parts of the promises read differently.
+ON_THE_STRICT_SITE = {r"normal \(the default\)": "batch", "1 +512M": "1 +0"}
 
 MISTAKES = [
     ("02.1", "sockets * cores_per_socket", "cores_per_socket", "Each socket"),

@@ -2,8 +2,8 @@ from tests.expected import rungs
 
 PROMISES = [
     r"pi is about 3\.1",
-    r"This job has 512M",
-    r"(?s)Job \d+ to start at.*Line 7, warning \[ignored-directive\]",
+    r"This job has 100M",
+    r"(?s)Job \d+ to start at.*Line 8, warning \[ignored-directive\]",
     r"(?s)FAILED +2:0.*can't open file.*\[python-file-missing\]",
     r"numba, compiling",
     *rungs("2,000,000", "my loop", "plain loop", "NumPy blocks", "labkit numba"),

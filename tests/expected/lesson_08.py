@@ -3,21 +3,24 @@ PROMISES = [
     r"(?m)^ *\d+\.2 +\d+ \d{4}-",
     r"(?s)Job \d+: FAILED on \w+, exit code 1\n.*The other step has finished",
     r"--dependency=afterok:\d+",
-    r"(?s)4 parts have ([\d,]+) hits in all.*One process counts \1 hits",
-    r"(?m)(^ *\d+_\d +COMPLETED .*\n){4}",
-    r"(?m)^part-\d+_3\.out:Part 3 has",
+    r"(?s)3 parts have ([\d,]+) hits in all.*One process counts \1 hits",
+    r"(?m)(^ *\d+_\d +COMPLETED .*\n){3}",
+    r"(?m)^part-\d+_2\.out:Part 2 has",
     r"\d+_\[[12]-99%2\] +PENDING",
     r"(?s)\$ scancel (\d+)\n.*Job \1: CANCELLED",
     r"Job \d+: FAILED.*\nJob \d+: CANCELLED",
     r"\d+_2\|FAILED",
     r"ValueError: .*'25O0000'",
-    r"_2 alone: 4 parts have",
+    r"_2 alone: 3 parts have",
     r"(\d) of \1 points completed",
     r"(?s)Job \d+: TIMEOUT.*DUE TO TIME LIMIT",
     r'surprised\.json:.*"done": 0,',
     r"(?s)Saved: (\d{1,3}) of 1000 pieces.*Starting with \1 pieces done\nSaved: 1000 of 1000",
     r"(?s)shared: 1 CPUs on (\w+).*exclusive: 4 CPUs on \1",
 ]
+
+# On the strict site, these parts of the promises read differently.
+ON_THE_STRICT_SITE = {r"\d+_\[[12]-99%2": r"(?s)so the array has 4 tasks.*\d+_\[[12]-3%2"}
 
 STEP = "srun --ntasks=1 --cpus-per-task=2 --exact --mem=1G python simulate.py"
 BOTH_STEPS = f"{STEP} hot &\n{STEP} cold &"

@@ -22,6 +22,15 @@ WHEN_NOTHING_IS_MISSING = [
     r"(?s)My own screen is :.*?dimensions: +(\d+x\d+) .*name of display: +localhost:.*?: +\1 ",
 ]
 
+# On the strict site, these parts of the promises read differently: it has Lmod.
+ON_THE_STRICT_SITE = {
+    r"setenv\s+CC ": r'setenv\("CC"',
+    r"setenv\s+CUDACXX ": r'setenv\("CUDACXX"',
+    r"Modulefiles:\s+1\) gcc/": r"Modules:\s+1\) python/\S+\s+2\) gcc/",
+    "No Modulefiles Currently Loaded": r"Modules:\s+1\) python/\S+\n",
+    r"Unable to locate a modulefile for 'pi/1\.0'": r'are unknown:\s+"pi/1\.0"',
+}
+
 HOOK = 'eval "$(conda shell.bash hook)"'
 THREADS = 'export OMP_NUM_THREADS="$SLURM_CPUS_PER_TASK"'
 LAST_LINE = "setenv VIRTUAL_ENV $root"

@@ -33,7 +33,7 @@ def check_and_submit(
     session.send(inputs)
     name = submitting.send_script(session, file)
     try:
-        return submitting.submit(session, name, text, results, options)
+        return submitting.submit(session, name, text, results, options, check_file_names(inputs))
     except JobRefused as refused:
         raise explain_refusal(session, file, text, str(refused)) from None
 

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from labkit.advice.explain.causes import Search, shows_an_error
 from labkit.advice.explain.explanation import WENT_ON, Explanation
 from labkit.advice.explain.queue_in_words import counts_in_words, tasks_by_state
+from labkit.advice.explain.reserved_nodes import examine_reservations
 from labkit.advice.explain.rulebook import load_rules
 from labkit.errors import BadInput
 from labkit.jobs import history, logs
@@ -92,11 +93,11 @@ def _examine(
     if task.state == "PENDING":  # only then, since a cancelled job keeps its reason for waiting
         reason = f"JobState=PENDING Reason={task.reason or 'None'}"
         search.read_reply(reason, scheduler.queue(task.id).program)
-        return []
+        return list(examine_reservations(session, task, search))
     details = history.details_of(session, task.id, usage)
     exit_code = details.exit_code or (usage.exit_code if usage else "")
     # The logs come first, because a line of a log says more than a state does.
-    found = logs.find(session, details.log_patterns)
+    found = logs.find(session, details.log_patterns or logs.in_the_receipt(session, task.id))
     for log in found:
         is_whole = not log.longer_than(last_bytes)
         search.read_log(logs.pieces(session, log, last_bytes), log.name, numbered=is_whole)

@@ -59,6 +59,24 @@ def report_on(
     return replace(report, remarks=tuple(_remarks(report, started, sample_seconds)))
 
 
+def allowing_for_the_cache(report: Report) -> Report:
+    """Correct a report whose peak may include Linux's copies of files.
+
+    Those copies grow until they fill the request, and give way when the program needs the room.
+    So such a peak is no reason to ask for more, unless the job was killed.
+    """
+    if not report.peak_memory_bytes or any(map(ran_out_of_memory, report.tasks)):
+        return report
+    remark = (
+        "On this site the peak can include the page cache: copies of the files that the job read "
+        "or wrote. If those are large, it needs less. `/usr/bin/time -v PROGRAM` shows its peak."
+    )
+    suggested = report.suggested_memory_bytes
+    if suggested and suggested > (report.requested_memory_bytes or suggested):
+        suggested = report.requested_memory_bytes
+    return replace(report, suggested_memory_bytes=suggested, remarks=(*report.remarks, remark))
+
+
 def _was_sampled(task: Usage, sample_seconds: int | None) -> bool:
     peak = task.peak_memory_bytes or 0
     return peak > (0 if task.elapsed_seconds > (sample_seconds or 0) else BARELY_STARTED)
@@ -95,7 +113,11 @@ def _memory_to_ask(
         both = min(both, requested_on_a_node(task) or both)
         needs += [headroom.MEMORY_HEADROOM * max(script, steps), both]
     size = headroom.round_memory(max(needs))
-    if partition is None or size <= (most := largest(partition, "memory_bytes")):
+    if (
+        not partition
+        or partition.is_private
+        or size <= (most := largest(partition, "memory_bytes"))
+    ):
         return size
     return None if any((requested_on_a_node(task) or 0) >= most for task in killed) else most
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from labkit.advice.usage.efficiency import report_on
+from labkit.advice.usage.efficiency import allowing_for_the_cache, report_on
 from labkit.advice.usage.report import Report
 from labkit.errors import CommandFailed
 from labkit.jobs.history import History, look_up
@@ -40,6 +40,7 @@ def report_job(session: Session, job_id: str) -> Report:
     settings = session.ask(scheduler.settings())
     partition = session.hardware().partition(tasks[0].partition)
     report = _with_caveats(report_on(job_id, tasks, settings.sample_seconds, partition), settings)
+    report = allowing_for_the_cache(report) if settings.peak_may_include_cache else report
     return replace(report, lines=better_request(report, scheduler), commands=tuple(asked))
 
 

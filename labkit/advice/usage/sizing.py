@@ -1,5 +1,6 @@
 """Find a job's memory by trial: double the request until it fits, then trim and confirm."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,7 +124,8 @@ class _Runs:
         hardware = session.hardware()
         partition = hardware.partition(script.request.partition)
         sizes = [
-            largest(p, "memory_bytes") for p in ([partition] if partition else hardware.partitions)
+            sys.maxsize if p.is_private else largest(p, "memory_bytes")  # then sbatch will say
+            for p in ([partition] if partition else hardware.partitions)
         ]
         self.node_memory = max(sizes)
         self.first_request = min(script.request.memory_bytes or FIRST_REQUEST, self.node_memory)

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from labkit.exercises.shell.supervisor import STAND_IN
+from labkit.model.site import SET_UP_FILE
 
 HOME = "/home/student"
 WORK = f"{HOME}/work"
@@ -39,7 +40,8 @@ class Box:
         self.write("/executable", "", mode=0o755)
         for file in ("/etc/profile", "/etc/profile.d/modules.sh", "/etc/profile.d/lmod.sh"):
             self.write(file, "")
-        self.write(f"{HOME}/.bashrc", "")
+        for file in (f"{HOME}/.bashrc", SET_UP_FILE, f"{HOME}/labkit/{SET_UP_FILE}"):
+            self.write(file, "")
         self._commands = list(commands)
         for name in self._commands:
             self.add_stand_in(f"/bin/{name}")
@@ -107,6 +109,7 @@ class Box:
                 files |= {
                     f"{inside}/{n}": self.read(f"{inside}/{n}", 200)
                     for n in names[: max(0, MOST_FILES - len(files))]
+                    if n != SET_UP_FILE
                 }
                 if len(files) + len(folders) > MOST_FILES or inside.count("/") > MOST_DEPTH:
                     below.clear()

@@ -3,7 +3,10 @@
 A PBS queue does not list its nodes, so this module works them out from the attributes of both.
 """
 
+import re
+
 from labkit.model.records import Hardware, Node, NodeLoad, Partition
+from labkit.model.replies import UserLimits
 from labkit.schedulers.pbs import pbs_values
 from labkit.schedulers.pbs.pbs_commands import NEXT_REPLY
 from labkit.schedulers.pbs.qstat_output import Record, records
@@ -40,6 +43,28 @@ def node_loads(reply: str) -> list[NodeLoad]:
             name = partition.name + "*" * partition.is_default
             loads.append(NodeLoad(node, name, *(max(n, 0) * node.in_service for n in free)))
     return loads
+
+
+def user_limits(reply: str, name: str | None) -> UserLimits:
+    """The limits that the server, and a queue or those that it routes to, set for every user."""
+    queues, servers = map(records, reply.split(f"{NEXT_REPLY}\n"))
+    server = next(iter(servers.values()), {})
+    name = name or server.get("default_queue", "")
+    limits = _limits_of(server) & _limits_of(queues.get(name, {}))
+    ends = _destinations(name, queues)  # with several, which one a job gets is up to its request
+    return limits & _limits_of(queues[ends.pop()]) if len(ends) == 1 else limits
+
+
+def _limits_of(record: Record) -> UserLimits:
+    def for_each_user(key: str) -> int | None:
+        found = re.search(r"u:PBS_GENERIC *= *([0-9]+)", record.get(key, ""))
+        return int(found[1]) if found else None
+
+    return UserLimits(
+        for_each_user("max_queued"),
+        for_each_user("max_run") or pbs_values.count(record.get("max_user_run", "")),
+        pbs_values.seconds(record.get("resources_max.walltime", "")),
+    )
 
 
 def _resources(host: Record, kind: str) -> tuple[int, int, int]:

@@ -8,14 +8,16 @@ from labkit.errors import BadInput
 from labkit.model.script import Script
 
 NEXT_REPLY = "====="
-# qstat -u spoils its JSON, so qselect finds the ids. With history off, -x makes both fail.
+# Jobs are listed as text: with -F json, OpenPBS since late 2023 prints only the first id's.
+# qstat -u prints no full records, so qselect finds the ids. With history off, -x finds none.
 QUEUE = (
     'set -f; live=$(qselect -u "$USER") || exit; '
     'ended=$(qselect -x -u "$USER" 2>/dev/null | tail -n 10); '
-    '[ -z "$live$ended" ] || qstat ${ended:+-x} -t -f -F json $live $ended'
+    '[ -z "$live$ended" ] || qstat ${ended:+-x} -t -f $live $ended'
 )
 SERVER = "qstat -B -f -F json"
 HARDWARE = f" && echo {NEXT_REPLY} && ".join(["pbsnodes -a -F json", "qstat -Q -f -F json", SERVER])
+LIMITS = f"qstat -Q -f -F json && echo {NEXT_REPLY} && {SERVER}"
 VERSION = "qsub --version"
 
 # qstat and qdel end with these when one id of several has finished, or is unknown.
@@ -40,16 +42,16 @@ def _spelled_out(ids: Iterable[str]) -> str:
 
 
 def queue_of(job_id: str) -> str:
-    return f"qstat -t -f -F json {_spelled_out([job_id])}"
+    return f"qstat -t -f {_spelled_out([job_id])}"
 
 
 def accounting(ids: Iterable[str]) -> str:
-    return f"qstat -x -t -f -F json {_spelled_out(ids)}"
+    return f"qstat -x -t -f {_spelled_out(ids)}"
 
 
 def jobs_named(name: str) -> str:
     select = f'qselect -x -u "$USER" -N {shlex.quote(name)}'
-    return f'set -f; ids=$({select}) || exit; [ -z "$ids" ] || qstat -x -t -f -F json $ids'
+    return f'set -f; ids=$({select}) || exit; [ -z "$ids" ] || qstat -x -t -f $ids'
 
 
 def show_job(job_id: str) -> str:

@@ -163,7 +163,9 @@ def settings(reply: str) -> Settings:
     return Settings(
         longest_array=pbs_values.count(server.get("max_array_size", "")) or 10_000,
         sample_seconds=1,
-        why_unmeasured="the job was too short for PBS to measure, or has not run",
+        why_unmeasured="the job was too short for PBS to measure, or has not run"
+        if server.get("job_history_enable") == "True"
+        else "this server keeps no job history, so its figures are gone when the job has ended",
         remark_on_peaks="PBS measures now and then, and can miss a brief peak.",
         remark_on_several_nodes="It keeps only the sum over all chunks, so the peak here is their "
         "average.",

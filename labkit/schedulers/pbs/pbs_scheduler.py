@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar
 
+from labkit.errors import CommandFailed
 from labkit.model.job import Job
 from labkit.model.lab_record import JobRecord
 from labkit.model.records import Hardware, NodeLoad, Status, Usage
-from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
+from labkit.model.replies import Accepted, Accounting, JobDetails, Settings, UserLimits
 from labkit.model.script import Script
 from labkit.model.site import Site
 from labkit.schedulers.interface import Query, Scheduler
 from labkit.schedulers.pbs import (
+    end_records,
     nodes_and_queues,
     pbs_commands,
     pbs_replies,
@@ -49,8 +51,14 @@ class Pbs(Scheduler):
             lines.append(f"#PBS -l walltime={pbs_values.format_duration(seconds)}")
         return lines
 
-    def account_options(self, script: Script, site: Site) -> list[str]:
+    def site_options(self, script: Script, site: Site, options: Sequence[str] = ()) -> list[str]:
         return ["-A", site.account] if site.account and "account" not in script.options else []
+
+    def keeping_a_record(self, script: Script) -> Query[list[str]] | None:
+        shell = script.options.get("-S")
+        if shell and re.search("[,@]", shell):  # one for each host, and we cannot know the host
+            return None
+        return Query(end_records.prepare(shell), end_records.options_in)
 
     def check_id(self, job_id: object) -> str:
         return pbs_commands.check_id(job_id)
@@ -67,6 +75,9 @@ class Pbs(Scheduler):
     def cancel(self, ids: Sequence[str]) -> Query[str]:
         return _query(pbs_commands.cancel(ids), str)
 
+    def note_cancelled(self, ids: Sequence[str]) -> Query[str]:
+        return Query(end_records.note_deleted(ids), str)
+
     def queue(self, job_id: str | None = None) -> Query[list[Status]]:
         command = pbs_commands.queue_of(job_id) if job_id else pbs_commands.QUEUE
         return _query(command, pbs_replies.queue)
@@ -75,7 +86,7 @@ class Pbs(Scheduler):
         def read(reply: str) -> Accounting:
             return Accounting(pbs_replies.queue(reply), pbs_replies.usage(reply))
 
-        return _query(pbs_commands.accounting(ids), read)
+        return _query(pbs_commands.accounting(ids), read, noted=ids)
 
     def jobs_named(self, name: str) -> Query[list[JobRecord]]:
         return _query(pbs_commands.jobs_named(name), pbs_replies.job_records)
@@ -84,7 +95,7 @@ class Pbs(Scheduler):
         return _query(pbs_commands.accounting(ids), pbs_replies.job_records)
 
     def details(self, job_id: str, usage: Usage | None = None) -> Query[JobDetails]:
-        return _query(pbs_commands.show_job(job_id), pbs_replies.job_details)
+        return _query(pbs_commands.show_job(job_id), pbs_replies.job_details, noted=[job_id])
 
     def hardware(self) -> Query[Hardware]:
         return _query(pbs_commands.HARDWARE, nodes_and_queues.hardware)
@@ -95,15 +106,25 @@ class Pbs(Scheduler):
     def settings(self) -> Query[Settings]:
         return _query(pbs_commands.SERVER, pbs_replies.settings)
 
+    def user_limits(self, site: Site, partition: str | None) -> Query[UserLimits]:
+        return _query(pbs_commands.LIMITS, lambda r: nodes_and_queues.user_limits(r, partition))
 
-def _query(command: str, read: Callable[[str], T]) -> Query[T]:
-    """A query that allows for ids that are gone, and for a PBS that is too old to print JSON."""
 
-    def as_text(message: str) -> Query[T] | None:
-        plain = pbs_commands.without_json(command, message)
-        return _query(plain, read) if plain else None
+def _query(command: str, read: Callable[[str], T], noted: Sequence[str] = ()) -> Query[T]:
+    """A query that allows for ids that are gone, and for a PBS that is too old to print JSON.
 
-    return Query(command, read, pbs_commands.SOME_IDS_ARE_GONE, as_text)
+    If the server keeps no history, it reads what the `noted` jobs wrote of their own ends.
+    """
+
+    def otherwise(message: str) -> Query[T] | None:
+        if end_records.NO_HISTORY not in message:
+            plain = pbs_commands.without_json(command, message)
+            return _query(plain, read, noted) if plain else None
+        if noted:
+            return Query(end_records.read(noted), read, harmless_exits=(1, 2))
+        raise CommandFailed(f"PBS is {end_records.NO_HISTORY}.")
+
+    return Query(command, read, pbs_commands.SOME_IDS_ARE_GONE, otherwise)
 
 
 SCHEDULER = Pbs()

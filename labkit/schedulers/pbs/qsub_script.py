@@ -56,17 +56,22 @@ def parse_script(text: str) -> Script:
     if sum(len(directive) + 10 for _, directive in directives) > MOST_DIRECTIVE_CHARACTERS:
         raise BadInput("This script has far more #PBS lines than a job can use. Remove some.")
     problems = list(_file_problems(text))
-    options = [option for each in directives for option in _read(*each, problems)]
-    first = {option.name: option for option in reversed(options)}  # unlike sbatch, the first wins
-    problems += _value_problems(first)
+    resources, others = list[Option](), list[Option]()
+    for line, directive in directives:
+        for flag, option in _read(line, directive, problems):
+            (resources if flag == "-l" else others).append(option)
+    # Of a repeated resource the first counts, and of any other option the last.
+    options = [*reversed(resources), *others]
+    counting = {option.name: option for option in options}
+    problems += _value_problems(counting)
     return Script(
-        request=_request({name: option.value for name, option in first.items()}),
-        options={name: option.value for name, option in first.items()},
+        request=_request({name: option.value for name, option in counting.items()}),
+        options={name: option.value for name, option in counting.items()},
         commands=tuple(commands),
         ignored_lines=tuple(ignored),
         problems=tuple(sorted(problems, key=lambda problem: problem.line)),
-        directives=tuple(reversed(options)),
-        heterogeneous="+" in first.get("select", Option(1, "", "")).value,
+        directives=tuple(options),
+        heterogeneous="+" in counting.get("select", Option(1, "", "")).value,
     )
 
 
@@ -97,7 +102,8 @@ def _file_problems(text: str) -> Iterator[Problem]:
         yield Problem(1, "script-crlf", what, "Save the file with LF endings.")
 
 
-def _read(line: int, directive: str, problems: list[Problem]) -> Iterator[Option]:
+def _read(line: int, directive: str, problems: list[Problem]) -> Iterator[tuple[str, Option]]:
+    """Each option on one line, with the flag that it was written with."""
     try:
         pairs, left_over = getopt.getopt(shlex.split(directive), _LETTERS)
     except (ValueError, getopt.GetoptError) as error:
@@ -113,9 +119,9 @@ def _read(line: int, directive: str, problems: list[Problem]) -> Iterator[Option
         if flag in ("-l", "-W"):
             items = [value] if value.startswith("depend=") else value.split(",")
             for name, _, setting in (item.partition("=") for item in items):
-                yield Option(line, name.strip().lower(), setting.strip())
+                yield flag, Option(line, name.strip().lower(), setting.strip())
         else:
-            yield Option(line, _NAMES.get(flag[1], flag), value)
+            yield flag, Option(line, _NAMES.get(flag[1], flag), value)
 
 
 def _value_problems(options: dict[str, Option]) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """Read a batch script the way sbatch does: what it asks for, and what it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from labkit.errors import BadInput
@@ -41,6 +42,16 @@ def parse_script(text: str) -> Script:
         problems=tuple(sorted([*_file_problems(text), *found.problems], key=lambda p: p.line)),
         directives=tuple(first),
         heterogeneous=len(components) > 1,
+    )
+
+
+def with_options(script: Script, typed: Sequence[str], inherited: Sequence[Option] = ()) -> Script:
+    """The script as sbatch takes it: variables override directives, and typed options both."""
+    options = [*script.directives, *inherited, *read_options([(1, word) for word in typed])[0]]
+    return replace(
+        script,
+        request=read_request(valid_options(options, [])),
+        options={option.name: option.value for option in options},
     )
 
 

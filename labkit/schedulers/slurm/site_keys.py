@@ -24,7 +24,7 @@ def suggested_keys(
     if cpu_partition:  # a partition's own default memory comes before the cluster's
         settings = output_of(f"scontrol show partition {shlex.quote(cpu_partition)}") + settings
     yield from _memory_keys(settings)
-    if re.search(r"MpiDefault += (none|\(null\))", settings):
+    if not re.search(r"MpiDefault += pmi2", settings):
         yield "mpi_launcher", "srun --mpi=pmi2", "for MPICH, which the environment brings"
 
 

@@ -116,6 +116,9 @@ def job_details(reply: str) -> JobDetails:
         memory_bytes=accounting.memory_in(fields.get("TRES", "")),
         log_patterns=tuple(log_names.logs_in_details(fields)),
         log_while_running="" if log == "/dev/null" else log,
+        partition=fields.get("Partition", ""),
+        reservation=fields.get("Reservation", ""),
+        wants_gpu=bool(re.search(r"(?m)^ +(Req)?TRES=\S*gres/(gpu|shard)", reply)),
     )
 
 
@@ -125,7 +128,7 @@ def job_fields(reply: str) -> dict[str, str]:
     head, _, rest = first.partition("\n")
     head, _, name = head.partition(" JobName=")
     details = dict(re.findall(r"(\w+)=(\S*)", head), JobName=name)
-    for key in ("ExitCode", "RunTime", "TRES"):
+    for key in ("ExitCode", "RunTime", "TRES", "Partition", "Reservation"):
         if found := re.search(rf" (?:Alloc)?{key}=(\S+)", rest):
             details[key] = found[1]
     return details | dict(re.findall(r"(?m)^ +(WorkDir|StdOut|StdErr)=(.+)", rest))
@@ -133,7 +136,10 @@ def job_fields(reply: str) -> dict[str, str]:
 
 def settings(configuration: str) -> Settings:
     """What labkit needs from `scontrol show config`."""
-    return Settings(array_limit(configuration), sample_seconds(configuration))
+    # With cgroup v2, which the configuration does not tell from v1, the cache counts as memory.
+    by_cgroup = re.search(r"JobAcctGatherType += (jobacct_gather/)?cgroup", configuration)
+    with_cache = bool(by_cgroup) and "no_file_cache" not in configuration
+    return Settings(array_limit(configuration), sample_seconds(configuration), with_cache)
 
 
 def sample_seconds(configuration: str) -> int | None:

@@ -9,14 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 from labkit.model import units
 from labkit.model.records import Hardware, NodeLoad, Status, Step, Usage
-from labkit.model.replies import Accepted, Accounting, JobDetails, Settings
+from labkit.model.replies import (
+    Accepted,
+    Accounting,
+    JobDetails,
+    Reservation,
+    Settings,
+    UserLimits,
+)
 from labkit.model.script import Script
 from labkit.schedulers.interface import Query, Scheduler, SiteKey
 from labkit.schedulers.slurm import (
     accounting,
+    inherited,
     log_names,
+    private_nodes,
     sbatch_script,
     site_keys,
+    site_limits,
+    site_options,
     slurm_commands,
     slurm_replies,
 )
@@ -38,6 +49,8 @@ class Slurm(Scheduler):
     has_dry_run = True
     reuses_ids = True
     memory_option = "--mem"
+    pass_settings_on = site_options.PASS_SETTINGS_ON
+    list_inherited = inherited.LIST
 
     def parse_script(self, text: str) -> Script:
         return sbatch_script.parse_script(text)
@@ -51,25 +64,24 @@ class Slurm(Scheduler):
             *([f"#SBATCH --time={units.format_time(seconds)}"] if seconds else []),
         ]
 
-    def account_options(self, script: Script, site: Site) -> list[str]:
-        named = _account_and_qos(site).items()
-        return [f"--{name}={value}" for name, value in named if name not in script.options]
+    def site_options(self, script: Script, site: Site, options: Sequence[str] = ()) -> list[str]:
+        return site_options.options_for(sbatch_script.with_options(script, options), site)
 
-    def account_exports(self, site: Site) -> list[str]:
-        return [
-            f"export {prefix}_{name.upper()}={value}"
-            for name, value in _account_and_qos(site).items()
-            for prefix in ("SBATCH", "SLURM", "SALLOC")  # srun reads the SLURM_ ones
-        ]
+    def site_defaults(self, site: Site) -> list[str]:
+        return site_options.defaults_in_bash(site)
+
+    def about_inherited(self, reply: str, script: Script | None = None) -> str:
+        return inherited.remark(reply, script)
 
     def check_id(self, job_id: object) -> str:
         return slurm_commands.check_id(job_id)
 
     def submit(self, file: str, script: Script, options: Sequence[str]) -> Query[Accepted | None]:
         def read(reply: str) -> Accepted | None:
-            if job_id := slurm_replies.job_id(reply):
-                return Accepted(job_id, log_names.log_patterns(script, job_id, PurePath(file).name))
-            return None
+            if not (job_id := slurm_replies.job_id(reply)):
+                return None
+            as_run = sbatch_script.with_options(script, options, inherited.options_in(reply))
+            return Accepted(job_id, log_names.log_patterns(as_run, job_id, PurePath(file).name))
 
         return Query(slurm_commands.submit(file, options), read)
 
@@ -110,13 +122,27 @@ class Slurm(Scheduler):
         return Query(command, slurm_replies.job_details, otherwise=lambda _: from_sacct)
 
     def hardware(self) -> Query[Hardware]:
-        return Query(slurm_commands.HARDWARE, slurm_replies.hardware)
+        def if_private(message: str) -> Query[Hardware] | None:
+            averages = Query(private_nodes.PARTITIONS, private_nodes.hardware)
+            return averages if private_nodes.REFUSED in message else None
+
+        return Query(slurm_commands.HARDWARE, slurm_replies.hardware, otherwise=if_private)
 
     def node_loads(self) -> Query[list[NodeLoad]]:
-        return Query(slurm_commands.NODE_LOADS, slurm_replies.node_loads)
+        def if_private(message: str) -> Query[list[NodeLoad]] | None:
+            return Query("true", lambda _: []) if private_nodes.REFUSED in message else None
+
+        return Query(slurm_commands.NODE_LOADS, slurm_replies.node_loads, otherwise=if_private)
 
     def settings(self) -> Query[Settings]:
         return Query(slurm_commands.CONFIGURATION, slurm_replies.settings)
+
+    def user_limits(self, site: Site, partition: str | None) -> Query[UserLimits]:
+        read = partial(site_limits.user_limits, site=site, partition_name=partition)
+        return Query(site_limits.LIMITS, read)
+
+    def reservations(self) -> Query[list[Reservation]]:
+        return Query(site_limits.RESERVATIONS, site_limits.reservations)
 
     def running_steps(self, own_ids: Sequence[str]) -> Query[dict[str, list[Step]]]:
         return Query(slurm_commands.running_steps(own_ids), accounting.running_steps)
@@ -130,10 +156,6 @@ class Slurm(Scheduler):
         self, output_of: Callable[[str], str], hardware: Hardware, cpu_partition: str | None
     ) -> list[SiteKey]:
         return list(site_keys.suggested_keys(output_of, hardware, cpu_partition))
-
-
-def _account_and_qos(site: Site) -> dict[str, str]:
-    return {name: value for name, value in (("account", site.account), ("qos", site.qos)) if value}
 
 
 SCHEDULER = Slurm()

@@ -60,11 +60,15 @@ class SiteAnswer:
 def check_on_site(session: Session, script: Script, text: str) -> Check:
     """Ask the site about its hardware, its folders and `sbatch --test-only`. Submits nothing."""
     hardware = session.hardware()
-    options = map(shlex.quote, session.scheduler.account_options(script, session.site))
-    reply = session.run_after_set_up(" ".join([slurm_commands.test_only(text), *options]))
-    session.raise_if_down(reply)
+    scheduler = session.scheduler
+    options = shlex.join(scheduler.site_options(script, session.site))
+    test = f"{scheduler.list_inherited}{slurm_commands.test_only(text)} {options}"
+    session.raise_if_down(reply := session.run_after_set_up(test))
+    inherited = scheduler.about_inherited(reply.stdout, None if reply.exit_code else script)
     words = reply.stderr.strip()
-    syntax = session.shell(slurm_commands.syntax_only(text)) if _FOR_BASH.match(text) else None
+    syntax = None
+    if _FOR_BASH.match(text):
+        syntax = session.run_after_set_up(slurm_commands.syntax_only(text))
     answer = SiteAnswer(
         hardware=hardware,
         accepted=reply.exit_code == 0,
@@ -75,6 +79,7 @@ def check_on_site(session: Session, script: Script, text: str) -> Check:
         bash_said=syntax.stderr if syntax else "",
     )
     findings = findings_on_site(script, text, answer)
+    words = f"{words}\n{inherited}".strip()
     return Check(findings, script.request, session.site.name, words, repaired(text) != text)
 
 
@@ -83,7 +88,8 @@ def _missing_folders(session: Session, script: Script) -> list[str]:
     version = Query(slurm_commands.VERSION, slurm_replies.version)
     if not folders or session.ask(version) >= MAKES_LOG_FOLDERS:
         return []
-    return session.output_of(slurm_commands.missing_folders(folders)).splitlines()
+    there = session.folders.current(claim=False)
+    return session.output_of(slurm_commands.missing_folders(folders), there).splitlines()
 
 
 def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Finding, ...]:
