@@ -273,7 +273,10 @@ class SubmittedJob(FollowedJob):
 
     @property
     def _failed(self) -> bool:
-        return self.state in FAILED_STATES - {"CANCELLED", "LOST"}
+        if self.state == "CANCELLED":  # which is no news, unless Slurm did it over --export
+            options = self._session.scheduler.parse_script(self.script).options
+            return self._session.site.is_practice and "export" in options and not self.output(1)
+        return self.state in FAILED_STATES - {"LOST"}
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from labkit.display.cards import job_card

@@ -5,8 +5,11 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.errors import CommandFailed, JobRefused, SiteUnreachable
+from labkit.model.replies import UserLimits
+from labkit.schedulers.choice import scheduler_named
 from tests.commands import json_here, run_here
 from tests.notebook_runs import notebook
+from tests.pbs_server import said
 from tests.recordings import PBS
 from tests.sampling import sample
 
@@ -102,18 +105,40 @@ def test_a_server_that_is_down_is_not_an_empty_queue(server):
 
 
 @pytest.mark.slow
-def test_with_no_history_a_job_is_lost_and_its_output_is_kept(server):
-    server.play(
-        {"qsub": PBS["qsub_good"] | {"log": "good.o0"}, "qstat": "qstat_x_history_disabled"}
-    )
-    run = labkit.connect().submit(Job("echo done", name="good")).wait()
-    assert (run.state, run.output()) == ("LOST", "done\n")
+@pytest.mark.parametrize(("code", "state"), [(0, "COMPLETED"), (3, "FAILED")])
+def test_with_no_history_a_job_notes_its_own_end(server, empty_home, code, state):
+    server.play({"qsub": PBS["qsub_good"] | {"log": "good.o0"}, "qstat": "qstat_x_stock_server"})
+    server.play({"qstat -B": "qstat_text_stock_server"})
+    run = labkit.connect().submit(Job(f"echo done; exit {code}", name="good")).wait()
+    assert (run.state, run.exit_code, run.output()) == (state, code, "done\n")
+    assert run.sbatch_line.startswith(f"qsub -S {empty_home}/.labkit-pbs/")
+
+
+def test_several_jobs_on_a_server_whose_json_has_only_the_first(server):
+    ids = PBS["qstat_text_three_ids"]["command"].split()[-3:]
+    server.play({"qselect": said("\n".join(ids)), "qstat -x -t -f": "qstat_text_three_ids"})
+    server.play({"qstat -x -t -f -F": "qstat_json_three_ids"})
+    assert [job.id for job in labkit.connect().jobs()] == ids
+
+
+def test_limits(server):
+    server.play({"qstat -Q": "qstat_queues_with_limits", "qstat -B": "qstat_server_with_limits"})
+    assert labkit.connect().limits("workq") == UserLimits(submitted_jobs=15, running_jobs=2)
+
+
+def test_repeated_directives():
+    record = PBS["qstat_repeated_directives"]
+    script = scheduler_named("pbs").parse_script(record["script"])
+    names = {"Job_Name": "job-name", "queue": "partition", "Account_Name": "account"}
+    for key, name in (names | {"Join_Path": "join", "Resource_List.walltime": "walltime"}).items():
+        assert f"    {key} = {script.options[name]}\n" in record["stdout"]
 
 
 def test_a_pbs_that_prints_only_text(server):
-    server.knows("qstat_x_text_finished_0")
-    server.play({"qstat -x -t -f -F": "qstat_json_without_f"})
-    assert [job.state for job in labkit.connect().jobs(ended=True)] == ["COMPLETED"]
+    job_id = server.knows("qstat_x_text_finished_0")
+    server.play({"qstat -x -f -F": "qstat_json_without_f"})
+    assert labkit.connect().explain(job_id).state == "COMPLETED"
+    assert f"qstat -x -f {job_id}" in server.asked
 
 
 @pytest.mark.slow

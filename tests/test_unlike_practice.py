@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import nbformat
@@ -10,11 +11,15 @@ import pytest
 import labkit
 from labkit import Job
 from labkit.advice.usage import memory_trace
+from labkit.advice.usage.efficiency import allowing_for_the_cache
+from labkit.advice.usage.report import Report
 from labkit.cluster import session_of
+from labkit.errors import JobRefused
 from labkit.model.site import Site, load_site
 from labkit.schedulers.slurm import slurm_replies
 from labkit.schedulers.templates import render
 from labkit.site_setup.draft_site import draft_site
+from tests.commands import run_here
 from tests.course import LESSONS
 from tests.sample_jobs import submit
 from tests.sites import like_practice
@@ -79,3 +84,57 @@ def test_watching_memory_does_not_wait_for_slurms_own_samples(local, monkeypatch
         )
         == 3
     )
+
+
+def test_a_real_clusters_variables_do_not_reach_the_practice_cluster(local, monkeypatch):
+    for name in ("SBATCH_PARTITION", "SBATCH_OUTPUT", "SLURM_CLUSTERS", "SALLOC_ACCOUNT"):
+        monkeypatch.setenv(name, "elsewhere")
+    assert local.submit(Job("echo hello")).wait().output() == "hello\n"
+    typed = f"{run_here('cluster', 'env', '--force').stdout}sbatch --test-only --wrap=true"
+    assert subprocess.run(["bash", "-ec", typed]).returncode == 0
+
+
+def test_on_a_real_site_they_count_and_are_named(local, monkeypatch, capsys):
+    site = labkit.connect(like_practice("practice"))
+    monkeypatch.setenv("SBATCH_OUTPUT", "other-%j.txt")
+    monkeypatch.setenv("SBATCH_MEM_PER_NODE", "100M")
+    assert site.submit(Job("echo hello", memory="100M")).wait().output() == "hello\n"
+    assert "sets SBATCH_OUTPUT=other-%j.txt. Such" in capsys.readouterr().err
+    for name in ("SBATCH_PARTITION", "SLURM_CLUSTERS"):
+        monkeypatch.setenv(name, "elsewhere")
+        with pytest.raises(JobRefused, match=f"{name}=elsewhere"):
+            site.submit(Job("true"))
+    monkeypatch.delenv("SLURM_CLUSTERS")
+    assert "SBATCH_PARTITION=elsewhere" in str(site.check(Job("true")))
+
+
+def test_a_log_that_an_option_names_is_found(local):
+    Path("a.sh").write_text("#!/bin/bash\n#SBATCH -o a.out\necho hello\n")
+    assert local.submit_script("a.sh", options=["-o", "%x.log", "-Jb"]).wait().output() == "hello\n"
+
+
+@pytest.mark.parametrize("flag", [["--export=ALL,A=1,B=x *"], ["--export", "ALL,A=1,B=x *"]])
+def test_export_works_without_root(local, flag):
+    """From Slurm 25.05 on, a job that has SLURM_GET_USER_ENV is cancelled unless Slurm is root's."""
+    Path("a.sh").write_text('#!/bin/bash\necho "$A/$B/$SLURM_GET_USER_ENV"\n')
+    assert local.submit_script("a.sh", options=flag).wait().output() == "1/x */\n"
+
+
+def test_export_in_a_directive_works_or_is_explained(local):
+    job = submit(local, "--export=ALL,A=1", "echo $A").wait()
+    if job.state == "CANCELLED":
+        assert job.failure().causes[0].code == "login-environment-failed"
+    else:
+        assert job.output() == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "params", "with_cache"),
+    [("cgroup", "(null)", True), ("cgroup", "no_file_cache", False), ("linux", "(null)", False)],
+)
+def test_a_peak_that_may_include_the_page_cache_asks_for_no_more(kind, params, with_cache):
+    said = f"JobAcctGatherType = jobacct_gather/{kind}\nJobAcctGatherParams = {params}\n"
+    assert slurm_replies.settings(said).peak_may_include_cache == with_cache
+    sizes = {"peak_memory_bytes": 999, "requested_memory_bytes": 1000}
+    report = allowing_for_the_cache(Report("1", "COMPLETED", suggested_memory_bytes=1200, **sizes))
+    assert report.suggested_memory_bytes == 1000 and "page cache" in str(report)

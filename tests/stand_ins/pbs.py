@@ -5,6 +5,7 @@ Usage: python pbs.py SCENE.json COMMAND ARGUMENTS. The scene maps a command's st
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,10 @@ if "log" in record:
     with Path(record["log"]).open("w") as log:
         variables = os.environ | {"PBS_O_WORKDIR": str(Path.cwd())}
         script = Path(words[-1]).resolve()
-        subprocess.run(["bash", script], cwd="/", env=variables, stdout=log, stderr=log)
+        variables["PBS_JOBID"] = record["stdout"].strip()
+        shell = words[words.index("-S") + 1] if "-S" in words else "bash"
+        line = f"bash {shlex.quote(str(script))}".encode()  # as PBS does, on standard input
+        subprocess.run([shell], input=line, cwd="/", env=variables, stdout=log, stderr=log)
 sys.stdout.buffer.write(record["stdout"].encode(errors="surrogateescape"))
 sys.stderr.write(record["stderr"])
 sys.exit(record["exit_code"])

@@ -110,7 +110,17 @@ def _examine(
         peak, request = max(peaks_on_a_node(usage)), requested_on_a_node(usage)
         figures = f"peak {describe_memory(peak or None)}, requested {describe_memory(request)}"
         search.add("out-of-memory", figures, scheduler.accounting([task.id]).program)
+    if session.site.is_practice and not found and _cancelled_at_its_start(task, usage, details):
+        search.add("login-environment-failed", "cancelled at its start, with no log", "sacct")
     return _remarks(task, usage, details, found, search) + _exit_remark(task, exit_code)
+
+
+def _cancelled_at_its_start(task: Status, usage: Usage | None, details: JobDetails) -> bool:
+    """Whether the job got a node, and was cancelled at once. Slurm records no reason for that."""
+    got_a_node = task.nodes or (usage and usage.steps)
+    seconds = details.run_seconds or (usage.elapsed_seconds if usage else 0)
+    has_a_log = "/dev/null" not in details.log_patterns
+    return task.state == "CANCELLED" and bool(got_a_node) and seconds <= 3 and has_a_log
 
 
 def _remarks(

@@ -34,7 +34,7 @@ exit $status
 
 _PREPARE = """\
 server=$(qstat -B -f) || exit
-case $server in *"job_history_enable = True"*) exit 0 ;; esac
+grep -q 'job_history_enable.*True' <<<"$server" && exit
 shell={shell}
 starter={folder}/start-$(printf %s "$shell" | tr -c A-Za-z0-9 -)
 mkdir -p {folder} && find {folder} -name '[0-9]*' -mtime +30 -delete &&
