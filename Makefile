@@ -11,10 +11,9 @@ DIR ?= my-lessons
 # `make lab LOCK=` takes the newest versions that the course allows, in place of the locked ones.
 LOCK ?= lock/
 PINS = $(if $(LOCK),--constraint $(LOCK)requirements.txt)
-OR_UNLOCKED = $(if $(LOCK),|| { echo "If a locked version was not found: make lab LOCK="; exit 1; })
 HANDED_OUT_SITE = $(if $(wildcard site.toml),LABKIT_SITE="$${LABKIT_SITE:-site.toml}")
 
-.PHONY: help lab update gpu torch uninstall conda-env venv outdated
+.PHONY: help lab update gpu torch uninstall outdated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -30,49 +29,26 @@ gpu: $(ENV)/.course ## Add numba-cuda and CuPy, for a machine with an NVIDIA GPU
 
 torch: $(ENV)/.course ## Add PyTorch, for lesson 11 (ARGS go to pip)
 	$(PIP) --editable ".[torch]" $(ARGS)
+	@printf '%s\n' $(ARGS) >$(ENV)/.torch
 
+# Only labkit can stop the practice cluster, so if one may be running, a broken $(ENV) is mended first.
+WORKS = $(ENV)/bin/python -c 'import labkit.cli.uninstall' 2>/dev/null
+DATA = $${LABKIT_HOME:-$${XDG_DATA_HOME:-$$HOME/.local/share}/labkit}
 uninstall: ## Remove all that labkit downloaded. Your lessons and results stay
-	@if test -f $(ENV)/.course; then $(RUN) -m labkit uninstall; fi
-	rm -rf $(ENV) $(ENV).downloads labkit.egg-info
+	@$(WORKS) || test ! -f "$(DATA)/practice/state.json" || $(INSTALL)
+	@if $(WORKS); then $(RUN) -m labkit uninstall; fi
+	rm -rf $(ENV) $(ENV).earlier $(ENV).downloads labkit.egg-info
 
 # A stamp is written last, so a set-up that was interrupted starts again. It holds a checksum,
 # because the files of a newer handout may have older dates than the stamp.
 WANTED := $(shell cat environment.yml pyproject.toml lock/*.yml lock/*.txt 2>/dev/null | cksum)
+INSTALL = CONDA="$(CONDA)" PYTHON="$(PYTHON)" LOCK="$(LOCK)" sh lock/install.sh "$(WANTED)"
 $(ENV)/.course: $(shell test "$$(cat $(ENV)/.course 2>/dev/null)" = "$(WANTED)" || echo outdated)
-	@$(MAKE) --no-print-directory $(if $(CONDA),conda-env,venv)
-	@echo "$(WANTED)" >$@
+	@$(INSTALL)
 
 $(ENV)/.tools: $(ENV)/.course tests/requirements.txt
 	$(PIP) --quiet --requirement tests/requirements.txt
 	@touch $@
-
-conda-env:
-	@echo "Creating the course environment in $(ENV) with $(CONDA). This takes a minute or two."
-	@rm -rf $(ENV)
-	CONDA_CHANNEL_PRIORITY=strict CONDA_PKGS_DIRS="$$PWD/$(ENV).downloads" \
-	  $(CONDA) env create --yes --prefix "$$PWD/$(ENV)" --file $(LOCK)environment.yml $(OR_UNLOCKED)
-	@rm -rf $(ENV).downloads
-	$(PIP) --quiet --no-deps --editable .
-
-# Debian and Ubuntu ship Python without pip, and installing it needs root. Unpacking it does not.
-APT := -o Dir::State::Lists="$$PWD" -o Dir::Cache="$$PWD" -o Debug::NoLocking=true
-define UNPACK_PIP
-mkdir -p $(ENV)/apt/partial && cd $(ENV)/apt \
-&& { apt-get -qq $(APT) update 2>update.log; apt-get -qq $(APT) download python3-pip-whl; } \
-&& dpkg-deb -x python3-pip-whl*.deb . && cd .. \
-&& bin/python "$$(echo apt/usr/share/python-wheels/pip-*.whl)/pip" install --quiet --no-cache-dir pip \
-&& rm -r apt
-endef
-
-venv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-	  echo "The course needs Python 3.11 or newer, and '$(PYTHON)' is older or missing."; \
-	  echo "Name another, as in 'make lab PYTHON=python3.12', or install micromamba."; exit 1; }
-	@echo "Creating the course environment in $(ENV) with pip. This takes a minute or two."
-	@$(PYTHON) -m venv --clear --without-pip $(ENV)
-	@$(ENV)/bin/python -m ensurepip --default-pip >/dev/null 2>&1 || ( $(UNPACK_PIP) ) || { \
-	  echo "This Python has no pip. Install python3-venv or micromamba, then try again."; exit 1; }
-	$(PIP) $(PINS) --editable . $(OR_UNLOCKED)
 
 # A student's handout has this file only as far as here.
 

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from labkit.advice.check.fix import fix_script
     from labkit.advice.explain.explaining import explain_file, explain_text
     from labkit.advice.usage.array_memory import estimate_memory
-    from labkit.cluster import Cluster, SubmittedJob, check_file, connect, right_size
+    from labkit.any_jupyter import connect
+    from labkit.cluster import Cluster, SubmittedJob, check_file, right_size
     from labkit.errors import LabkitError
     from labkit.exercises import check_answer
     from labkit.model.job import Job
@@ -58,7 +59,7 @@ _MODULES = {
     "check_file": "cluster",
     "check_script": "advice.check.checking",
     "cluster_map": "widgets.cluster_map",
-    "connect": "cluster",
+    "connect": "any_jupyter",
     "dashboard": "widgets.dashboard",
     "estimate_memory": "advice.usage.array_memory",
     "explain_file": "advice.explain.explaining",

@@ -34,7 +34,7 @@ CHANGES = {
     },
     "task-prolog": {
         # A real node has Slurm's commands in a usual place, even for a job with no variables.
-        "{% if has_modules %}": 'echo "export PATH=${PATH:-/usr/bin:/bin}:{{ dir }}/bin"\n{% if 0 %}'
+        "{% if has_modules %}": 'echo "export PATH=${PATH:-/bin}:{{ dir }}/bin"\n{% if 0 %}'
     },
     "sshd_config": {"SetEnv ": "SetEnv SBATCH_EXPORT=NONE MODULEPATH={{ dir }}/modulefiles "},
     "bash_profile": {

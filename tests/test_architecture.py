@@ -65,6 +65,7 @@ def test_one_loop_waits_for_jobs():
         "connection/at_most_once.py",  # between tries, after the connection has dropped
         "montecarlo/ranks.py",  # for the other ranks of an MPI program
         "practice/processes.py",  # for daemons to start and stop
+        "runs/on_node.py",  # for the signal that ends its own job
         "widgets/form.py",  # for a double click to pass
     }
     assert files_with(r"time\.sleep\(") - elsewhere == {"jobs/polling.py"}

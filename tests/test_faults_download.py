@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from labkit.errors import PracticeError
-from labkit.practice import packages
+from labkit.practice import apt, packages, programs
 from tests.faults import in_a_terminal, stopped_cleanly
 
 pytestmark = pytest.mark.network
@@ -72,11 +72,11 @@ def mirror(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def fetches_all_next_time(mirror, programs):
-    assert not programs.exists()
+def fetches_all_next_time(mirror, unpacked):
+    assert not unpacked.exists()
     mirror.breaks_off = False
-    packages.fetch(programs, print)
-    return (programs / "program").read_bytes() == CONTENT
+    packages.fetch(unpacked, print)
+    return (unpacked / "program").read_bytes() == CONTENT
 
 
 def test_a_download_that_breaks_off_is_reported_and_begun_again(mirror, tmp_path):
@@ -85,6 +85,56 @@ def test_a_download_that_breaks_off_is_reported_and_begun_again(mirror, tmp_path
         packages.fetch(tmp_path / "programs", print)
     assert mirror.half_way.is_set()
     assert fetches_all_next_time(mirror, tmp_path / "programs")
+
+
+def test_a_download_that_stalls_is_given_up(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(apt, "SECONDS_WITHOUT_PROGRESS", 5)
+    with pytest.raises(PracticeError, match="Nothing arrived for 5 seconds"):
+        packages.fetch(tmp_path / "programs", print)
+
+
+@pytest.mark.needs("bubblewrap")
+@pytest.mark.parametrize(("megabytes", "least_room"), [(40, "packages.LEAST_ROOM"), (20, "0")])
+def test_a_nearly_full_disk_is_named(tmp_path, megabytes, least_room):
+    """With no check beforehand, the disk fills as the machine's real package lists arrive."""
+    program = "from labkit.cli import main; from labkit.practice import packages, programs\n"
+    program += f"programs.DAEMONS = ['absent']; packages.LEAST_ROOM = {least_room}; main()"
+    small = ["bwrap", "--dev-bind", "/", "/", "--size", f"{megabytes}000000", "--tmpfs", tmp_path]
+    result = subprocess.run(
+        [*small, sys.executable, "-c", program, "cluster", "up"],
+        env=os.environ | {"LABKIT_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert "too little room" in result.stderr and "network" not in result.stderr
+
+
+def test_ubuntu_pros_sources_are_passed_over(mirror, tmp_path):
+    """Here such a source is a damaged file, which would stop apt."""
+    mirror.breaks_off = False
+    (parts := tmp_path / "etc/sources.list.d").mkdir()
+    (tmp_path / "etc/sources.list").rename(parts / "ubuntu.list")
+    (parts / "ubuntu-esm-apps.list").write_text("unreadable")
+    assert fetches_all_next_time(mirror, tmp_path / "programs")
+
+
+def test_a_slurm_that_is_too_old_is_not_downloaded(mirror, tmp_path, monkeypatch):
+    old = mirror.files["Packages"].replace(NAME.encode(), b"slurmctld")
+    mirror.files["Packages"] = old.replace(b"Version: 1", b"Version: 21.08.5-2ubuntu1")
+    monkeypatch.setattr(packages, "PACKAGES", ("slurmctld",))
+    with pytest.raises(PracticeError, match=r"(?s)has Slurm 21\.08.*docker compose up"):
+        packages.fetch(tmp_path / "programs", print)
+
+
+def test_a_mariadb_that_apparmor_confines_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(packages, "APPARMOR_PROFILES", tmp_path)
+    monkeypatch.setattr(programs, "installed", lambda name, *_: tmp_path / name)
+    for profile, is_used in (
+        ("# empty, as on Debian {\n", True),
+        ("/usr/sbin/mariadbd {\n}", False),
+    ):
+        (tmp_path / "usr.sbin.mariadbd").write_text(profile)
+        assert bool(programs.find("mariadbd", tmp_path)) == is_used
 
 
 def test_ctrl_c_during_the_download(mirror, tmp_path, monkeypatch):

@@ -15,6 +15,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from labkit import practice
+from labkit.practice import processes
+from labkit.practice.state import State
 from tests import course
 from tests.answer import write_answered
 from tests.commands import run_here, run_labkit
@@ -24,6 +26,8 @@ from tests.solutions import model_answers
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 FOLDERS = ("labkit", "notebooks", "slurm_templates")
+# Less the older versions for Intel Macs, which conda finds by itself.
+DEPENDENCIES = [each for each in PROJECT["dependencies"] if "== 'darwin'" not in each]
 
 
 def conda_packages(file):
@@ -33,7 +37,7 @@ def conda_packages(file):
 
 def test_environment_yml_and_pyproject_agree():
     python, pip, *packages = conda_packages("environment.yml")
-    assert packages == [package.partition(";")[0] for package in PROJECT["dependencies"]]
+    assert packages == [package.partition(";")[0] for package in DEPENDENCIES]
     assert (python.partition(",")[0], pip) == (f"python{PROJECT['requires-python']}", "pip")
 
 
@@ -41,7 +45,7 @@ def test_environment_yml_and_pyproject_agree():
 def test_a_lock_file_holds_an_allowed_version_of_everything(lock):
     lines = (ROOT / lock).read_text().splitlines()[1:] if "txt" in lock else conda_packages(lock)
     pins = [re.match(r"([\w.-]+)==(\S+)", line).groups() for line in lines]
-    for wanted in map(Requirement, PROJECT["dependencies"]):
+    for wanted in map(Requirement, DEPENDENCIES):
         versions = [v for name, v in pins if canonicalize_name(name) == wanted.name]
         assert versions and all(v in wanted.specifier for v in versions), f"{wanted}: make lock"
 
@@ -50,10 +54,12 @@ def test_a_lock_file_holds_an_allowed_version_of_everything(lock):
 def wheel(tmp_path_factory):
     """The folder into which a wheel of this checkout was unpacked, and what it was built from."""
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    for name in (*FOLDERS, "tests", "docs", "lock"):
+    for name in (*FOLDERS, "tests", "docs", "lock", "hosting", ".devcontainer"):
         leave_out = shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(ROOT / name, source / name, ignore=leave_out)
     for name in ("pyproject.toml", "README.md", "LICENSE", "Makefile", "environment.yml"):
+        shutil.copy(ROOT / name, source)
+    for name in ("Dockerfile", ".dockerignore", "compose.yaml"):
         shutil.copy(ROOT / name, source)
     files = [f.relative_to(source) for d in FOLDERS for f in (source / d).rglob("*") if f.is_file()]
     build = ["-m", "pip", "wheel", "--quiet", "--no-deps", "--no-build-isolation", "."]
@@ -125,11 +131,33 @@ def test_uninstall_waits_for_jobs(local):
     assert practice.status().running
 
 
+@pytest.mark.parametrize("daemon", ["sshd", "slurmctld"])
+def test_uninstall_waits_for_jobs_while_a_daemon_is_dead(local, daemon):
+    job = submit(local, "", "sleep 300").wait_until_started()
+    processes.stop([State.load().daemons[daemon]], with_children=False)
+    try:
+        assert run_here("uninstall").returncode == 1
+    finally:
+        practice.up()
+    assert [each.state for each in local.jobs() if each.id == job.id] == ["RUNNING"]
+
+
+def test_a_practice_folder_of_the_users_own_is_left_alone(folder, monkeypatch):
+    monkeypatch.setenv("LABKIT_HOME", str(folder))
+    (mine := folder / "practice/bin/mine").parent.mkdir(parents=True)
+    mine.touch()
+    assert "did not make" in run_here("cluster", "up").stderr
+    assert run_here("uninstall").returncode == 0
+    assert [path for path in folder.rglob("*") if path.is_file()] == [mine]
+
+
 @pytest.mark.slow
 def test_make_uninstall_removes_downloads_and_leaves_work(folder):
     work = ["my-lessons/01_ssh.ipynb", "home/sites/uni.toml", "home/jobs/uni/12.json"]
     work += ["home/practice/home/labkit/result.txt", "home/practice/scratch/cpu1/result.txt"]
-    for name in [*work, "home/practice/programs/slurmd", "home/compiled/loop", ".venv/.course"]:
+    work += ["home/compiled/my-program", "home/compiled/0123456789abcdef/my.o"]
+    ours = ["home/practice/programs/slurmd", "home/compiled/fedcba9876543210/a/loop.nbi"]
+    for name in [*work, *ours, "home/practice/lock", ".venv/.course"]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(name)
     (folder / ".venv/bin").mkdir()
@@ -139,6 +167,6 @@ def test_make_uninstall_removes_downloads_and_leaves_work(folder):
     shutil.copy(ROOT / "Makefile", folder)
     subprocess.run(["make", "uninstall"], env=os.environ | variables, check=True)
     assert all((folder / name).read_text() == name for name in work)
-    gone = (".venv", "home/practice/programs", "home/compiled")
+    gone = (".venv", "home/practice/programs", "home/compiled/fedcba9876543210")
     assert not any((folder / name).exists() for name in gone)
     assert run_labkit("uninstall", LABKIT_HOME=str(folder / "never used")).returncode == 0

@@ -44,6 +44,7 @@ def test_a_whole_script():
         "",
         "# This site's way to find the course's software.",
         "module load mpi",
+        "export SLURM_EXPORT_ENV=ALL  # on some sites, srun would not pass these settings on",
         "",
         "set -e  # stop at the first command that fails",
         "",

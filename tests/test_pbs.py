@@ -33,7 +33,7 @@ def hardware_reply(nodes="pbsnodes_partly_used"):
 
 
 def script_of(case):
-    """The recorded script, with qsub's options written as directives. Those come first and win."""
+    """The recorded script, with qsub's options written as directives above its own."""
     options = shlex.join(shlex.split(PBS[case]["command"])[1:-1])
     return f"#PBS {options}\n{PBS[case]['script']}" if options else PBS[case]["script"]
 

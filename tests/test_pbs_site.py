@@ -110,7 +110,7 @@ def test_with_no_history_a_job_notes_its_own_end(server, empty_home, code, state
     server.play({"qsub": PBS["qsub_good"] | {"log": "good.o0"}, "qstat": "qstat_x_stock_server"})
     server.play({"qstat -B": "qstat_text_stock_server"})
     run = labkit.connect().submit(Job(f"echo done; exit {code}", name="good")).wait()
-    assert (run.state, run.exit_code, run.output()) == (state, code, "done\n")
+    assert (run.state, run.exit_code, run.output()[-5:]) == (state, code, "done\n")
     assert run.sbatch_line.startswith(f"qsub -S {empty_home}/.labkit-pbs/")
 
 

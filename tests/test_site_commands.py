@@ -194,7 +194,7 @@ def test_from_an_empty_site_to_a_healthy_one(local, folder, labkit_home):
         shutil.rmtree(labkit_home / "practice/home/.labkit-env", ignore_errors=True)
     assert list(checks) == [
         *("key", "login", "work folder", "quota", "scheduler", "set-up", "partitions"),
-        *("account", "python"),
+        *("reservations", "limits", "account", "python"),
         *("one-node job", "two-node MPI job", "GPU job", "accounting"),
     ]
     assert "cpu[1-2], with the exact count, 785,856" in checks["two-node MPI job"]["message"]

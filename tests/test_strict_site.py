@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,11 @@ def test_site_init_and_the_doctor_report_the_limits_and_the_reservation(strict):
     assert labkit.connect("site.toml").site.whole_node_by_default
     checks = {c["name"]: c["message"] for c in json_here("doctor", "--site", "strict")["checks"]}
     assert allowed in checks["limits"] and "class holds cpu[1-2]" in checks["reservations"]
+    forgotten = like_practice("strict", reservations={})
+    [check] = json_here("site", "install", "--use", sys.prefix, "--site", forgotten, status=1)[
+        "checks"
+    ]
+    assert check["fix"].endswith('cpu = "class"')
     wrong = like_practice("strict", reservations={"cpu": "clas"}, limits={"running_jobs": 1})
     checks = json_here("doctor", "--site", wrong, status=1)["checks"]
     assert {c["name"] for c in checks if not c["ok"]} == {"reservations", "limits", "account"}
@@ -70,7 +76,7 @@ def test_jobs_of_every_kind_get_their_roles_reservation(strict):
     for directives, options, where in (
         ("", [], "batch in class\n"),
         ("-p batch", [], "batch in class\n"),
-        ("-p gpu --gres=gpu:1", [], "gpu in none\n"),
+        ("--gres=gpu:1", [], "gpu in none\n"),
         ("-p batch", ["--part", "gpu"], "gpu in none\n"),
         ("-p gpu", ["-pbatch"], "batch in class\n"),
     ):
@@ -133,7 +139,7 @@ def test_explain_names_the_reservation(strict):
         eventually(lambda: next(job for job in strict.jobs() if job.id == job_id).reason)
         return job_id, strict.explain(job_id)
 
-    job_id, outside = explained("-p batch")
+    _, outside = explained("-p batch")
     assert outside.causes[0].code == "outside-reservation" and "class holds cpu" in str(outside)
     strict.ask(str(outside).split("To move the job into it: `")[1].split("`")[0])
     eventually(lambda: not strict.jobs())

@@ -115,7 +115,7 @@ def test_a_log_that_an_option_names_is_found(local):
 
 @pytest.mark.parametrize("flag", [["--export=ALL,A=1,B=x *"], ["--export", "ALL,A=1,B=x *"]])
 def test_export_works_without_root(local, flag):
-    """From Slurm 25.05 on, a job that has SLURM_GET_USER_ENV is cancelled unless Slurm is root's."""
+    """From 25.05 on, a Slurm without root cancels a job that has SLURM_GET_USER_ENV."""
     Path("a.sh").write_text('#!/bin/bash\necho "$A/$B/$SLURM_GET_USER_ENV"\n')
     assert local.submit_script("a.sh", options=flag).wait().output() == "1/x */\n"
 

@@ -320,8 +320,8 @@ def test_make_rebuilds_for_a_newer_handout_whatever_its_dates(folder):
     shutil.copy(Path(__file__).parent.parent / "Makefile", folder)
     Path(".venv").mkdir()
     Path("pyproject.toml").write_text("first")
-    build = ["make", "--old-file=venv", "CONDA=", "MAKE=echo", ".venv/.course"]
+    build = ["make", 'INSTALL=echo "$(WANTED)" >.venv/.course; echo rebuilt', ".venv/.course"]
     for text, is_rebuilt in (("first", True), ("first", False), ("second", True)):
         Path("pyproject.toml").write_text(text)
         os.utime("pyproject.toml", (0, 0))
-        assert ("directory venv" in subprocess.check_output(build, text=True)) == is_rebuilt
+        assert ("rebuilt" in subprocess.check_output(build, text=True)) == is_rebuilt

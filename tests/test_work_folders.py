@@ -103,3 +103,15 @@ def test_replacing_a_waiting_jobs_input_gives_a_warning(site, capsys):
         Path(name).write_text("4")
     cluster.send("in.txt", "other.txt")
     assert capsys.readouterr().err == ""
+
+
+def test_results_follow_a_renamed_folder_and_replace_no_later_edit(site, go_to, tmp_path):
+    go_to("a")
+    job = held(labkit.connect(site), "the job's")
+    Path("out.txt").write_text("my notes")
+    (tmp_path / "a").rename(tmp_path / "b")
+    labkit.connect(site).ask(f"scontrol release {job.id}")
+    assert "had changed" in run_here("wait", "--site", site).stderr
+    kept = {file.name: file.read_text() for file in (tmp_path / "b").glob("out*")}
+    assert kept == {"out.txt": "the job's", f"out.txt.before-{job.id}": "my notes"}
+    assert not (tmp_path / "a").exists()

@@ -15,6 +15,7 @@ _COMMANDS = {
     "init": "lessons.init",
     "lab": "lessons.lab",
     "update": "lessons.update",
+    "serve": "serve.serve",
     "hardware": "jobs.hardware",
     "submit": "jobs.submit",
     "jobs": "jobs.jobs",
@@ -47,6 +48,7 @@ _COMMANDS = {
 _CONTEXT_SETTINGS = {
     "lab": {"allow_extra_args": True, "ignore_unknown_options": True},
     "mark": {"allow_extra_args": True, "ignore_unknown_options": True},
+    "serve": {"allow_interspersed_args": False},
     "run": {"ignore_unknown_options": True},
 }
 _STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}

@@ -19,7 +19,7 @@ from labkit.cluster import connect
 from labkit.course.editions import EARLIER
 from labkit.course.loading import COURSE_FILE, START_PAGE
 from labkit.course.student_copies import Reach, bring_up_to_date
-from labkit.errors import BadInput, LabkitError
+from labkit.errors import BadInput, LabkitError, LoginNeeded
 from labkit.model.site import ON_THE_SITE, load_site
 from labkit.model.site_choice import PRACTICE_SITES, chosen_site, named_site
 from labkit.practice import modules, programs
@@ -37,7 +37,7 @@ If it has unsaved work, first save it, choose Overwrite, and update again."""
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Your work folder.")]) -> None:
     """Copy the lessons into DIR. A file that is already there is never overwritten."""
-    _copy_and_update(folder, "none")
+    copy_and_update(folder, "none")
 
 
 def update(
@@ -61,11 +61,11 @@ def update(
                 f"There are no lessons in {str(folder)!r}. Name the folder that has yours, as in "
                 "`labkit update ../my-lessons` or `make update DIR=../my-lessons`."
             )
-    if not _copy_and_update(folder, "all"):
+    if not copy_and_update(folder, "all"):
         raise typer.Exit(1)
 
 
-def _copy_and_update(folder: Path, reach: Reach) -> bool:
+def copy_and_update(folder: Path, reach: Reach) -> bool:
     """Say what happens to each file as it happens. Return whether none had to be left alone."""
     if (folder / COURSE_FILE).exists():
         print(printable(f"{folder} holds a course file, so no lessons are copied into it."))
@@ -116,9 +116,10 @@ def lab(
         folder = DEFAULT_FOLDER
     if no_browser:
         context.args.append("--no-browser")
-    _copy_and_update(Path(folder), "untouched")
+    copy_and_update(Path(folder), "untouched")
     with reporting_errors():
-        _refuse_to_guess_on_a_cluster(site)
+        site = str(named_site(site, Path(folder)) or "") or None
+        programs.refuse_to_guess_on_a_cluster(site)
         choice = chosen_site(site)
         ours_to_stop = choice in PRACTICE_SITES and not practice.status().running
         login_node = None if choice in PRACTICE_SITES else load_site(choice).host
@@ -141,14 +142,6 @@ def lab(
     raise typer.Exit(exit_status)
 
 
-def _refuse_to_guess_on_a_cluster(site: str | None) -> None:
-    if not named_site(site) and (sbatch := programs.real_site_sbatch()):
-        raise BadInput(
-            f"This machine belongs to a real cluster ({sbatch}). Name its site file with --site, "
-            "or draft one with `labkit site init`. For a practice cluster here: --site practice"
-        )
-
-
 def _types_practice_commands(choice: str) -> bool:
     """Whether plain `sbatch` and `module` in JupyterLab should be the practice cluster's."""
     return choice in PRACTICE_SITES and not programs.real_site_sbatch()
@@ -156,7 +149,7 @@ def _types_practice_commands(choice: str) -> bool:
 
 def _terminal_command(choice: str) -> list[str]:
     # Left to itself Jupyter may open login shells, and Debian's would reset our PATH.
-    shell = os.environ.get("SHELL") or "bash"
+    shell = os.environ.get("SHELL") or ("powershell.exe" if os.name == "nt" else "bash")
     return modules.terminal_command(shell) if _types_practice_commands(choice) else [shell]
 
 
@@ -170,7 +163,10 @@ def _make_ready(choice: str) -> dict[str, str]:
     if (site := load_site(choice)).host and sys.stdin.isatty():
         ask_for_the_user(site)
         say(log_in(connect(choice).site))
-    connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
+    try:
+        connect(choice).hardware()  # fail here, in the terminal, rather than in the first lesson
+    except LoginNeeded as error:  # nobody could be asked, as in a container
+        say(f"{error}\nJupyterLab has a terminal for that: File > New > Terminal.")
     file = Path(choice).expanduser()
     return {"LABKIT_SITE": str(file.resolve()) if file.is_file() else choice}
 

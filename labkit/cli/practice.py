@@ -1,15 +1,20 @@
 """labkit cluster up, down, status and env."""
 
+import os
+import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated
 
+import psutil
 import typer
 
 from labkit import practice
 from labkit.cli.terminal import JsonOption, print_json, print_table, reporting_errors, say
 from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, programs
+from labkit.practice.state import State
 from labkit.schedulers.job_variables import set_for_another_cluster
 
 app = typer.Typer(help="The practice cluster: real Slurm on this machine.", no_args_is_help=True)
@@ -59,6 +64,9 @@ def env(
     force: Annotated[
         bool, typer.Option("--force", help="Even if that hides a real cluster's Slurm.")
     ] = False,
+    shell: Annotated[
+        str | None, typer.Option(metavar="bash|fish", help="By default the one that asks.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the settings for plain sbatch. Use: eval "$(labkit cluster env)"."""
@@ -67,9 +75,27 @@ def env(
     if as_json:
         print_json({"running": True, "environment": variables})
         return
+    is_fish = (shell or psutil.Process(os.getppid()).name()).lstrip("-") == "fish"
+    print(*(_for_fish if is_fish else _for_bash)(variables["PATH"]), sep="\n")
+
+
+def _for_bash(path: str) -> Iterator[str]:
     if others := set_for_another_cluster():
-        print(f"unset {shlex.join(others)}")
-    for name, value in variables.items():
-        print(f"export {name}={shlex.quote(value)}")
+        yield f"unset {shlex.join(others)}"
+    yield f"export PATH={shlex.quote(path)}"
     if init := config.module_init():
-        print(f". {shlex.quote(str(init))}")
+        yield f". {shlex.quote(str(init))}"
+
+
+def _for_fish(path: str) -> Iterator[str]:
+    """Each line ends in a semicolon, because fish's `eval (...)` joins them."""
+
+    def quote(text: object) -> str:
+        return "'" + re.sub(r"['\\]", r"\\\g<0>", str(text)) + "'"
+
+    yield from (f"set -e {quote(name)};" for name in set_for_another_cluster())
+    yield f"set -gx PATH {' '.join(map(quote, path.split(os.pathsep)))};"
+    if programs.has_modules():
+        link = State.load().link
+        yield f"set -gx MODULEPATH {link}/modulefiles;"
+        yield f"function module; {link}/bin/modulecmd fish $argv | source; end;"

@@ -1,14 +1,17 @@
 """Copy files so that a copy which is cut off never replaces a good file."""
 
+import io
 import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from labkit.errors import CommandFailed
+from labkit.files.script_files import is_a_windows_script, with_linux_line_ends
 
 # A file of this name goes last, since tar cannot tell a stream that was cut between two files.
 _LAST = ".labkit-complete"
@@ -32,8 +35,20 @@ def pack(here: Path, names: Sequence[str], stream: IO[bytes]) -> None:
         fileobj=stream, mode="w|", dereference=True, format=tarfile.GNU_FORMAT
     ) as tar:
         for name in names:
-            tar.add(here / name, name)
+            tar.add(here / name, name, filter=partial(_unless_a_windows_script, here, tar))
         tar.addfile(tarfile.TarInfo(_LAST))
+
+
+def _unless_a_windows_script(
+    here: Path, tar: tarfile.TarFile, member: tarfile.TarInfo
+) -> tarfile.TarInfo | None:
+    """Add such a script ourselves, as Linux needs it: with its line ends, and free to run."""
+    if not is_a_windows_script(file := here / member.name):
+        return member
+    content = with_linux_line_ends(file.read_bytes())
+    member.size, member.mode = len(content), 0o755
+    tar.addfile(member, io.BytesIO(content))
+    return None
 
 
 def unpack(stream: IO[bytes], names: Sequence[str], folder: Path) -> None:

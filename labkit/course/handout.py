@@ -24,6 +24,12 @@ TEMPLATES = Path(__file__).parent / "templates"
 _FROM_THE_KIT = (
     "LICENSE",
     "environment.yml",
+    "Dockerfile",
+    ".dockerignore",
+    ".devcontainer/devcontainer.json",
+    "compose.yaml",
+    "hosting/*.*",
+    "lock/*.sh",
     "lock/*.txt",
     "lock/*.yml",
     "pyproject.toml",
@@ -59,6 +65,10 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
     files |= _site_files(site) if site else {}
     makefile = (kit / "Makefile").read_text(encoding="utf-8").partition(END_OF_STUDENTS_MAKEFILE)[0]
     files |= {"Makefile": makefile.encode(), "README.md": TEMPLATES / "handout.md"}
+    # The image needs the site's own templates too.
+    own = sorted({name.partition("/")[0] for name in (_site_files(site) if site else {})})
+    allowed = "".join(f"!{name}\n" for name in own if name != "site.toml")
+    files[".dockerignore"] = (kit / ".dockerignore").read_bytes() + allowed.encode()
     with whole_zip(file) as archive:
         # pip needs this folder, even if no lesson has checks.
         archive.mkdir(f"{FOLDER}/notebooks/checks", mode=0o755)

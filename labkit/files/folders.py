@@ -8,6 +8,7 @@ from typing import Literal
 import platformdirs
 
 PACKAGE = Path(__file__).resolve().parent.parent
+ONLY_SHOWN = ".only-shown"  # in a folder with this file, %%laptop skips its cell, and says why
 _IN_THE_PACKAGE = ("**/*.py", "**/*.cu", "**/*.toml", "**/templates/*", "py.typed")
 _ONLY_IN_A_WHEEL = ("kit", "notebooks", "slurm_templates")
 

@@ -1,12 +1,15 @@
 """Save and read batch scripts without ever overwriting a student's own edits."""
 
 import itertools
+import os
 from pathlib import Path
 
 from labkit.errors import BadInput
 from labkit.files.whole_writes import draft_of
 
 LARGEST_SCRIPT = 4 * 2**20  # Slurm's own default, max_script_size
+# On Windows, even %%writefile ends each line with CRLF, which bash and sbatch cannot read.
+WRITES_CRLF = os.linesep != "\n"
 TOO_LARGE = "This script is over 4 MiB, which Slurm refuses. Keep data in other files."
 
 
@@ -41,8 +44,27 @@ class ScriptSaver:
 
 
 def read_script(file: Path) -> str:
-    """The text exactly as sbatch will see it, with any byte-order mark and CRLF left in."""
-    return _read_bytes(file).decode(errors="replace")
+    """The text exactly as sbatch will see it, with any byte-order mark left in."""
+    return as_it_is_sent(_read_bytes(file))
+
+
+def as_it_is_sent(content: bytes) -> str:
+    return (with_linux_line_ends(content) if WRITES_CRLF else content).decode(errors="replace")
+
+
+def is_a_windows_script(file: Path) -> bool:
+    """Whether this is Windows, and the file a script or a modulefile. Data is sent unchanged."""
+    if not (WRITES_CRLF and file.is_file() and file.stat().st_size <= LARGEST_SCRIPT):
+        return False
+    with file.open("rb") as start:
+        return file.suffix in (".sh", ".sbatch", ".slurm", ".pbs") or start.read(2) in (
+            b"#!",
+            b"#%",
+        )
+
+
+def with_linux_line_ends(content: bytes) -> bytes:
+    return content.replace(b"\r\n", b"\n")
 
 
 def text_bytes(file: Path) -> bytes:

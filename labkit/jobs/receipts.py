@@ -32,6 +32,7 @@ class Receipt(BaseModel, defer_build=True):
     earlier_results: list[str] = []  # a fingerprint of each, from just before the submission
     submitted: str = ""  # when, by the scheduler's clock
     inputs: list[str] = []
+    local_time: float | None = None  # when it was submitted, by this computer's clock
 
 
 def _folder(site: Site) -> Path:

@@ -1,12 +1,20 @@
 """Fetch the result files that a job wrote, and none that an earlier job left there."""
 
+import filecmp
+import math
 import re
 import shlex
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from labkit.connection import Connection
 from labkit.errors import CommandFailed
+from labkit.files.whole_writes import reporting_failure
+from labkit.jobs.notices import tell
 from labkit.jobs.receipts import Receipt
+from labkit.model.records import job_number
 
 _ABSENT = "absent"
 # NFS may show a file's old size and time until the file is opened, which is all that head does.
@@ -44,5 +52,30 @@ def fetch_results(connection: Connection, receipt: Receipt) -> list[str]:
         for name, fingerprint in zip(names, now, strict=True)
         if fingerprint in (_ABSENT, before.get(name))
     ]
-    connection.fetch(receipt.there, [name for name in names if name not in missing], receipt.here)
+    written = [name for name in names if name not in missing]
+    here = receipt.here if receipt.here.is_dir() else Path.cwd()  # it may have been renamed
+    with _keeping_later_edits(here, written, receipt):
+        connection.fetch(receipt.there, written, here)
+    if written and here != Path.cwd():
+        tell(f"The results of job {receipt.id} are in {here}, from where it was submitted.")
     return missing
+
+
+@contextmanager
+def _keeping_later_edits(here: Path, names: list[str], receipt: Receipt) -> Iterator[None]:
+    """Results replace files. One that was changed after the submission is kept beside them."""
+    copies = {}
+    for file in (here / name for name in names if Path(receipt.there) != here):
+        if file.is_file() and file.stat().st_mtime > (receipt.local_time or math.inf):
+            copy = file.with_name(f"{file.name}.before-{job_number(receipt.id)}")
+            with reporting_failure(copy):
+                if not copy.exists():
+                    copies[file] = Path(shutil.copy2(file, copy))
+    try:
+        yield
+    finally:
+        for file, copy in copies.items():
+            if filecmp.cmp(file, copy, shallow=False):
+                copy.unlink()
+            else:
+                tell(f"{file.name} had changed since you submitted. That version is now {copy}")

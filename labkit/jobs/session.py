@@ -124,7 +124,7 @@ class Session:
         there = self.folders.current()
         if checked and (self.site.host or Path(there) != Path.cwd()):
             self._warn_of_waiting_jobs(checked, there)
-            self.connection.send(Path.cwd(), checked, there)
+        self.connection.send(Path.cwd(), checked, there)
 
     def fetch(self, names: Sequence[str]) -> None:
         """Copy files or folders from the site's work folder to the current folder."""

@@ -3,6 +3,7 @@
 import functools
 import re
 import shlex
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -81,6 +82,7 @@ def submit(
                 results=list(results),
                 earlier_results=fingerprints_in(reply.stdout),
                 inputs=list(inputs),
+                local_time=time.time(),
             )
             _keep(session, receipt)
     except KeyboardInterrupt as interrupt:

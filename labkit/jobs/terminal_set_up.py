@@ -4,6 +4,7 @@ import shlex
 
 from labkit.model.site import SET_UP_FILE, Site, in_bash
 from labkit.schedulers.choice import scheduler_named
+from labkit.schedulers.job_variables import FORGET_OTHER_CLUSTERS
 
 
 def lines_for_typed_commands(site: Site) -> list[str]:
@@ -20,6 +21,7 @@ def set_up_text(site: Site) -> str:
         "# labkit writes this file from the site file, and replaces any change made here.",
         *([f". {in_bash(site.module_init)}"] if site.module_init else []),
         *([f'export PATH={shlex.quote(":".join(site.path))}:"$PATH"'] if site.path else []),
+        *([FORGET_OTHER_CLUSTERS.strip()] if site.is_practice else []),
         *lines_for_typed_commands(site),
     ]
     return "\n".join([*lines, ""])

@@ -18,7 +18,7 @@ from labkit.jobs.notices import tell
 from labkit.jobs.receipts import recent_receipts
 from labkit.model.site import Site
 
-OWNER = ".labkit-owner"
+OWNER = ".labkit.owner"
 SUBFOLDERS = ".folders"  # hidden, so that a * in the owner's commands never reaches them
 SECONDS_FOR_AN_ANSWER = 120
 

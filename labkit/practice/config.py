@@ -46,7 +46,13 @@ def user_name() -> str:
     """Return the name of the user who runs labkit, and so the cluster."""
     import pwd  # Linux only, like the cluster
 
-    return pwd.getpwuid(os.getuid()).pw_name
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        raise PracticeError(
+            f"Your user id, {os.getuid()}, has no name here, and Slurm and ssh need one. "
+            "Add it to /etc/passwd, or install libnss-unknown, as labkit's own image does."
+        ) from None
 
 
 def program(state: State, name: str) -> Path:

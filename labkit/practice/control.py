@@ -39,6 +39,7 @@ def status() -> Status:
 def up(say: Callable[[str], None] = print) -> Status:
     """Start whichever daemons are not running, and return once jobs can be submitted."""
     with locked_state() as state:
+        config.user_name()  # fail before the download if there is none
         programs.provide(say, in_use=len(_dead(state)) < len(daemons.NAMES))
         if "slurmctld" in state.daemons and "slurmctld" in _dead(state):
             say("Slurm was cut off. A job that was submitted in its last five seconds may be LOST.")
@@ -63,6 +64,14 @@ def down() -> Status:
         _stop(state)
         processes.wait_until_collected(started)
     return status()
+
+
+def may_have_jobs() -> bool:
+    """Return whether stopping the cluster could cancel a job. Part of it may have died."""
+    state = State.load()
+    if len(_dead(state)) == len(daemons.NAMES):
+        return bool(processes.strays(state))  # jobs can outlive every daemon
+    return ask_slurm("squeue", "--noheader") != []
 
 
 def environment(force: bool = False) -> dict[str, str]:

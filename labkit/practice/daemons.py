@@ -62,11 +62,17 @@ def environment_of(name: str, state: State) -> dict[str, str]:
     if name in _SOCKETS:
         return environment
     environment["LD_PRELOAD"] = str(config.program(state, "libnss_wrapper.so"))
+    lists = ("passwd", "group", "shadow")
+    own_users = {f"NSS_WRAPPER_{file.upper()}": str(etc / file) for file in lists}
     if name == "sshd":
         # Give sshd its own list of users, so that logins get a separate home, as on a real cluster.
         # Its list of groups has no `tty`, or sshd would try to give terminals to that group.
-        lists = ("passwd", "group", "shadow")
-        return environment | {f"NSS_WRAPPER_{file.upper()}": str(etc / file) for file in lists}
+        return environment | own_users
+    import pwd  # Linux only, like the cluster
+
+    # Slurm insists on the group that the list of users gives, and a container may choose another.
+    if pwd.getpwuid(os.getuid()).pw_gid != os.getgid():
+        environment |= own_users
     return environment | {
         "NSS_WRAPPER_HOSTNAME": "localhost",
         "NSS_WRAPPER_HOSTS": str(etc / "hosts"),

@@ -3,7 +3,6 @@
 Nothing is installed, so this does not need root.
 """
 
-import getpass
 import os
 import re
 import shutil
@@ -12,6 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from labkit.errors import PracticeError
+from labkit.model.site_choice import OTHER_WAYS
+from labkit.model.units import MIB
+from labkit.practice import apt
 
 PACKAGES = (
     "slurmctld",
@@ -24,24 +26,25 @@ PACKAGES = (
     "libnss-wrapper",
     "mariadb-server-core",
     "openssh-server",
+    "openssh-client",
     "patchelf",
     "environment-modules",
 )
 
-# Switch off the system's apt hooks, which write to folders that belong to root.
-_APT_SETTINGS = """\
-#clear APT::Update::Pre-Invoke;
-#clear APT::Update::Post-Invoke;
-#clear APT::Update::Post-Invoke-Success;
-Acquire::Languages "none";
-Acquire::Retries "2";
-Debug::NoLocking "true";
-"""
+OLDEST_SLURM = (22, 5)  # the first with GPU shards
+LEAST_ROOM = 150 * MIB  # with less, even a machine that lacks few of the packages would run out
+APPARMOR_PROFILES = Path("/etc/apparmor.d")
 
 
 def has_apt() -> bool:
     """Return whether this machine has the programs that download and unpack Debian packages."""
     return bool(shutil.which("apt-get") and shutil.which("dpkg-deb"))
+
+
+def installed_mariadb_is_confined() -> bool:
+    """Return whether AppArmor keeps the system's MariaDB to the system's own data folder."""
+    profiles = (file for file in APPARMOR_PROFILES.glob("*mariadbd") if os.access(file, os.R_OK))
+    return any(re.search(rb"(?m)^[^#\n]*\{", file.read_bytes()) for file in profiles)
 
 
 def fetch(destination: Path, say: Callable[[str], None]) -> None:
@@ -51,19 +54,21 @@ def fetch(destination: Path, say: Callable[[str], None]) -> None:
     """
     work = destination.with_name("download")
     shutil.rmtree(work, ignore_errors=True)
-    (work / "lists" / "partial").mkdir(parents=True)
-    (work / "unpacked").mkdir()
-    (work / "apt.conf").write_text(_APT_SETTINGS, encoding="utf-8")
-
-    say("Looking up your distribution's packages (needed once, and not installed) ...")
-    _download(work, _missing_packages(work), say)
-    say("Unpacking ...")
-    for package in work.glob("*.deb"):
-        _run("dpkg-deb", "--extract", package, work / "unpacked")
-    _point_slurmstepd_at_its_libraries(work / "unpacked")
-    shutil.rmtree(destination, ignore_errors=True)
-    (work / "unpacked").rename(destination)
-    shutil.rmtree(work)
+    try:
+        (work / "unpacked").mkdir(parents=True)
+        if shutil.disk_usage(work).free < LEAST_ROOM:
+            raise apt.disk_is_full(work)
+        apt.prepare(work)
+        say("Looking up your distribution's packages (needed once, and not installed) ...")
+        _download(work, _missing_packages(work), say)
+        say("Unpacking ...")
+        for package in work.glob("*.deb"):
+            _run("dpkg-deb", "--extract", package, work / "unpacked")
+        _point_slurmstepd_at_its_libraries(work / "unpacked")
+        shutil.rmtree(destination, ignore_errors=True)
+        (work / "unpacked").rename(destination)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
 
 
 def _point_slurmstepd_at_its_libraries(unpacked: Path) -> None:
@@ -88,60 +93,31 @@ def _run(*command: str | Path) -> None:
         )
 
 
-def _apt(work: Path, *arguments: str) -> subprocess.Popen[str]:
-    """Start apt-get with package lists of our own.
-
-    The system's lists may be out of date, and only root can update them.
-    """
-    settings = {
-        "Dir::State::Lists": work / "lists",
-        "Dir::Cache": work,
-        "Dir::Cache::pkgcache": "pkgcache.bin",
-        "APT::Sandbox::User": getpass.getuser(),
-    }
-    options = [f"--option={key}={value}" for key, value in settings.items()]
-    return subprocess.Popen(
-        ["apt-get", "--config-file", str(work / "apt.conf"), *options, *arguments],
-        cwd=work,
-        env={**os.environ, "LC_ALL": "C"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-
-
 def _missing_packages(work: Path) -> list[str]:
     """Return each package that apt would install, dependencies included, as NAME=VERSION."""
     # Ignore a failed update: one broken third-party source fails it, but our lists still arrive.
-    update_log, _ = _apt(work, "update").communicate()
-    simulation = _apt(work, "install", "--simulate", "--no-install-recommends", *PACKAGES)
-    plan, _ = simulation.communicate()
-    if simulation.returncode:
-        raise _download_failed(update_log + plan)
-    return [f"{name}={v}" for name, v in re.findall(r"(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan)]
+    _, update_log = apt.run(work, "update")
+    is_planned, plan = apt.run(work, "install", "--simulate", "--no-install-recommends", *PACKAGES)
+    if not is_planned:
+        raise apt.download_failed(update_log + plan)
+    versions = dict(re.findall(r"(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan))
+    slurm = tuple(map(int, re.findall("[0-9]+", versions.get("slurmctld", ""))[:2]))
+    if slurm and slurm < OLDEST_SLURM:
+        raise PracticeError(
+            f"Your distribution has Slurm {versions['slurmctld']}, and the practice cluster needs "
+            f"22.05 or newer, as in Debian 12 and Ubuntu 24.04.\n{OTHER_WAYS}"
+        )
+    own_mariadb = installed_mariadb_is_confined() and "mariadb-server-core" not in versions
+    return [*map("=".join, versions.items()), *["mariadb-server-core"] * own_mariadb]
 
 
 def _download(work: Path, packages: list[str], say: Callable[[str], None]) -> None:
-    if not packages:
-        return
-    log = ""
-    with _apt(work, "download", *packages) as download:
-        for line in download.stdout or ():
-            log += line
-            # Get:3 ADDRESS SUITE ARCHITECTURE NAME ARCHITECTURE VERSION [SIZE]
-            if got := re.match(r"Get:(\d+) .* (\S+) \S+ \S+ \[(.+)\]", line):
-                say(f"Downloading {got[1]} of {len(packages)}: {got[2]} ({got[3]})")
-    if download.returncode:
-        raise _download_failed(log)
+    def report(line: str) -> None:
+        # Get:3 ADDRESS SUITE ARCHITECTURE NAME ARCHITECTURE VERSION [SIZE]
+        if got := re.match(r"Get:(\d+) .* (\S+) \S+ \S+ \[(.+)\]", line):
+            say(f"Downloading {got[1]} of {len(packages)}: {got[2]} ({got[3]})")
 
-
-def _download_failed(log: str) -> PracticeError:
-    complaints = [line for line in log.splitlines() if line.startswith(("E:", "W:"))]
-    words = "\n".join(complaints[:8] or log.splitlines()[-8:])
-    return PracticeError(
-        f"Could not download Slurm. apt-get said:\n{words}\n"
-        "Check your network, and on Ubuntu that the 'universe' source is switched on. "
-        "The packages exist from Debian 12 and Ubuntu 24.04 on. Then run again: labkit cluster up"
-    )
+    if packages:
+        has_all, log = apt.run(work, "download", *packages, on_line=report)
+        if not has_all:
+            raise apt.download_failed(log)

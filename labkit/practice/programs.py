@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from labkit.errors import PracticeError
+from labkit.errors import BadInput, PracticeError
+from labkit.model.site_choice import OTHER_WAYS, named_site
 from labkit.practice import packages
 from labkit.practice.state import practice_folder
 
@@ -58,6 +59,8 @@ def find(name: str, unpacked: Path) -> Path | None:
         for file in (name, f"{name}-wlm"):  # Debian's name for some of Slurm's daemons
             if (unpacked / folder / file).exists():
                 return unpacked / folder / file
+    if name == "mariadbd" and packages.installed_mariadb_is_confined():
+        return None
     return installed(name, "/usr/sbin", "/usr/local/sbin", "/usr/libexec")
 
 
@@ -90,7 +93,7 @@ def provide(say: Callable[[str], None], in_use: bool = False) -> None:
             "labkit can fetch them only with apt (Debian, Ubuntu). Install your distribution's "
             "packages for Slurm (with slurmctld, slurmd and slurmdbd), munge, the MariaDB server, "
             "the OpenSSH server and nss_wrapper, then run again: labkit cluster up\n"
-            "Or use a real cluster: get a site file from your instructor and pass it with --site."
+            f"{OTHER_WAYS}"
         )
 
 
@@ -104,6 +107,15 @@ def real_site_sbatch() -> Path | None:
     own_build = sbatch.parent.resolve() != Path("/usr/bin")
     configured = "SLURM_CONF" in os.environ or any(Path(file).exists() for file in _SITE_CONFIGS)
     return sbatch if own_build or configured else None
+
+
+def refuse_to_guess_on_a_cluster(site: str | Path | None) -> None:
+    """Raise if no site is named on a real cluster, where the practice one is seldom meant."""
+    if not named_site(site) and (sbatch := real_site_sbatch()):
+        raise BadInput(
+            f"This machine belongs to a real cluster ({sbatch}). Name its site file with --site, "
+            "or draft one with `labkit site init`. For a practice cluster here: --site practice"
+        )
 
 
 def dynamic_loader() -> str:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from labkit.errors import PracticeError
 from labkit.files.folders import labkit_home
 from labkit.files.whole_writes import write_whole
+from labkit.model.site_choice import OTHER_WAYS
 
 NODES = ("cpu1", "cpu2", "gpu1")
 LISTENERS = ("slurmdbd", "slurmctld", *NODES, "sshd")
@@ -27,6 +28,11 @@ _chance = random.SystemRandom()  # untouched by a lesson's random.seed()
 def practice_folder() -> Path:
     """Return the folder that holds all of the practice cluster's files."""
     return labkit_home() / "practice"
+
+
+def is_labkits(folder: Path) -> bool:
+    """Return whether labkit has used this as its practice folder."""
+    return (folder / "lock").is_file() or (folder / "state.json").is_file()
 
 
 class Started(BaseModel):
@@ -120,9 +126,7 @@ def locked_state() -> Iterator[State]:
     """Lock the practice folder and yield the state. A second `up` or `down` waits its turn."""
     if sys.platform != "linux":
         raise PracticeError(
-            "The practice cluster needs Linux. On Windows, install WSL (wsl --install) and work "
-            "inside it. On macOS, use a Linux virtual machine. Or use a real cluster: get a site "
-            "file from your instructor and pass it with --site."
+            f"The practice cluster needs Linux. On Windows, WSL is one.\n{OTHER_WAYS}"
         )
     import fcntl  # Windows has none, and must get as far as the message above
 
@@ -131,6 +135,11 @@ def locked_state() -> Iterator[State]:
         raise PracticeError(
             f"{str(folder)!r} has a colon or a line break, so it cannot go on PATH. "
             "Set LABKIT_HOME to another folder."
+        )
+    if not is_labkits(folder) and {path.name for path in folder.glob("*")} - {"programs"}:
+        raise PracticeError(
+            f"{folder} has files that labkit did not make, and the practice cluster would replace "
+            "some. Move that folder, or set LABKIT_HOME to another."
         )
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)  # this alone keeps other users from munge, the database and the keys

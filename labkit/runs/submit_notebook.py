@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from labkit.cluster import Cluster, SubmittedJob, connect, session_of
 from labkit.connection.at_most_once import MaybeSubmitted
 from labkit.connection.copying import cause_of
-from labkit.errors import BadInput, LabkitError, SiteUnreachable
+from labkit.errors import BadInput, JobRefused, LabkitError, SiteUnreachable
 from labkit.files.toml_files import nearest
 from labkit.jobs.interrupts import holding_ctrl_c
 from labkit.jobs.notices import tell
@@ -250,6 +250,9 @@ def _submit_all(
             f"\n{_what_goes_on(jobs, plan) if jobs else ''}".rstrip()
         ) from None
     except LabkitError as error:
+        if isinstance(error, JobRefused) and not jobs:  # the script is ours, and not theirs to mend
+            advice = "Change the options if they are the cause, and run the same command again."
+            raise JobRefused(re.sub(r"Your script is kept as .*", advice, str(error))) from None
         if not jobs:
             raise
         raise LabkitError(f"{error}\n{_what_goes_on(jobs, plan)}") from None

@@ -1,5 +1,6 @@
 """The checks of `labkit doctor` that need no job: the key, the login, the folders and Python."""
 
+import os
 import re
 import shlex
 import stat
@@ -91,7 +92,7 @@ def _key(cluster: Cluster) -> str:
         return "None is needed: the site is this machine."
     named = SshClient(cluster.site).settings().get("identityfile", [])
     keys = [key for key in (Path(name).expanduser() for name in named) if key.is_file()]
-    for key in keys:
+    for key in keys if os.name == "posix" else ():  # Windows has no such modes
         if key.suffix != ".pub" and stat.S_IMODE(key.stat().st_mode) & 0o077:
             fix = f"Run: chmod 600 {shlex.quote(str(key))}"
             raise Failed(f"Others may read {key}, so ssh will not use it.", fix)

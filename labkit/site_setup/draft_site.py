@@ -51,7 +51,8 @@ def _reservations(session: Session) -> list[str]:
     lines = [
         f'# cpu = "{each.name}"  # {each}, for {each.for_whom}' for each in reservations_on(session)
     ]
-    return ["[reservations]", *lines[:12], ""] if lines else []
+    heading = "[reservations]  # Remove the # before your class's, or jobs may wait for its nodes"
+    return [heading, *lines[:12], ""] if lines else []
 
 
 def _limits(session: Session, partition: str | None) -> list[str]:

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from labkit.cluster import Cluster, SubmittedJob, session_of
+from labkit.connection.ssh_client import user_on
 from labkit.errors import CommandFailed, LabkitError, WaitTimeout
+from labkit.jobs.room import reservations_on
 from labkit.model.job import Job
 from labkit.site_setup.diagnosis import Checked, Failed, checked
 
 SEED = 42
+SECONDS_FOR_A_REASON = 10  # by then, the scheduler has said why a job waits
 # The random stream never changes, so each trial's samples have one right number of hits.
 RIGHT_HITS = {1000: 794, 10**6: 785_856}
 ONE_NODE, MPI, GPU = "one-node job", "two-node MPI job", "GPU job"
@@ -60,7 +63,7 @@ def check_with_jobs(
             elif name in submitted:
                 yield checked(
                     name,
-                    partial(_counts_rightly, name, job, submitted[name], deadline),
+                    partial(_counts_rightly, cluster, name, job, submitted[name], deadline),
                     _FIXES[name],
                 )
             else:
@@ -102,7 +105,27 @@ def _submit(
     return submitted[name].id
 
 
-def _counts_rightly(name: str, job: Job, run: SubmittedJob, deadline: float) -> str:
+def _fail_if_it_lacks_our_reservation(cluster: Cluster, run: SubmittedJob) -> None:
+    """Do not wait for nodes that are reserved for this very user, if the site file says nothing."""
+    with suppress(WaitTimeout):
+        run.wait_until_started(SECONDS_FOR_A_REASON)
+    if "--reservation" in run.script or "reserved" not in run.status().reason.lower():
+        return
+    for each in reservations_on(session_of(cluster)):
+        if each.is_active and {user_on(cluster.site), cluster.site.account} & {
+            *each.for_whom.split(",")
+        }:
+            raise Failed(
+                f"{run.summary()}. Your reservation {each}. The job is cancelled.",
+                f'Under [reservations] in the site file, give it to its role: cpu = "{each.name}"',
+            )
+
+
+def _counts_rightly(
+    cluster: Cluster, name: str, job: Job, run: SubmittedJob, deadline: float
+) -> str:
+    if deadline - time.monotonic() > SECONDS_FOR_A_REASON:
+        _fail_if_it_lacks_our_reservation(cluster, run)
     try:
         run.wait(max(0, deadline - time.monotonic()), explain=False)
     except WaitTimeout:

@@ -6,6 +6,7 @@ Both replace {{ expression }} by its value in the notebook, quoted so that it st
 import re
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from IPython.core.magic import no_var_expand
@@ -14,6 +15,7 @@ from labkit.cluster import Cluster, connect
 from labkit.connection import Reply
 from labkit.connection.shell import run_program
 from labkit.errors import BadInput, CommandFailed
+from labkit.files.folders import ONLY_SHOWN
 
 _PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
 
@@ -30,10 +32,14 @@ def register(shell: Any) -> None:
 
     def laptop(line: str, cell: str) -> None:
         """Run bash on this computer, in `laptop_folder` if the notebook has set one."""
-        go_there = f"cd {shlex.quote(str(shell.user_ns.get('laptop_folder', '.')))} || exit\n"
+        folder = Path(shell.user_ns.get("laptop_folder", "."))
 
         def run(lines: str) -> Reply:
-            return run_program(["bash", "-c", go_there + lines], "")
+            if (reason := folder / ONLY_SHOWN).exists():
+                return Reply(0, f"Skipped: {reason.read_text()}\n", "")
+            return run_program(
+                ["bash", "-c", f"cd {shlex.quote(str(folder))} || exit\n{lines}"], ""
+            )
 
         _run_cell(run, line, cell, shell.user_ns)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from labkit.advice.check import for_pbs
 from labkit.advice.check.findings import Check, Finding, in_order
 from labkit.advice.check.for_slurm import without_site
-from labkit.files.script_files import text_bytes
+from labkit.files.script_files import as_it_is_sent, text_bytes
 from labkit.schedulers.choice import scheduler_named
 
 # Each scheduler's rules. They take the script as it was parsed, and its text.
@@ -28,4 +28,4 @@ def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
 
 def text_to_check(file: str | Path) -> str:
     """The text of a script's file. A binary file raises BadInput."""
-    return text_bytes(Path(file)).decode(errors="replace")
+    return as_it_is_sent(text_bytes(Path(file)))

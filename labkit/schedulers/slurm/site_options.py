@@ -78,8 +78,10 @@ def _account_and_qos(site: Site) -> dict[str, str]:
 
 
 def _reservation_options(site: Site, partition: str | None, wants_gpu: bool) -> list[str]:
-    if not (reservation := site.reservation_for(partition, wants_gpu)):
-        return []
-    # The reserved nodes need not be in the default partition, so name theirs.
-    theirs = None if partition else site.partitions.get("gpu" if wants_gpu else "cpu")
-    return [*([f"--partition={theirs}"] if theirs else []), f"--reservation={reservation}"]
+    # The reserved nodes need not be in the default partition, so name the role's.
+    lacks_one = site.reservations and not partition
+    named = {
+        "partition": site.partitions.get("gpu" if wants_gpu else "cpu") if lacks_one else None,
+        "reservation": site.reservation_for(partition, wants_gpu),
+    }
+    return [f"--{name}={value}" for name, value in named.items() if value]
