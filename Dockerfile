@@ -26,16 +26,20 @@ WORKDIR /opt/labkit
 COPY . .
 # For lesson 11, give pip's arguments for PyTorch here. It would double the image's size.
 ARG TORCH=
+# Binder starts `jupyter notebook`, which the course itself does not need.
 RUN chmod -R a+rX . \
     && UV_COMPILE_BYTECODE=1 sh lock/install.sh \
+    && .venv/bin/pip install --no-cache-dir --constraint lock/requirements.txt 'notebook>=7,<8' \
     && if [ -n "$TORCH" ]; then .venv/bin/pip install --no-cache-dir $TORCH; fi \
     && .venv/bin/python -m compileall -q labkit \
-    && echo 'PATH=/opt/labkit/.venv/bin:$PATH' > /etc/profile.d/labkit.sh \
+    && echo 'PATH=/opt/labkit/.venv/bin:$HOME/.local/share/labkit/practice/bin:$PATH' \
+        > /etc/profile.d/labkit.sh \
     && rm -rf /root/.cache
 
 # Binder wants the lessons in the user's home. Anyone may write there, because the container may be
 # given any user id. On a laptop, a folder of the student's own is mounted over this one.
-ENV HOME=/home/student LANG=C.UTF-8 SHELL=/bin/bash PATH=/opt/labkit/.venv/bin:$PATH
+ENV HOME=/home/student LANG=C.UTF-8 SHELL=/bin/bash
+ENV PATH=/opt/labkit/.venv/bin:$HOME/.local/share/labkit/practice/bin:$PATH
 WORKDIR /home/student/course
 RUN labkit init my-lessons \
     && if [ -f /opt/labkit/site.toml ]; then ln -s /opt/labkit/site.toml .; fi \

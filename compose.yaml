@@ -1,4 +1,4 @@
-# `docker compose up`, or `podman compose up`, opens the course. See docs/container.md.
+# `docker compose up --build`, or the same with podman, opens the course. See docs/container.md.
 services:
   course:
     build: .

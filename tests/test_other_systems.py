@@ -23,7 +23,8 @@ from tests.waiting import eventually
 
 WITHOUT_POSIX = """
 import os, signal, sys
-import IPython, ipywidgets, jinja2, nbformat, numba, matplotlib.pyplot, psutil, typer  # these know Windows
+# Libraries that know Windows by other means are loaded first.
+import IPython, ipywidgets, jinja2, nbformat, numba, matplotlib.pyplot, psutil, typer
 for name in ("fcntl", "pwd", "grp", "resource", "termios", "pty"):
     sys.modules[name] = None
 for name in ("fork", "killpg", "setsid", "uname", "sched_getaffinity", "mkfifo", "O_PATH"):

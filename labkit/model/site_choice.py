@@ -9,7 +9,7 @@ PRACTICE_SITES = ("practice", "practice-ssh")
 START_PRACTICE = "Start the practice cluster with: labkit cluster up"
 OTHER_WAYS = (
     "To run the whole course in a container instead, install Docker or Podman, and in the course's "
-    "folder type: docker compose up (see docs/container.md).\n"
+    "folder type: docker compose up --build (see docs/container.md).\n"
     "Or use a real cluster: get a site file from your instructor and pass it with --site."
 )
 
