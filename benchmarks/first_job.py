@@ -46,7 +46,7 @@ def seconds_to_a_first_job(commit: str, browser: Browser) -> float:
                 return time.monotonic() - began
             finally:
                 os.killpg(make.pid, signal.SIGTERM)
-                stop = [kit / ".venv/bin/labkit", "cluster", "down"]
+                stop = [str(kit / ".venv/bin/labkit"), "cluster", "down"]
                 subprocess.run(stop, env=variables, stderr=quiet)
 
 

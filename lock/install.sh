@@ -32,23 +32,32 @@ with_conda() {
         pip install --quiet --no-deps --editable .
 }
 
-# Debian and Ubuntu ship Python without pip, and installing it needs root. Unpacking it does not.
-unpack_pip() (
+# Print the path of a wheel of pip. Debian and Ubuntu may have none, and installing one needs root.
+# Unpacking one does not.
+find_pip() (
+    own=$(.venv/bin/python -c 'import os; print(os.path.dirname(os.__file__))')/ensurepip/_bundled
+    for wheel in "$own"/pip-*.whl /usr/share/python-wheels/pip-*.whl; do
+        [ ! -f "$wheel" ] || { echo "$wheel" && exit; }
+    done
     mkdir -p "$downloads/partial" && cd "$downloads" || exit
     apt() { apt-get -qq -o Dir::State::Lists="$PWD" -o Dir::Cache="$PWD" -o Debug::NoLocking=1 "$@"; }
-    apt update 2>update.log
-    apt download python3-pip-whl && dpkg-deb -x python3-pip-whl*.deb . &&
-        ../.venv/bin/python usr/share/python-wheels/pip-*.whl/pip install --quiet --no-cache-dir pip
+    apt update >update.log 2>&1
+    apt download python3-pip-whl >&2 && dpkg-deb -x python3-pip-whl*.deb . &&
+        echo "$PWD"/usr/share/python-wheels/pip-*.whl
 )
 
-# uv installs the same packages several times faster. It reads none of pip's settings by itself.
+# pip can run straight from its wheel.
+first_pip() { .venv/bin/python "$pip_wheel/pip" --disable-pip-version-check --no-cache-dir "$@"; }
+
+# uv installs the same packages several times faster. It reads none of pip's settings by itself,
+# so pip's report tells us which index it uses.
 with_uv() {
-    index=${PIP_INDEX_URL:-$(pip config get global.index-url 2>/dev/null || true)}
-    pip install --quiet --only-binary :all: --target "$downloads/uv" uv || return
+    said=$(first_pip install --only-binary :all: --target "$downloads/uv" uv) || return
+    index=$(echo "$said" | sed -n 's/^Looking in indexes: \([^,]*\).*/\1/p')
     # shellcheck disable=SC2086  # $pins is two words, or none
     UV_NATIVE_TLS=1 "$downloads/uv/bin/uv" pip install --quiet --python .venv/bin/python \
         --cache-dir "$downloads/cache" ${index:+--default-index "$index"} \
-        ${PYTHONDONTWRITEBYTECODE:+--compile-bytecode} $pins --editable .
+        ${PYTHONDONTWRITEBYTECODE:+--compile-bytecode} $pins --editable . pip
 }
 
 with_python() {
@@ -60,12 +69,14 @@ with_python() {
     fi
     echo "Creating the course environment in .venv. This takes up to a minute."
     "$PYTHON" -m venv --clear --without-pip .venv
-    .venv/bin/python -m ensurepip --default-pip >/dev/null 2>&1 || unpack_pip || {
+    if pip_wheel=$(find_pip); then
+        with_uv && return
+        echo "uv could not install it, so pip will. That takes a few minutes."
+        first_pip install --quiet "$pip_wheel"
+    elif ! .venv/bin/python -m ensurepip --default-pip >/dev/null 2>&1; then
         echo "This Python has no pip. Install python3-venv or micromamba, then try again." >&2
         exit 1
-    }
-    with_uv && return
-    echo "uv could not install it, so pip will. That takes a few minutes."
+    fi
     # shellcheck disable=SC2086
     pip install $pins --editable . || {
         [ -z "$LOCK" ] || echo "If a locked version was not found: make lab LOCK=" >&2

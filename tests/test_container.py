@@ -69,17 +69,20 @@ def test_a_first_job_in_a_browser_and_a_clean_stop(image, mounted, browser, fold
     assert (log.stat().st_uid, "3.141" in log.read_text()) == (STRANGER, True)
 
 
-def test_lessons_and_a_grade_with_no_network_no_privilege_and_no_name(image, mounted, folder):
-    write_answered(folder / "blank", "01", "06")
+def test_a_lesson_mpi_and_a_grade_with_no_network_no_privilege_and_no_name(image, mounted, folder):
+    write_answered(folder / "blank", "01")
     lines = [
         "mkdir -p class/ada work",
-        "for n in blank/*; do papermill -p quick True --cwd work $n class/ada/${n#*/}; done >&2",
+        "papermill --cwd work blank/01_ssh.ipynb class/ada/01_ssh.ipynb",
+        "srun --nodes=2 labkit pi --backend mpi --samples 1000 --seed 42 --json >mpi.json",
         "labkit grade class --no-sandbox --json >grades.json",
     ]
     run = ["run", "--rm", "--network=none", *LIMITS, *UNPRIVILEGED, mounted, image]
     podman(*run, "bash", "-ec", "\n".join(lines))
     graded = json.loads((folder / "grades.json").read_text())
-    assert (graded["notebooks"], graded["to_look_at"]) == (2, 0)
+    assert (graded["notebooks"], graded["to_look_at"]) == (1, 0)
+    counted = json.loads((folder / "mpi.json").read_text())
+    assert (counted["workers"], counted["hits"]) == (2, 794)
     lessons = "".join(file.read_text() for file in folder.glob("class/ada/*"))
     assert set(re.findall(r'"outcome": "([\w ]+)"', lessons)) == {"passed", "written"}
 
