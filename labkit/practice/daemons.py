@@ -43,6 +43,8 @@ def _command(name: str, state: State) -> list[str]:
             "--skip-networking",
             "--skip-grant-tables",  # only this user can reach the socket
             "--innodb-buffer-pool-size=32M",
+            # Newer versions reserve 8 TB of addresses for growth, which an emulator cannot afford.
+            "--loose-innodb-buffer-pool-size-max=32M",
             "--innodb-log-file-size=8M",
             "--innodb-autoextend-increment=1",  # MB. The default, 64, would stay nearly empty.
             "--innodb-flush-log-at-trx-commit=2",
