@@ -14,6 +14,7 @@ import typer
 
 from labkit.cli.authoring import BUILT, prove
 from labkit.course import model_answers, trial_run
+from labkit.course.editions import has_tag
 from labkit.course.loading import labkit_course_file, load_course
 from labkit.course.model_answers import STUDENT as STUDENT
 from labkit.course.trial_run import printed as printed
@@ -21,14 +22,15 @@ from labkit.course.trial_run import shown as shown
 from labkit.course.trial_run import skipped as skipped
 from labkit.files.folders import course_folder
 from tests import solutions
-from tests.solutions.labs import LABS, lab_answer
 
 COURSE = load_course(labkit_course_file())
 ALL_EXERCISES = COURSE.exercises
-# Those whose answer is a cell. A lab's is a job.
-EXERCISES = {key: exercise for key, exercise in ALL_EXERCISES.items() if exercise.kind != "lab"}
+# Those whose answer is a cell. A lab's is a job, and a program's is a file.
+EXERCISES = {key: e for key, e in ALL_EXERCISES.items() if e.kind not in ("lab", "program")}
+PROGRAMS = {key: e.name for key, e in ALL_EXERCISES.items() if e.kind == "program"}
 LESSONS = sorted(course_folder("notebooks").glob("*.ipynb"))
-ANSWERS = solutions.model_answers() | {key: lab_answer(key, *LABS[key]) for key in LABS}
+ANSWERS = solutions.model_answers() | solutions.LAB_ANSWERS
+ANSWERS |= {key: (solutions.PROGRAMS / name).read_text("utf-8") for key, name in PROGRAMS.items()}
 
 
 def read(lesson):
@@ -41,10 +43,25 @@ def with_model_answers(notebook):
     return notebook
 
 
-def run_lesson(lesson, result, folder, answered, **parameters):
-    """Execute a lesson in `folder`. The executed notebook is saved as `result`, even on failure."""
+def run_lesson(lesson, result, folder, answered, twice=False, **parameters):
+    """Execute a lesson in `folder`. The executed notebook is saved as `result`, even on failure.
+
+    With `twice`, each cell runs twice in a row, and keeps the outputs of its second run.
+    """
     notebook = with_model_answers(read(lesson)) if answered else read(lesson)
-    return trial_run.run_notebook(notebook, result, folder, **parameters)
+    if not twice:
+        return trial_run.run_notebook(notebook, result, folder, **parameters)
+    notebook.cells = [each for cell in notebook.cells for each in _run_twice(cell)]
+    ran = trial_run.run_notebook(notebook, result, folder, **parameters)
+    ran.cells = [cell for cell in ran.cells if not has_tag(cell, "first-run")]
+    nbformat.write(ran, result)
+    return ran
+
+
+def _run_twice(cell):
+    if cell.cell_type == "code" and not has_tag(cell, "parameters"):
+        yield nbformat.v4.new_code_cell(cell.source, metadata={"tags": ["first-run"]})
+    yield cell
 
 
 def outcomes(notebook):

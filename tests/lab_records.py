@@ -7,7 +7,7 @@ from tests.course import STUDENT
 from tests.recordings import DATA
 from tests.submissions import ANSWERS, answered
 
-_LINES = (DATA / "lab-records-v1.jsonl").read_text(encoding="utf-8").splitlines()
+_LINES = [line for file in DATA.glob("lab-records-v1*") for line in file.read_bytes().splitlines()]
 RECORDS = {record.exercise: record for record in map(open_record, map(json.loads, _LINES))}
 
 

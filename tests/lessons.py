@@ -15,6 +15,7 @@ from labkit.model.records import JOB_MIME_TYPE
 from labkit.runs.provenance import MADE_WITH_MIME_TYPE
 from tests import course, expected
 from tests.course import printed, skipped
+from tests.waiting import eventually
 
 # The hits in ten million samples, with the model answers' name and with none.
 HITS = {True: "7,854,883", False: "7,855,293"}
@@ -37,12 +38,12 @@ def source_files(notebook):
     }
 
 
-def run(lesson, cluster, folder, answered):
+def run(lesson, cluster, folder, answered, twice=False):
     if cluster.site.host:  # a lesson must not live on the files of an earlier one
         cluster.shell("rm -rf ./*")
     result = folder.parent / lesson.name
     notebook = course.run_lesson(
-        lesson, result, folder, answered, quick=True, site=cluster.site.name
+        lesson, result, folder, answered, twice, quick=True, site=cluster.site.name
     )
     text, wanted = printed(notebook), expected.LESSONS[lesson.name[:2]]
     assert not (os.environ.get("CI") and skipped(notebook)), "CI must have every tool"
@@ -54,14 +55,15 @@ def run(lesson, cluster, folder, answered):
         promise = promise.replace("{hits}", HITS[answered])
         assert re.search(promise, text), f"{result} does not show {promise}"
     assert "Warning" not in text
+    eventually(lambda: not cluster.ask("squeue --me --noheader").strip())  # no job is left behind
     if lesson.name[:2] in ("03", "04", "05", "06"):
         last_code = [cell for cell in notebook.cells if cell.cell_type == "code"][-1]
         assert "ladder.load" in last_code.source and course.shown(last_code, "image/png")
     return notebook
 
 
-def run_with_the_model_answers(lesson, cluster, folder, home):
-    notebook = run(lesson, cluster, folder, answered=True)
+def run_with_the_model_answers(lesson, cluster, folder, home, twice=False):
+    notebook = run(lesson, cluster, folder, answered=True, twice=twice)
     assert course.faults(lesson, notebook) == []
     saved = read_notebook((folder.parent / lesson.name).read_bytes())
     answers = [Answer(course.ALL_EXERCISES[each]) for each in course.exercises_of(lesson)]

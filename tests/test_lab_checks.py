@@ -20,13 +20,13 @@ def verdict_on(record):
     return judge(ALL_EXERCISES[record.exercise], record, Random(0))
 
 
-def test_labs_are_a_quarter_of_each_lesson_from_02_on_and_came_with_version_2():
+def test_labs_are_a_quarter_of_each_lesson_from_02_on_and_no_released_notebook_has_one():
     _, *lessons = load_course(labkit_course_file()).lessons.values()
     for lesson in lessons:
         labs = [exercise for exercise in lesson.exercises if exercise.kind == "lab"]
         points = sum(lab.points for lab in labs)
         assert 4 * points >= lesson.points
-        assert lesson.as_in_version(1).points == lesson.points - points
+        assert lesson.number > "11" or lesson.as_in_version(1).points == lesson.points - points
         assert all(lab.id in LABS and lab.id in RECORDS for lab in labs)
 
 

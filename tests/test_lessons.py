@@ -34,7 +34,7 @@ def test_the_shape_of_a_lesson(lesson):
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in code) == 1
     assert not any(cell.outputs or re.search(r"(?m)^\s*!", cell.source) for cell in code)
     answers = {marker[1]: cell for cell in code if (marker := MARKER.match(cell.source))}
-    assert list(answers) == course.exercises_of(lesson)
+    assert list(answers) == [e for e in course.exercises_of(lesson) if e not in course.PROGRAMS]
     for exercise_id, cell in answers.items():
         assert cell.id == f"exercise-{exercise_id.replace('.', '-')}"
         exercise = ALL_EXERCISES[exercise_id]
@@ -42,7 +42,7 @@ def test_the_shape_of_a_lesson(lesson):
         later, answer = (3, "lab.record()") if exercise.kind == "lab" else (1, exercise.name)
         assert code[code.index(cell) + later].source == f'check_answer("{exercise_id}", {answer})'
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert re.findall(r"### Exercise (\S+)", prose) == list(answers)
+    assert re.findall(r"### Exercise (\S+)", prose) == course.exercises_of(lesson)
     assert all((lesson.parent / link).exists() for link in re.findall(r"\((\S+\.ipynb)\)", prose))
 
 

@@ -4,6 +4,8 @@ Each entry has the arguments, the right answers and the wrong ones. An answer is
 the lines of a body if it has a `return`. Those to 06.1 are in mpi_answers.py.
 """
 
+from tests.one_verdict import lesson_12, lesson_13, lesson_14
+
 HIT = "x * x + y * y < 1"
 SHARE = "start, count = split(samples, workers)[worker]\n"
 STRIDE = "range(cuda.grid(1), len(xs), cuda.gridsize(1))"
@@ -30,6 +32,9 @@ def between(edge):
 
 
 ANSWERS = {
+    **lesson_12.ANSWERS,
+    **lesson_13.ANSWERS,
+    **lesson_14.ANSWERS,
     "01.1": (
         "p",
         [

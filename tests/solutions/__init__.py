@@ -1,16 +1,24 @@
-"""The model answers: one file a lesson, cut into cells at the `# exercise` markers."""
+"""The model answers: one file a lesson, cut into cells at the `# exercise` markers.
+
+Those to program exercises are whole files, in programs/.
+"""
 
 import re
 from pathlib import Path
 
+from labkit.course.model_answers import sections_of
+
 MARKER = re.compile(r"(?m)^# exercise (\d\d\.\d+)$")
+PROGRAMS = Path(__file__).parent / "programs"
+
+_CELLS = {
+    key: cell
+    for file in sorted(Path(__file__).parent.glob("lesson_*.py"))
+    for key, cell in sections_of(file.read_text(encoding="utf-8")).items()
+}
+LAB_ANSWERS = {key: cell for key, cell in _CELLS.items() if "\n# submit: " in cell}
 
 
 def model_answers():
-    """The source of each exercise's answer cell, by id."""
-    answers = {}
-    for file in sorted(Path(__file__).parent.glob("lesson_*.py")):
-        _imports, *parts = MARKER.split(file.read_text(encoding="utf-8"))
-        for exercise_id, source in zip(parts[::2], parts[1::2], strict=True):
-            answers[exercise_id] = f"# exercise {exercise_id}{source}".strip()
-    return answers
+    """The source of each exercise's answer cell, by id. It leaves out the labs."""
+    return {key: cell for key, cell in _CELLS.items() if key not in LAB_ANSWERS}

@@ -20,3 +20,11 @@ sixty_four_workers = """
 lscpu describes the whole node, but the job was given only two of its CPUs. The 64 workers take
 turns on those two, so the program is no faster than with two workers, and probably slower.
 """
+
+
+# exercise 02.5
+lab_script = r"""
+labkit pi --backend numpy --samples 200000 --seed "$1"
+"""
+# submit: srun --job-name={{lab.name}} --partition={{cpu}} --ntasks=1 --cpus-per-task=2 \
+# submit:     --mem=300M --time=3 --output=lab-%j.out bash lab02.sh {{lab.seed}}

@@ -40,3 +40,14 @@ best_way = {
     "the data is too large for the memory of any one node": "message passing",
     "the same small sum for each of a billion pixels": "GPU",
 }
+
+
+# exercise 03.6
+lab_script = r"""
+#!/bin/bash
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=250M
+#SBATCH --time=4
+python pi_loop.py 100000 "$1"
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab03.sh {{lab.seed}}

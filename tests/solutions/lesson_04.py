@@ -44,3 +44,17 @@ my_curve = """
 It is less than 4. Starting the workers and collecting their results is serial work that does not
 shrink. Also, workers beyond the computer's real cores only take turns.
 """
+
+
+# exercise 04.7
+lab_script = r"""
+#!/bin/bash
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=4
+#SBATCH --mem=400M
+#SBATCH --time=5
+for workers in 1 2 3 4; do
+    python timed_pool.py "$workers" "$1"
+done
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab04.sh {{lab.seed}}

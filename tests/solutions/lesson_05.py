@@ -39,3 +39,16 @@ too_fast = """
 A launch only starts the work and returns at once, so the clock measures the start and not the
 counting. Call cuda.synchronize() before reading the clock the second time.
 """
+
+
+# exercise 05.6
+lab_script = r"""
+#!/bin/bash
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=1536M
+#SBATCH --time=5
+python which_gpu.py
+python pi_cuda.py "$1"
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{gpu}} {{cluster.site.gpu_flag}} \
+# submit:     lab05.sh {{lab.seed}}

@@ -31,3 +31,19 @@ four_answers = """
 The launcher and the MPI library do not fit together, so each of the four copies is rank 0 of 1
 and does all the work. I would look at srun --mpi=list, or use that library's own mpirun.
 """
+
+
+# exercise 06.6
+lab_script = r"""
+#!/bin/bash
+#SBATCH --nodes=2
+#SBATCH --ntasks=4
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=500M
+#SBATCH --time=5
+srun --nodes=1 --ntasks=1 python timed_ranks.py "$1"
+for ranks in 2 3 4; do
+    srun --ntasks="$ranks" python timed_ranks.py "$1"
+done
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab06.sh {{lab.seed}}

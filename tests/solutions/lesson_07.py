@@ -44,3 +44,14 @@ ask_for_everything = """
 Each job must wait until a whole node's memory is free, and while it runs nobody can use that
 node's other CPUs. It is better to measure the peak with sacct and ask for about 20% more.
 """
+
+
+# exercise 07.7
+lab_script = r"""
+#!/bin/bash
+#SBATCH --cpus-per-task=1
+#SBATCH --time=5
+python my_table.py "$1"
+"""
+# submit: mib={{round(1.2 * ((15_000 + lab.seed % 20_000) * 8000 / 2**20 + 35))}}
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} --mem="${mib}M" lab07.sh {{lab.seed}}

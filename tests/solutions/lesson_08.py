@@ -57,3 +57,16 @@ The job waits until ten whole nodes are free, and near its end it holds them all
 files. If it meets its time limit, it is hard to see which files are done. An array with a
 throttle starts as soon as one CPU is free, and a failed index can be run again alone.
 """
+
+
+# exercise 08.7
+lab_script = r"""
+#!/bin/bash
+#SBATCH --array=1-3
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=250M
+#SBATCH --time=3
+start=$(((SLURM_ARRAY_TASK_ID - 1) * 100000))
+labkit pi --backend numpy --samples 100000 --start "$start" --seed "$1"
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab08.sh {{lab.seed}}

@@ -51,3 +51,17 @@ worked_yesterday = """
 Yesterday's job inherited the variables of the shell in which gcc was loaded. Today's login is a new
 shell with no module. The script should load gcc itself, with the exact version used for the build.
 """
+
+
+# exercise 09.7
+lab_script = r"""
+#!/bin/bash
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=200M
+#SBATCH --time=3
+source lab-env/bin/activate
+python my_dartboard.py "$1"
+"""
+# submit: python -m venv --without-pip lab-env
+# submit: python -m pip --python lab-env/bin/python install --no-index dartboard-1.0-*.whl
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab09.sh {{lab.seed}}

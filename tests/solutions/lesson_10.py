@@ -59,3 +59,22 @@ An interactive job ends when its connection drops, so one closed laptop loses th
 node stands idle if it finishes at night. Scratch has no backup and is purged within weeks. Submit
 a batch job that copies its results to home, or to the archive if they are large.
 """
+
+
+# exercise 10.7
+lab_script = r"""
+#!/bin/bash
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=200M
+#SBATCH --time=5
+set -e
+folder=$(mktemp -d "${SCRATCH:-/tmp}/lab.XXXXXX")
+trap 'rm -rf "$folder"' EXIT TERM
+cp my_darts.py seed.txt "$folder"
+cd "$folder"
+python3 my_darts.py
+trap - EXIT TERM
+cp my_hits.txt "$SLURM_SUBMIT_DIR"
+rm -rf "$folder"
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab10.sh

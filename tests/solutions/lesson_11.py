@@ -41,3 +41,20 @@ Four: DataParallel is one process, so it cannot leave the first node. Its thread
 and it copies the model to each GPU in every step. I would use DistributedDataParallel, with
 --ntasks-per-node=4 and srun.
 """
+
+
+# exercise 11.6
+lab_script = r"""
+#!/bin/bash
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=3
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=500M
+#SBATCH --time=4
+first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+MASTER_ADDR=$(scontrol show node "$first_node" | grep -oP 'NodeAddr=\K\S+')
+MASTER_PORT=$((10000 + SLURM_JOB_ID % 10000))
+export MASTER_ADDR MASTER_PORT
+srun --kill-on-bad-exit=1 python meet_and_count.py "$1"
+"""
+# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab11.sh {{lab.seed}}

@@ -1,0 +1,3 @@
+PROMISES = []
+MISTAKES = []
+ALSO_RIGHT = []
