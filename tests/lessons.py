@@ -48,6 +48,7 @@ def run(lesson, cluster, folder, answered, twice=False):
     text, wanted = printed(notebook), expected.LESSONS[lesson.name[:2]]
     assert not (os.environ.get("CI") and skipped(notebook)), "CI must have every tool"
     more = [] if skipped(notebook) else getattr(wanted, "WHEN_NOTHING_IS_MISSING", [])
+    more = [*more, *getattr(wanted, "WHEN_ANSWERED", [])] if answered else more
     instead = getattr(wanted, "ON_THE_STRICT_SITE", {}) if cluster.site.name == "strict" else {}
     for promise in (*wanted.PROMISES, *more):
         for usual, there in instead.items():
@@ -71,7 +72,8 @@ def run_with_the_model_answers(lesson, cluster, folder, home, twice=False):
     assert not (home / ".ssh").exists()
     if course.exercises_of(lesson):
         if not skipped(notebook):  # lesson 11 with no PyTorch has no figure and no job's card
-            for kind in ("image/png", JOB_MIME_TYPE):
+            # Lesson 14's jobs are all typed, so none has a card.
+            for kind in ["image/png", *[JOB_MIME_TYPE] * (lesson.name[:2] != "14")]:
                 assert any(course.shown(cell, kind) for cell in notebook.cells), kind
         [made] = [each for c in notebook.cells for each in course.shown(c, MADE_WITH_MIME_TYPE)]
         assert (made["site"], made["seed"]) == (cluster.site.name, labkit.seed_for(course.STUDENT))

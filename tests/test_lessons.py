@@ -7,11 +7,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import nbformat
 import pytest
 
 from labkit.course.as_taught import start_page_of
+from labkit.course.pictures import installed_pictures
 from tests import course
 from tests.course import ALL_EXERCISES
 from tests.lessons import each_lesson, source_files
@@ -52,6 +54,29 @@ def test_each_figure_is_described_in_words(lesson):
     for cell, after in itertools.pairwise(cells):
         if cell.cell_type == "code" and "plt.show()" in cell.source:
             assert after.source.startswith("**The figure shows**"), cell.id
+
+
+@each_lesson
+def test_each_lesson_has_a_picture_and_from_03_on_an_sbatch_to_type(lesson):
+    cells, number = course.read(lesson).cells, lesson.name[:2]
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    shown = {name: words for words, name in re.findall(r"!\[(.*?)\]\((.*?)\)", prose)}
+    assert shown.keys() == {name for name in installed_pictures() if f"/{number}-" in name}
+    assert bool(shown) == (number != "00")
+    for name, words in shown.items():
+        assert len(words.split()) > 10, f"{name} needs alternative text"
+        panel = ElementTree.parse(lesson.parent / name).find("{*}rect").attrib
+        assert (panel["width"], panel["fill"]) == ("640", "#fafaf7")  # opaque, for a dark theme
+    assert number < "03" or re.search(r"(your|the job with) `sbatch", prose)
+
+
+@each_lesson
+def test_no_model_answers_last_line_is_printed_in_its_lesson(lesson):
+    text = "".join("".join(cell.source.split()) for cell in course.read(lesson).cells)
+    for key in course.exercises_of(lesson):
+        if ALL_EXERCISES[key].kind in ("function", "program") and key != "14.1":
+            last = course.ANSWERS[key].strip().splitlines()[-1].replace("return ", "")
+            assert len(last) < 30 or "".join(last.split()) not in text, key
 
 
 def test_the_start_page_gives_each_lessons_own_time():

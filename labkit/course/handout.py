@@ -8,6 +8,7 @@ from labkit.course.as_taught import lesson_as_taught, start_page_of
 from labkit.course.contents import Course
 from labkit.course.editions import notebook_bytes
 from labkit.course.loading import COURSE_FILE, START_PAGE
+from labkit.course.pictures import pictures_in
 from labkit.course.proofreading import refuse_faults
 from labkit.errors import BadInput
 from labkit.exercises.local_imports import with_helpers
@@ -80,14 +81,16 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
 
 
 def students_files(course: Course) -> Contents:
-    """Gather the handout's notebooks/: the lessons, their checks and files, and a course file."""
+    """Gather the handout's notebooks/: the lessons, all that they need, and a course file."""
     refuse_faults(course)
     lessons = {lesson.file.name: lesson_as_taught(lesson) for lesson in course.lessons.values()}
     keys = course.settings.model_dump(include={"version", "seconds", "memory"})
     keys |= {"lessons": list(lessons), "files": list(course.files)}
     keys["exercises"] = sorted({added.file.name for added in course.added if not added.is_secret})
     notebooks = {START_PAGE: start_page_of(course), **lessons}
+    sources = [course.start_page, *(lesson.file for lesson in course.lessons.values())]
     return {
+        **{name: file for source in sources for name, file in pictures_in(source).items()},
         **_checks_and_files(course),
         **{name: notebook_bytes(notebook) for name, notebook in notebooks.items()},
         COURSE_FILE: tomli_w.dumps(keys).encode(),

@@ -15,6 +15,7 @@ from labkit.course.data_files import with_data
 from labkit.course.editions import notebook_bytes
 from labkit.course.loading import LESSON_NAME, labkit_settings
 from labkit.course.model_answers import read_model_answers
+from labkit.course.pictures import pictures_in
 from labkit.course.program_cells import written_program
 from labkit.errors import BadInput
 from labkit.exercises.exercise import Exercise
@@ -177,5 +178,7 @@ def _mentioned_but_not_given(lesson: Lesson, text: str, course: Course) -> list[
     names = set(re.findall(r"(?<![\w/.-])(?:\./)?(\w[\w/.-]{0,200}\.\w+)", text))
     names -= {*course.files, *re.findall(r"(?m)^%%writefile +(\S+)", text), course.file.name}
     names -= {added.file.name for added in course.added}
+    # labkit's own pictures are handed out unasked. A translator's copy of one is not.
+    names -= {n for n, file in pictures_in(lesson.file).items() if file == lesson.file.parent / n}
     beside = (name for name in names if (lesson.file.parent / name).is_file())
     return sorted(name for name in beside if not name.endswith(".ipynb"))

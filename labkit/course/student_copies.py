@@ -28,6 +28,7 @@ from labkit.course.editions import (
 from labkit.course.listed_files import listed_files
 from labkit.course.loading import labkit_course_file, labkit_settings
 from labkit.course.notebook_merge import Merged, merge
+from labkit.course.pictures import installed_pictures
 from labkit.errors import BadInput
 from labkit.exercises.local_imports import with_helpers
 from labkit.files.folders import course_folder
@@ -63,7 +64,7 @@ def bring_up_to_date(folder: Path, reach: Reach) -> Iterator[Change]:
             if source.name not in files:
                 yield _lesson(source, folder, reach)
         given = _given_files(folder)
-        for name, source in sorted((checks | files).items()):
+        for name, source in sorted((installed_pictures() | checks | files).items()):
             yield _file(name, source, folder, reach, given if name in files else None)
     except OSError as error:
         raise BadInput(
@@ -127,7 +128,7 @@ def _in_words(merged: Merged) -> str:
 def _file(
     name: str, source: Path, folder: Path, reach: Reach, given: dict[str, str] | None
 ) -> Change:
-    """Copy or update a file that is no lesson. One of checks has no `given`, and is replaced."""
+    """Copy or update a file that is no lesson. Without `given`, as for checks, it is replaced."""
     target, new = folder / name, source.read_bytes()
     was_given = (given or {}).get(name)
     if not target.is_file():

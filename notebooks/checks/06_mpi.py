@@ -132,7 +132,8 @@ EXERCISES = (
         name="four_answers",
         kind="prose",
         points=2,
-        hint="Only rank 0 prints the result. So how many processes believe that they are rank 0?",
+        hint="Which share does a rank work out, if its size is 1? Slurm's variables know how many "
+        "tasks it started.",
     ),
     Exercise(
         id="06.6",

@@ -3,6 +3,7 @@
 PROMISES: patterns for what the prose tells a student to look for. A cell that may fail could
 fail for another reason.
 WHEN_NOTHING_IS_MISSING, in some: more of them, for a machine with every tool but a GPU.
+WHEN_ANSWERED, in some: more of them, from cells that run only once an exercise passes.
 MISTAKES: the exercise, text in its model answer, what a student writes instead, and words of the
 check's message.
 ALSO_RIGHT: the exercise, text in its model answer, and another right way to write it.

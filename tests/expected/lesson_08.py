@@ -7,7 +7,7 @@ PROMISES = [
     r"(?m)(^ *\d+_\d +COMPLETED .*\n){3}",
     r"(?m)^part-\d+_2\.out:Part 2 has",
     r"\d+_\[[12]-99%2\] +PENDING",
-    r"(?s)\$ scancel (\d+)\n.*Job \1: CANCELLED",
+    r"(?m)^After scancel \d+, no task is left",
     r"Job \d+: FAILED.*\nJob \d+: CANCELLED",
     r"\d+_2\|FAILED",
     r"ValueError: .*'25O0000'",

@@ -4,7 +4,7 @@ Each entry has the arguments, the right answers and the wrong ones. An answer is
 the lines of a body if it has a `return`. Those to 06.1 are in mpi_answers.py.
 """
 
-from tests.one_verdict import lesson_12, lesson_13, lesson_14
+from tests.one_verdict import lesson_12, lesson_13
 
 HIT = "x * x + y * y < 1"
 SHARE = "start, count = split(samples, workers)[worker]\n"
@@ -34,7 +34,6 @@ def between(edge):
 ANSWERS = {
     **lesson_12.ANSWERS,
     **lesson_13.ANSWERS,
-    **lesson_14.ANSWERS,
     "01.1": (
         "p",
         [

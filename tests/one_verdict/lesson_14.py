@@ -1,3 +1,0 @@
-"""Right and wrong answers to lesson 14's function exercises, in the form of answers.py."""
-
-ANSWERS = {}
