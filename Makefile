@@ -52,8 +52,8 @@ $(ENV)/.tools: $(ENV)/.course tests/requirements.txt
 
 # A student's handout has this file only as far as here.
 
-.PHONY: grade mark lesson has-submissions sample handout gradescope test quick hooks course lint lock bench
-BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load scripts grading))
+.PHONY: grade mark lesson has-submissions sample handout site gradescope test quick hooks course lint lock bench
+BENCHMARKS = $(or $(ONLY),ladder $(if $(SITE)$(filter -h --help,$(ARGS)),,start cluster advice ssh load scripts grading ising))
 
 # Paths reach the shell as variables, so a quote or a dollar sign in a name stays text.
 SUBMISSIONS ?= submissions
@@ -89,6 +89,13 @@ sample: $(ENV)/.course ## Generate a small class and mark it, into build/sample
 handout: $(ENV)/.course ## Make the students' zip, build/handout.zip (SITE=file)
 	@$(RUN) -m labkit handout --out build/handout.zip $(if $(SITE),--site "$$SITE") $(TEACHING)
 
+site: $(ENV)/.web ## Build the course's website, build/site (ARGS='--title "Our course"')
+	@$(RUN) -m labkit website $(TEACHING)
+
+$(ENV)/.web: $(ENV)/.course
+	$(PIP) --quiet $(if $(wildcard $(ENV)/conda-meta),,$(PINS)) --editable ".[web]"
+	@touch $@
+
 gradescope: $(ENV)/.course ## Make Gradescope's autograder, build/gradescope.zip (ONLY=03)
 	@$(RUN) -m labkit gradescope --out build/gradescope.zip $(LESSONS) $(TEACHING)
 
@@ -119,8 +126,8 @@ lock: $(ENV)/.course ## Move the lock files to the newest versions that the cour
 record: $(ENV)/.course ## Record what a release offers and stores, for the tests (COMMIT=its id)
 	@$(RUN) -m tests.releases.record $(COMMIT) $(KEEP)
 
-bench: $(ENV)/.course ## Measure speed (ONLY=ladder, start, cluster, advice, ssh, load, scripts or grading; SITE=name for the ladder)
-	$(if $(filter-out ladder start cluster advice ssh load scripts grading,$(ONLY)),$(error ONLY is ladder, start, cluster, advice, ssh, load, scripts or grading))
+bench: $(ENV)/.course ## Measure speed (ONLY=ladder, start, cluster, advice, ssh, load, scripts, grading, ising or first_job; SITE=name for the ladder)
+	$(if $(filter-out ladder start cluster advice ssh load scripts grading ising first_job,$(ONLY)),$(error ONLY is ladder, start, cluster, advice, ssh, load, scripts, grading, ising or first_job))
 	$(if $(and $(SITE),$(filter-out ladder,$(ONLY))),$(error SITE is for the ladder: leave out ONLY))
 ifneq ($(filter ladder,$(BENCHMARKS)),)
 	@$(if $(SITE)$(filter -h --help,$(ARGS)),,test -d $(ENV)/peers || $(INSTALL_MKL))
@@ -134,6 +141,8 @@ endif
 	$(if $(filter scripts,$(BENCHMARKS)),@$(RUN) -m benchmarks.script_checks)
 	$(if $(filter grading,$(BENCHMARKS)),@test -f $(ENV)/nbgrader/done || $(INSTALL_NBGRADER))
 	$(if $(filter grading,$(BENCHMARKS)),@$(RUN) -m benchmarks.grading)
+	$(if $(filter ising,$(BENCHMARKS)),@$(RUN) -m benchmarks.ising)
+	$(if $(filter first_job,$(BENCHMARKS)),@$(MAKE) --silent $(ENV)/.tools && $(RUN) -m benchmarks.first_job $(ARGS))
 
 # A peer for the benchmark alone, so it gets a folder of its own. It exists only for x86.
 INSTALL_MKL = { echo "Installing mkl_random (1 GB) in $(ENV)/peers, to measure against."; \

@@ -72,16 +72,23 @@ def test_with_nothing_to_mark_the_terminal_says_so(folder):
 
 
 def test_marking_in_jupyterlab(browser, grades, tmp_path):
-    with jupyterlab(browser, tmp_path, "mark", "--out", grades, height=720) as page:
+    """The manual's picture is taken here. Students see it, so its rubric gives nothing away."""
+    rubric = (
+        "1 point: it says where the 64 comes from.\\n1 point: it says what becomes of the speed."
+    )
+    (own := tmp_path / "own.toml").write_text(f'version = 1\n[rubrics]\n"02.4" = "{rubric}"\n')
+    with jupyterlab(
+        browser, tmp_path, "mark", "--out", grades, "--course", own, height=720
+    ) as page:
         run_all_cells(page)
         page.get_by_label("Comment").fill("Say what happens to the speed.")
         page.keyboard.press("Enter")
         expect(page.get_by_label("Keys")).to_be_focused()
         page.keyboard.type("2")
         expect(page.get_by_text("32 times faster")).to_be_visible()
-        page.get_by_label("Comment").fill("Only two of the CPUs are the job's.")
+        page.get_by_label("Comment").fill("Read section 2 again.")
         page.keyboard.press("Enter")
-        expect(page.get_by_text("☑ Only two")).to_be_in_viewport()
+        expect(page.get_by_text("☑ Read section")).to_be_in_viewport()
         if picture := os.environ.get("LABKIT_TEST_PICTURE"):
             page.locator(".jp-OutputArea-output").screenshot(path=Path(picture))
         page.keyboard.type("1.")

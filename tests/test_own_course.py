@@ -129,18 +129,18 @@ def test_the_example_is_proved_on_both_practice_sites(example, cluster, tmp_path
 
 def test_a_new_lesson_is_proved_against_its_model_answers(local, folder, monkeypatch):
     monkeypatch.setenv("LABKIT_SITE", "practice")
-    assert run_here("new-lesson", "12_sums").returncode == 0
-    assert list(load_course().lessons)[-2:] == ["11", "12"]
-    edit("solutions/12_sums.py", "minutes / 60", "minutes")
-    edit("solutions/12_sums.py", "# exercise 12.2", "")
-    reword("12_sums.ipynb", 'check_answer("12.3", three_copies)', "")
-    result = run_here("course", "--lesson", "12")
+    assert run_here("new-lesson", "21_sums").returncode == 0
+    assert list(load_course().lessons)[-2:] == ["14", "21"]
+    edit("solutions/21_sums.py", "minutes / 60", "minutes")
+    edit("solutions/21_sums.py", "# exercise 21.2", "")
+    reword("21_sums.ipynb", 'check_answer("21.3", three_copies)', "")
+    result = run_here("course", "--lesson", "21")
     assert result.returncode == 1
     faults = [line.split(". ")[0].strip() for line in result.stdout.splitlines()[1:]]
     assert [fault[:30] for fault in faults] == [
-        "Exercise 12.1 is wrong: `core_",
-        "Exercise 12.2 has no model ans",
-        "Exercise 12.3 is never checked",
+        "Exercise 21.1 is wrong: `core_",
+        "Exercise 21.2 has no model ans",
+        "Exercise 21.3 is never checked",
     ]
 
 

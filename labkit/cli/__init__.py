@@ -39,6 +39,7 @@ _COMMANDS = {
     "grade": "grading.grade",
     "mark": "mark.mark",
     "handout": "grading.handout",
+    "website": "authoring.website",
     "gradescope": "grading.gradescope",
     "uninstall": "uninstall.uninstall",
     "cluster": "practice.app",

@@ -1,4 +1,4 @@
-"""The commands for writing a course: `labkit new-course`, `new-lesson` and `course`."""
+"""The commands for writing a course: `labkit new-course`, `new-lesson`, `course` and `website`."""
 
 import os
 import time
@@ -23,6 +23,8 @@ from labkit.model.site_choice import PRACTICE_SITES, chosen_site
 from labkit.text import printable
 
 BUILT = Path("build/course")
+WEBSITE = Path("build/site")
+TITLE = "A first course in cluster computing"
 
 
 def new_course(
@@ -56,6 +58,20 @@ def prove_course(
 ) -> None:
     """Run the course's lessons with your model answers, and grade them."""
     prove(lesson or [], course, site, out, {})
+
+
+def website(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pages.")] = WEBSITE,
+    course: CourseOption = None,
+    title: Annotated[str, typer.Option(help="The course's name, on every page.")] = TITLE,
+    quick: Annotated[bool, typer.Option("--quick", help="Run the lessons' shorter sizes.")] = False,
+) -> None:
+    """Run the lessons with no answers, and write them and the manual as a static website."""
+    from labkit.website.publishing import publish  # papermill is slow to load
+
+    with reporting_errors():
+        publish(load_course(course and course.expanduser()), out.expanduser(), title, quick)
+    print(printable(f"The website is in {out}. Open {out / 'index.html'} in a browser."))
 
 
 def prove(

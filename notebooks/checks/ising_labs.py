@@ -53,10 +53,10 @@ def check_profile_lab(record: LabRecord, _: Random) -> tuple[float, str]:
             "The log has no row of a profile for `sweep`. Run the program under `cProfile`, sort "
             "by `tottime`, and keep about 20 lines."
         )
-    if seconds.get("energy", 0) > 2 * seconds["sweep"]:  # the slow one is at ten times
+    if seconds.get("energy", 0) > 2 * seconds["sweep"]:
         raise Mistake(
-            "`energy` still takes far longer than `sweep`. Run `spins_mended.py`, with an answer to "
-            "12.1 that passes."
+            "`energy` still takes far longer than `sweep`. Run `spins_mended.py`, with an answer "
+            "to 12.1 that passes."
         )
     return 1, "The result is unchanged, and the hot spot has gone."
 

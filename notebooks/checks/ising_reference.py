@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Bits = NDArray[Any]  # they are uint64, but NumPy's hints lose that in arithmetic
+Bits = Any  # an array of uint64, but NumPy's hints lose that in arithmetic
 Spins = NDArray[np.int64]
 
 

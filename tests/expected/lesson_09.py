@@ -1,5 +1,5 @@
 PROMISES = [
-    r"Successfully installed dartboard-1\.0",
+    r"Successfully installed dartboard-1\.0|dartboard is already installed",
     r"(?s)No module named 'dartboard'.*The Python in my-env says that pi is about 3\.14",
 ]
 
