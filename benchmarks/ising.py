@@ -1,9 +1,9 @@
 """Lesson 13's sweep beside the same algorithm in C, and on two ranks beside one."""
 
 import ctypes
+import importlib
 import json
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -20,7 +20,7 @@ import numpy
 from benchmarks.practice_cluster import report
 
 ROOT = Path(__file__).parent.parent
-SIZE, SWEEPS, SEED, ROUNDS = 4096, 10, 1, 9
+SIZE, SWEEPS, SEED, ROUNDS = 4096, 20, 1, 9
 
 
 def write_the_lessons_files(folder: Path) -> None:
@@ -49,7 +49,8 @@ def seconds_for_a_sweep(strip: Any, update: Callable[[int], None]) -> float:
 
 
 def against_c(folder: Path) -> None:
-    lesson, in_c = runpy.run_path(str(folder / "ising.py")), compiled_c(folder)
+    sys.path.insert(0, str(folder))
+    lesson, in_c = vars(importlib.import_module("ising")), compiled_c(folder)
     limits, ours = lesson["flip_limits"](2.0), lesson["random_strip"](0, SIZE, SIZE, SEED)
     theirs, pairs = ours.copy(), []
     for sweep in range(3 * ROUNDS + 1):
