@@ -121,7 +121,8 @@ def test_init_after_an_upgrade_adds_the_new_lessons_and_touches_no_other(folder)
     before = {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in folder.iterdir()}
     assert f"{len(course.LESSONS) - 8} copied, 8 already there" in run_here("init", folder).stdout
     assert before == {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in before}
-    assert sorted(file.name for file in folder.iterdir()) == [f.name for f in course.LESSONS]
+    assert sorted(f.name for f in folder.glob("*.ipynb")) == [f.name for f in course.LESSONS]
+    assert (folder / "figures/13-halo.svg").is_file()
 
 
 def test_uninstall_waits_for_jobs(local):

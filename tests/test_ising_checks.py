@@ -93,3 +93,10 @@ def test_a_labs_steps(lab, change, words):
     *others, last = RECORDS[lab].job.steps
     changed = with_jobs(RECORDS[lab], steps=(*others, last.model_copy(update=change)))
     assert words in judge(ALL_EXERCISES[lab], changed, Random(0)).message
+
+
+def test_a_study_whose_log_has_labels_or_is_too_long_for_its_record():
+    [log] = RECORDS["14.2"].results.values()
+    labelled = "".join(f"0: {line}\n" for line in log.splitlines())
+    for text in (labelled, log.replace("real", "x" * 3000)[-8000:]):
+        assert judge(ALL_EXERCISES["14.2"], with_text(RECORDS["14.2"], log, text), Random(0))

@@ -41,7 +41,8 @@ def test_the_handout_has_the_lessons_and_files_and_nothing_private(example):
     given, notes = handout()
     assert notes == ""
     assert (given / "heat.c").read_bytes() == Path("heat.c").read_bytes()
-    assert (given / "figures/rod.svg").is_file()
+    pictures = {file.name.partition("-")[0] for file in given.glob("figures/*")}
+    assert pictures == {"rod.svg", "03", "04", "06"}
     start = "".join(texts(given / "00_start.ipynb"))
     assert re.findall(r"\]\((\d\d)_", start) == ["03", "04", "06", "20"]
     assert (

@@ -242,7 +242,7 @@ def test_where_it_cannot_run_it_says_what_to_do(monkeypatch, tmp_path):
     with pytest.raises(PracticeError, match=r"(?s)lacks: .*sbatch.*Install.*--site"):
         practice.up()
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(PracticeError, match=r"WSL.*macOS.*--site"):
+    with pytest.raises(PracticeError, match=r"(?s)WSL.*container.*--site"):
         practice.up()
 
 

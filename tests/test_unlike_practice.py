@@ -38,7 +38,11 @@ def test_a_lesson_needs_no_default_partition_and_types_no_gpu_flag(lesson):
     for cell in nbformat.read(lesson, as_version=4).cells:
         if cell.cell_type == "code" and not cell.source.startswith(("%%writefile", "# exercise")):
             # In a Python cell, srun is a step of a job, which has its partition already.
-            submits = r"\b(srun|sbatch) " if cell.source[:2] == "%%" else r"sbatch |submit_script"
+            submits = (
+                r"\b(srun|sbatch) (?!--version)"
+                if cell.source[:2] == "%%"
+                else r"sbatch |submit_script"
+            )
             if re.search(submits, re.sub(r"(?m)^# .*", "", cell.source)):
                 assert re.search('--partition=|--jobid=|"-q"', cell.source), cell.id
                 assert not re.search(f"({submits}).*--gres", cell.source), cell.id

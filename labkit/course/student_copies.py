@@ -64,8 +64,11 @@ def bring_up_to_date(folder: Path, reach: Reach) -> Iterator[Change]:
             if source.name not in files:
                 yield _lesson(source, folder, reach)
         given = _given_files(folder)
-        for name, source in sorted((installed_pictures() | checks | files).items()):
+        for name, source in sorted((checks | files).items()):
             yield _file(name, source, folder, reach, given if name in files else None)
+        for name, source in installed_pictures().items():
+            if name not in files:  # a picture is part of its lesson, so it gets no line of its own
+                _file(name, source, folder, reach, None)
     except OSError as error:
         raise BadInput(
             f"Cannot put the lessons in {str(folder)!r}: {error.strerror}. No work is lost. "

@@ -45,6 +45,7 @@ def completed_record(exercise: Exercise, answer: object) -> LabRecord:
             raise Mistake(
                 f"Job {job.id} ended as {job.state}. To learn why, read its log, or run "
                 f'`cluster.explain("{job.id}")`. Then mend it, and submit it again. '
-                f"If you have, the newer job is not called `{name}`: {_ABOUT_THE_NAME}"
+                f"If you have already done that, the newer job is not called `{name}`: "
+                f"{_ABOUT_THE_NAME}"
             )
     return answer

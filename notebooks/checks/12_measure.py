@@ -7,7 +7,9 @@ import numpy
 from ising_labs import check_profile_lab
 from ising_reference import energy
 from labkit.exercises import Exercise, StudentFunction
-from numpy_harnesses import with_whole_arrays
+from numpy_harnesses import with_a_whole_lattice
+
+WHOLE = "The fractions are lost. An array of whole numbers, such as `np.array([0])`, drops them."
 
 
 def check_energy(answer: StudentFunction, inputs: Random) -> None:
@@ -33,16 +35,16 @@ def check_energy(answer: StudentFunction, inputs: Random) -> None:
 
 def check_shortest_time(answer: StudentFunction, inputs: Random) -> None:
     drawn = (inputs.randrange(51, 99) * 1e9, 3e9, 7e9, 2e9, inputs.randrange(2, 9))
-    usual = ((30e9, 950e9, 20e9, 7e9, 4), (80e9, 45e9, 23e9, 5e9, 16), (1e6, 5e6, 9e9, 3e9, 1))
+    usual = ((30e9, 950e9, 20e9, 7e9, 4), (80e9, 9e9, 23e9, 5e9, 16), (1e6, 5e6, 9e9, 3e9, 1))
     for size, operations, bandwidth, rate, cores in (*usual, drawn):
         fetching, calculating = size / bandwidth, operations / rate / cores
         answer.expect(
             answer(size, operations, bandwidth, rate, cores),
             max(fetching, calculating),
             (fetching + calculating, "The two happen at the same time, so do not add them."),
+            (max(fetching / cores, calculating), "More cores bring no more bandwidth."),
             (min(fetching, calculating), "That is the faster of the two. The slower one decides."),
             (max(fetching, calculating * cores), "The cores share the operations among them."),
-            (max(fetching / cores, calculating), "More cores bring no more bandwidth."),
             advice="Work out the time for fetching and the time for calculating, one by one.",
         )
 
@@ -72,6 +74,7 @@ def check_finish_time(answer: StudentFunction, inputs: Random) -> None:
             _on_demand(durations, workers),
             (sum(durations) / workers, "That is a perfect balance, but a piece cannot be cut."),
             (in_turn, "That deals the pieces out in turn. Give each to the one who is free first."),
+            (_on_demand([each // 1 for each in durations], workers), WHOLE),
             (largest_first, "Keep the pieces in the order of the list."),
             advice="Keep the time at which each worker is free. The answer is the latest of them.",
         )
@@ -86,7 +89,7 @@ EXERCISES = (
         check=check_energy,
         hint="One `np.roll` gives every spin's neighbour above, and another its neighbour to the "
         "left. Then do the slow function's sum on the three whole arrays, and use `np.sum`.",
-        harness=with_whole_arrays,
+        harness=with_a_whole_lattice,
     ),
     Exercise(
         id="12.2",

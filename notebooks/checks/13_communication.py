@@ -45,6 +45,7 @@ def check_prediction(answer: StudentFunction, inputs: Random) -> None:
             (2 * work + talk, "A half-sweep updates only half of the spins."),
             (size / ranks * size * spin + talk, most_rows),
             (size // ranks * size * spin + talk, most_rows),
+            (work + size * spin + talk, "That is a row too many. The ranks may divide the size."),
             (rows * spin + talk, "Each row has `size` spins."),
             advice="Add the time for the busiest rank's spins to the time for its messages.",
         )

@@ -70,7 +70,8 @@ EXERCISES = (
         points=8,
         check=check_scan,
         hint="Each rank picks its temperatures by its number, and keeps its rows in a list. "
-        "`comm.gather` brings the lists to rank 0, which prints them in order.",
+        "Every rank then calls `comm.gather`, or the others wait for ever. Rank 0 gets the lists, "
+        "and prints them in order.",
     ),
     Exercise(
         id="14.2",

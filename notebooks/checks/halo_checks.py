@@ -115,6 +115,8 @@ def _require_halos(where: str, ranks: int, rank: int, upper: str, lower: str, ke
         if found != right:
             seen = "was not filled" if found == f"rank {rank}'s {halo}" else f"got {found}"
             advice = " With so few ranks, both neighbours are the same rank." * (ranks < 3)
+            if rank == 0 and seen == "was not filled":
+                advice += " To MPI, rank -1 is not the last rank, so close the ring with `%`."
             raise Mistake(f"{where}, rank {rank}'s {halo} {seen}. It needs {right}.{advice}")
 
 
@@ -136,4 +138,7 @@ def _error_in(stderr: str, file: str) -> str:
     place = (
         f" That was in line {lines[0]} of `{file}`, not counting `%%writefile`." if lines else ""
     )
-    return f"`{said[0][:300].replace('`', '')}`{place}" if said else "It gave no reason."
+    if not said:
+        return "It gave no reason."
+    advice = " Name the arguments, as in `recvbuf=`." if said[0].startswith("TypeError") else ""
+    return f"`{said[0][:300].replace('`', '')}`{place}{advice}"

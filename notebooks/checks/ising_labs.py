@@ -19,7 +19,7 @@ from lab_requirements import (
     tasks_of_steps,
 )
 from labkit.exercises import Mistake
-from labkit.model.lab_record import LabRecord
+from labkit.model.lab_record import LONGEST_RESULT, LabRecord
 from labkit.model.units import MIB
 
 
@@ -107,12 +107,13 @@ def check_study_lab(record: LabRecord, _: Random) -> None:
             f"Accounting shows completed steps of {started} tasks. The lab asks for an `srun` with "
             "each of 1, 2, 3 and 4."
         )
-    rows = re.findall(r"(?m)^[0-9]\.[0-9]{3} -?[0-9]\.[0-9]{5} [0-9]\.[0-9]{5}$", log_of(record))
-    tables = len(rows) // 12
-    if not 4 <= tables <= len(started) or rows != rows[:12] * tables:
+    log = log_of(record)
+    rows = re.findall(r"(?m)^(?: *0: )?([0-9]\.[0-9]{3} -?[0-9]\.[0-9]{5} [0-9]\.[0-9]{5})$", log)
+    is_cut = len(log.encode()) >= LONGEST_RESULT  # then the record has only the log's end
+    if len(rows) < (12 if is_cut else 48) or rows != (rows[-12:] * len(started))[-len(rows) :]:
         raise Mistake(
             f"The log has {len(rows)} rows of results. Each step must print the same table of 12 "
-            "rows into it. The check reads only the last 8,000 characters, so print little else."
+            "rows into it, once." + " Print anything long before the tables." * is_cut
         )
     # One row shows whose scan it is, and all twelve would take the grader seconds a student.
-    require_result(record, rows[11], scan_row(64, 800, 3.0, record.seed), "The table")
+    require_result(record, rows[-1], scan_row(64, 800, 3.0, record.seed), "The table")

@@ -1,4 +1,4 @@
-"""The harnesses that hand NumPy arrays to a student's function, in lessons 03, 05 and 07.
+"""The harnesses that hand NumPy arrays to a student's function, in lessons 03, 05, 07 and 12.
 
 The grader runs this file in the sandbox, beside the student's code, so it holds no right result.
 """
@@ -31,7 +31,7 @@ class _WholeArray(numpy.ndarray[Any, Any]):
         return super().__iter__()
 
 
-def with_whole_arrays(function: Callable[..., Any], *columns: list[float]) -> Any:
+def with_whole_arrays(function: Callable[..., Any], *columns: list[Any]) -> Any:
     """Call the function with arrays, and count the lines that it runs, to see whether it loops."""
     notebook, lines = getattr(function, "__globals__", None), 0
 
@@ -49,6 +49,15 @@ def with_whole_arrays(function: Callable[..., Any], *columns: list[float]) -> An
         sys.settrace(debugger)
     if lines >= len(columns[0]) > FEW:
         raise Mistake(f"It loops in Python: it ran {lines} lines. Work on the whole arrays.")
+    return result
+
+
+def with_a_whole_lattice(function: Callable[..., Any], spins: list[list[int]]) -> Any:
+    """Call the function with one table, which it must not loop over or change."""
+    result = with_whole_arrays(function, spins)
+    function(table := numpy.array(spins))
+    if table.tolist() != spins:
+        raise Mistake("It changed `spins`, as `*=` or `+=` would. The simulation still needs them.")
     return result
 
 

@@ -3,6 +3,7 @@ from tests.expected import rungs
 PROMISES = [
     r"pi is about 3\.1",
     r"This job has 100M",
+    r"(?m)^\d+ +pi +COMPLETED +\d{4}-",  # the job is found again
     r"(?s)Job \d+ to start at.*Line 8, warning \[ignored-directive\]",
     r"(?s)FAILED +2:0.*can't open file.*\[python-file-missing\]",
     r"numba, compiling",

@@ -11,6 +11,18 @@ MISTAKES = [
     ("12.1", "axis=1", "axis=0", "one direction"),
     ("12.1", "np.sum(spins * (above + left))", "sum(sum(spins * (above + left)))", "loops"),
     ("12.1", ", axis=1", "", "one long row"),
+    (
+        "12.1",
+        "return -np.sum(spins * (above + left))",
+        "spins *= above + left\n    return -spins.sum()",
+        "changed",
+    ),
+    (
+        "12.3",
+        "[0] * workers",
+        "np.zeros(workers, int).tolist()\n    durations = map(int, durations)",
+        "fractions",
+    ),
     ("12.2", "max(size / bandwidth, ", "(size / bandwidth + ", "do not add"),
     ("12.2", "size / bandwidth", "size / bandwidth / cores", "no more bandwidth"),
     ("12.2", "rate * cores", "rate", "share the operations"),

@@ -1,6 +1,6 @@
 PROMISES = [
     r"(?s)inside\.txt.* 2097152 +[\d.]+ +[\d.]+\n.*between\.txt.* 2097152 ",
-    r'(?s)Swapped 10 bytes.*Timeout \(0:00:05\).*deadlock\.py", line 14',
+    r'(?s)Swapped 10 bytes.*Timeout \(0:00:05\).*deadlock\.py", line 14.*\[python-alarm\]',
     r"(?s)the checksum is (\d+)\n.*ranks: 3  rows: 83\+83\+84  checksum: (?!\1 )",
 ]
 

@@ -117,7 +117,7 @@ _VALIDATORS: dict[str, Callable[[str], object]] = {
         f"({_DEPENDENCY}([,?]{_DEPENDENCY})*[,?]?)?",
         "Write a kind and a job's number, such as afterok:1234. Variables are not expanded here.",
     ),
-    "signal": _like(r"([RB]{1,2}:)?\w+(@[0-9]*)?", "Write a signal and seconds, as in B:USR1@60."),
+    "signal": _like(r"([RB]{1,2}:)?\w+(@[0-9]*)?", "Write a signal and seconds, as in USR1@60."),
     "open-mode": _like("[at].*", "Write append or truncate."),
     "exclusive": _like("|exclusive|oversubscribe|user|mcs|topo", "Write only --exclusive."),
     "kill-on-invalid-dep": _like("yes|no", "Write yes or no."),
