@@ -35,7 +35,7 @@ torch: $(ENV)/.course ## Add PyTorch, for lesson 11 (ARGS go to pip)
 WORKS = $(ENV)/bin/python -c 'import labkit.cli.uninstall' 2>/dev/null
 DATA = $${LABKIT_HOME:-$${XDG_DATA_HOME:-$$HOME/.local/share}/labkit}
 uninstall: ## Remove all that labkit downloaded. Your lessons and results stay
-	@$(WORKS) || test ! -f "$(DATA)/practice/state.json" || $(INSTALL)
+	@$(WORKS) || ! grep -qs '"pid"' "$(DATA)/practice/state.json" || $(INSTALL)
 	@if $(WORKS); then $(RUN) -m labkit uninstall; fi
 	rm -rf $(ENV) $(ENV).earlier $(ENV).downloads labkit.egg-info
 

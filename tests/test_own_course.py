@@ -40,6 +40,10 @@ def handout():
 def test_the_handout_has_the_lessons_and_files_and_nothing_private(example):
     given, notes = handout()
     assert notes == ""
+    assert all(
+        each.external_attr >> 16 & 0o004 for each in zipfile.ZipFile("handout.zip").infolist()
+    )
+    assert load_course(given / "course.toml").lessons["04"].about.minutes == 90
     assert (given / "heat.c").read_bytes() == Path("heat.c").read_bytes()
     pictures = {file.name.partition("-")[0] for file in given.glob("figures/*")}
     assert pictures == {"rod.svg", "03", "04", "06"}

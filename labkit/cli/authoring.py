@@ -70,7 +70,10 @@ def website(
     from labkit.website.publishing import publish  # papermill is slow to load
 
     with reporting_errors():
-        publish(load_course(course and course.expanduser()), out.expanduser(), title, quick)
+        loaded = load_course(course and course.expanduser())
+        for warning in omissions(loaded):
+            say(f"Note: {warning}")
+        publish(loaded, out.expanduser(), title, quick)
     print(printable(f"The website is in {out}. Open {out / 'index.html'} in a browser."))
 
 

@@ -78,6 +78,8 @@ def write_handout(file: Path, course: Course, site: Path | None) -> None:
                 archive.write(source, f"{FOLDER}/{name}")
             else:
                 archive.writestr(f"{FOLDER}/{name}", source)
+        for entry in archive.infolist():  # on a classroom server, others must be able to read it
+            entry.external_attr |= 0o444 << 16
 
 
 def students_files(course: Course) -> Contents:
@@ -86,6 +88,10 @@ def students_files(course: Course) -> Contents:
     lessons = {lesson.file.name: lesson_as_taught(lesson) for lesson in course.lessons.values()}
     keys = course.settings.model_dump(include={"version", "seconds", "memory"})
     keys |= {"lessons": list(lessons), "files": list(course.files)}
+    keys["about"] = {
+        number: each.about.model_dump(exclude_defaults=True)
+        for number, each in course.lessons.items()
+    }
     keys["exercises"] = sorted({added.file.name for added in course.added if not added.is_secret})
     notebooks = {START_PAGE: start_page_of(course), **lessons}
     sources = [course.start_page, *(lesson.file for lesson in course.lessons.values())]

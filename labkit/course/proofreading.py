@@ -146,7 +146,11 @@ def omissions(course: Course) -> Iterator[str]:
         text = _text_of(lesson)
         yield from _secrets_given_away(lesson, text, course)
         for name in _mentioned_but_not_given(lesson, text, course):
-            yield f"{lesson.file.name} mentions {name}, which is not handed out. Add it to `files`."
+            is_answer = (
+                (lesson.file.parent / name).resolve().is_relative_to(course.solutions.resolve())
+            )
+            advice = "It is a model answer, so remove that." if is_answer else "Add it to `files`."
+            yield f"{lesson.file.name} mentions {name}, which is not handed out. {advice}"
     given = {*course.files, *(lesson.file.name for lesson in course.lessons.values())}
     given |= set(labkit_settings().lessons or ())
     for folder in sorted(

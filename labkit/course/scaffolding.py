@@ -20,7 +20,10 @@ def start_course(folder: Path) -> None:
     """Copy the example course into a new or empty folder."""
     example = kit_folder() / "docs/example-course"
     if not example.is_dir():
-        raise BadInput("A handout has no example course. Use a clone, or install labkit with pip.")
+        raise BadInput(
+            "A handout has no example course. Use a clone of labkit. Or, in an empty folder, "
+            "start with one lesson: labkit new-lesson 20_topic"
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} exists and is not empty. Name a new folder.")
     with reporting_failure(folder):

@@ -17,6 +17,8 @@ from labkit.practice import programs
 from labkit.practice.state import locked_state
 
 USER, HOST = "student", "laptop"
+# Lesson 09 needs a screen. Xvfb needs a moment after it, to remove its files from /tmp.
+_WITH_A_SCREEN = 'xvfb-run --auto-servernum "$@"; status=$?; sleep 1; exit $status'
 
 
 def record_lessons(home: Path, names: list[str], browser: str, quick: bool) -> Path:
@@ -29,7 +31,7 @@ def record_lessons(home: Path, names: list[str], browser: str, quick: bool) -> P
     (practice := home / ".local/share/labkit/practice").mkdir(parents=True)
     if programs.unpacked_folder().exists():
         (practice / "programs").symlink_to(programs.unpacked_folder())
-    screen = ["xvfb-run", "--auto-servernum"] if shutil.which("xvfb-run") else []  # for lesson 09
+    screen = ["sh", "-c", _WITH_A_SCREEN, "sh"] if shutil.which("xvfb-run") else []
     recorder = [sys.executable, "-P", "-m", "labkit.website.recording", browser, str(quick), *names]
     environment = {
         "HOME": str(home),

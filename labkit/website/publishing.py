@@ -1,6 +1,7 @@
 """Build the website in a temporary folder, and put it in its place only when it is whole."""
 
 import importlib.util
+import shlex
 import shutil
 import subprocess
 import sys
@@ -44,8 +45,8 @@ def _require_tools() -> str:
     """Return the path of a browser. Say what is missing now, and not after the lessons have run."""
     if not all(map(importlib.util.find_spec, ("myst_nb", "furo", "playwright"))):
         raise LabkitError(
-            "The website needs more Python packages. `make site` installs them, and so does: "
-            "python -m pip install myst-nb furo playwright"
+            "The website needs more Python packages. Get them with: "
+            f"{shlex.quote(sys.executable)} -m pip install myst-nb furo playwright"
         )
     for name in BROWSERS:
         if found := shutil.which(name):
