@@ -92,7 +92,7 @@ def test_the_handout_has_those_lessons_and_their_checks_work_in_a_students_folde
     kit = course / "cluster-course"
     subprocess.run([sys.executable, "-m", "labkit", "init", "work"], cwd=kit, check=True)
     names = sorted(file.name for file in (kit / "work").iterdir())
-    assert names == ["00_start.ipynb", "03_sequential.ipynb", "20_heat.ipynb"]
+    assert names == ["00_start.ipynb", "03_sequential.ipynb", "20_heat.ipynb", "figures"]
     assert "### Exercise 20.1 (2 points)" in (kit / "work/20_heat.ipynb").read_text()
     checks = {file.name for file in (kit / "notebooks/checks").iterdir()}
     assert not checks & {"02_hardware.py", "model_answers.py"}

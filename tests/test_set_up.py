@@ -79,6 +79,6 @@ def test_uninstall_does_not_pass_over_a_cluster_that_it_cannot_stop(kit, monkeyp
     monkeypatch.setenv("LABKIT_HOME", str(kit / "home"))
     for name in (".venv/half-built", "home/practice/state.json"):
         Path(name).parent.mkdir(parents=True)
-        Path(name).write_text('{"daemons": {"munged": {"pid": 0, "birth": ""}}}')
+        Path(name).write_text('{"daemons": {"munged": {"pid": 99999999, "birth": ""}}}')
     assert make("uninstall", "PYTHON=no-such-python").returncode
     assert Path(".venv/half-built").exists()

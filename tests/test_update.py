@@ -195,10 +195,11 @@ def old_folder(tmp_path, folder):
 def test_a_folder_from_the_first_release(old_folder, tmp_path):
     before = {file.name: load(file) for file in old_folder.glob("*.ipynb")}
     assert run_here("update").returncode == 0
-    for lesson in lessons.LESSONS:
+    for lesson in lessons.LESSONS:  # two cells of lesson 08 are gone, and some lessons are new
         nbformat.validate(nbformat.read(old_folder / lesson.name, as_version=4))
         now = {cell["id"]: cell for cell in load(old_folder / lesson.name)["cells"]}
-        for cell in before[lesson.name]["cells"]:
+        earlier = before.get(lesson.name, {"cells": []})["cells"]
+        for cell in (each for each in earlier if each["id"] not in ("cell-08-41", "cell-08-42")):
             assert now[cell["id"]].get("outputs") == cell.get("outputs")
             if cell["id"].startswith("exercise"):
                 assert now[cell["id"]]["source"] == cell["source"]
@@ -207,7 +208,7 @@ def test_a_folder_from_the_first_release(old_folder, tmp_path):
                 assert now[cell["id"]]["source"] == cell["source"]
     untouched = tmp_path / "stored/work/class/untouched"
     changes = student_copies.bring_up_to_date(untouched, "untouched")
-    assert {change.outcome for change in changes} <= {"updated", "current"}
+    assert {change.outcome for change in changes} <= {"updated", "current", "copied"}
     for lesson in lessons.LESSONS:
         assert texts(untouched / lesson.name) == texts(lesson)
 
@@ -216,6 +217,8 @@ def test_a_folder_from_the_first_release(old_folder, tmp_path):
 def test_ctrl_c_at_any_point_leaves_each_file_whole(old_folder, monkeypatch):
     for file in sorted(old_folder.glob("*.ipynb"))[2:]:
         file.unlink()
+    picture = dict([student_copies.installed_pictures().popitem()])  # each one costs two more tries
+    monkeypatch.setattr(student_copies, "installed_pictures", lambda: picture)
     before, replace, write = contents(old_folder), Path.replace, Path.write_bytes
     for last in range(100):
         calls = iter(range(last))
@@ -237,7 +240,7 @@ def test_ctrl_c_at_any_point_leaves_each_file_whole(old_folder, monkeypatch):
             patch.setattr(Path, "replace", stopped)
             status = run_here("update", work).returncode
         left = contents(work)
-        assert all(json.loads(content) for content in left.values())
+        assert all(each.endswith(b"</svg>\n") or json.loads(each) for each in left.values())
         assert set(before.values()) <= set(left.values())
         if status == 0:
             break
@@ -252,7 +255,7 @@ def test_a_full_disk_loses_nothing(old_folder, free):
     result = on_a_bad_disk("full", old_folder, *LABKIT, "update", free=free)
     assert (result.returncode, "No space left" in result.stderr) == (2, True)
     left = contents(old_folder)
-    assert all(json.loads(content) for content in left.values())
+    assert all(each.endswith(b"</svg>\n") or json.loads(each) for each in left.values())
     assert set(before.values()) <= set(left.values())
     assert run_here("update").returncode == 0
 

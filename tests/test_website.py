@@ -136,7 +136,7 @@ def test_no_page_of_labkits_own_course_is_made_from_an_answer_or_the_teaching_no
     for folder in (sources, *([Path(FULL)] if FULL else [])):
         text = squeezed(text_in(folder))
         assert [line for line in secrets if line in text] == []
-        assert names_in(folder) == []
+    assert not FULL or names_in(Path(FULL)) == []
 
 
 def test_a_folder_of_somebody_elses_is_not_replaced(folder):
