@@ -142,3 +142,12 @@ def test_a_dashboard_forgets_its_oldest_ended_jobs():
         lines = seen.update([Status("0", "long", "RUNNING"), Status(str(number), "a", "FAILED")])
     newest = [str(499 - n) for n in range(queue_in_words.MOST_REMEMBERED + 1)]
     assert [line.id for line in lines] == [*newest, "0"]
+
+
+def test_a_reserved_node_has_room_for_the_jobs_of_its_reservation():
+    rows = [
+        f"c{n}|batch|{state}|0/4/0/4|4096|0|(null)|"
+        for n, state in enumerate(["reserved", "maint"])
+    ]
+    text = str(NodeMap(slurm_replies.node_loads("\n".join(rows)), "", "sinfo"))
+    assert "2 nodes, with 4 CPUs free. A reserved node takes only the jobs of its" in text

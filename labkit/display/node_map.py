@@ -63,7 +63,10 @@ def _heading(partition: str, loads: list[NodeLoad]) -> str:
         free.append(counted(sum(load.free_gpus for load in loads), "GPU"))
     cut = f" The freest {MOST_NODES_SHOWN} are shown." if len(loads) > MOST_NODES_SHOWN else ""
     name = partition.replace("*", " (the default)")
-    return f"Partition {name}: {counted(len(loads), 'node')}, with {' and '.join(free)} free.{cut}"
+    heading = f"Partition {name}: {counted(len(loads), 'node')}, with {' and '.join(free)} free."
+    if any(load.node.state == "reserved" for load in loads):
+        heading += " A reserved node takes only the jobs of its reservation."
+    return heading + cut
 
 
 def _bars(load: NodeLoad) -> list[tuple[str, float, str]]:

@@ -34,8 +34,9 @@ class Node:
 
     @property
     def in_service(self) -> bool:
-        """Whether the node can run jobs, even if it is full at the moment."""
-        return self.state in ("idle", "mixed", "allocated", "completing", "planned", PRIVATE)
+        """Whether the node can run jobs, even if it is full or reserved at the moment."""
+        working = ("idle", "mixed", "allocated", "completing", "planned", "reserved", PRIVATE)
+        return self.state in working
 
 
 @dataclass(frozen=True)

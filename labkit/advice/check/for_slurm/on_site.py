@@ -142,9 +142,10 @@ def _past_limits(script: Script, answer: SiteAnswer) -> Iterator[Finding]:
 
 def _refusal(script: Script, answer: SiteAnswer) -> Finding:
     partition = answer.hardware.partition(script.request.partition)
-    out_of_service = partition and any(not node.in_service for node in partition.nodes)
+    nodes = partition.nodes if partition else ()
+    out_of_reach = any(not node.in_service or node.state == "reserved" for node in nodes)
     # The real sbatch takes a job whose nodes are down for now. --test-only cannot place it.
-    if out_of_service and re.fullmatch("allocation failure: .*node.*not available.*", answer.words):
+    if out_of_reach and re.fullmatch("allocation failure: .*node.*not available.*", answer.words):
         message = "No node that is in service fits this job, so it would wait."
         return warning(1, "nodes-unavailable", message, "See why with `sinfo --list-reasons`.")
     line = script.line_of(*(name for word, name in _BLAMED.items() if word in answer.words.lower()))
