@@ -115,7 +115,11 @@ def check_staging_lab(record: LabRecord, _: Random) -> None:
         result, rf"Job (\S+) counted {NUMBER} hits in (.+)", "my_darts.py"
     )
     if job_id.partition(".")[0] != str(job_number(record.job.id)):
-        raise Mistake(f"`my_hits.txt` is from job {quoted(job_id)}, not from {record.job.id}.")
+        raise Mistake(
+            f"`my_hits.txt` is from job {quoted(job_id)}, not from {record.job.id}. Either your "
+            "script does not copy it back, or two jobs ran at once and the earlier one wrote last. "
+            "Submit one job, and let it end."
+        )
     if place in ("the work folder", "the home folder"):
         raise Mistake(f"The program ran in {place}. Go to the folder in scratch first.")
     require_result(record, number(hits), plain_hits(record, 100_000), "The number of hits")

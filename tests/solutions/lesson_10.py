@@ -77,4 +77,4 @@ trap - EXIT TERM
 cp my_hits.txt "$SLURM_SUBMIT_DIR"
 rm -rf "$folder"
 """
-# submit: sbatch --job-name={{lab.name}} --partition={{cpu}} lab10.sh
+# submit: sbatch --wait --job-name={{lab.name}} --partition={{cpu}} lab10.sh
