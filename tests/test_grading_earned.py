@@ -4,7 +4,7 @@ import pytest
 
 from labkit.exercises.verdict import VERDICT_MIME_TYPE
 from tests import expected
-from tests.course import EXERCISES
+from tests.course import ALL_EXERCISES, EXERCISES
 from tests.grading import grade_notebooks
 from tests.sampling import sample
 from tests.submissions import ANSWERS, answered, code, edited, place_of, untouched
@@ -86,8 +86,15 @@ def test_model_answers_earn_everything_and_an_untouched_lesson_nothing(graded, n
     everything = sum(
         exercise.points for exercise in EXERCISES.values() if exercise.id[:2] == number
     )
-    assert graded.score(f"model-{number}") == (str(checked), str(checked))
-    assert graded.score(f"blank-{number}") == ("0", str(everything))
+    # Labs and programs are not answered here. They count where version 1 of the lesson has them.
+    cells = {cell["id"] for cell in untouched(number)["cells"]}
+    rest = sum(
+        each.points
+        for each in ALL_EXERCISES.values()
+        if each.id not in EXERCISES and f"check-{each.id.replace('.', '-')}" in cells
+    )
+    assert graded.score(f"model-{number}") == (str(checked), str(checked + rest))
+    assert graded.score(f"blank-{number}") == ("0", str(everything + rest))
     assert graded.row(f"blank-{number}")["status"] == "not attempted"
 
 

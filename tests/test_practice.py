@@ -37,6 +37,12 @@ def second_home(practice_cluster, tmp_path_factory):
 
 
 @pytest.fixture
+def shared(practice_cluster):
+    """The other tests' cluster as it is now. One of them may have restarted a daemon."""
+    return practice.status()
+
+
+@pytest.fixture
 def own(second_home, folder, monkeypatch):
     """The second cluster, running. A test may do anything to it."""
     monkeypatch.setenv("LABKIT_HOME", str(second_home))
@@ -52,9 +58,9 @@ def start_a_job_that_leaves_a_stray():
     return run, [psutil.Process(int(pid)) for pid in run.output().split()]
 
 
-def test_up_and_down_can_be_repeated_and_leave_nothing(own, practice_cluster):
+def test_up_and_down_can_be_repeated_and_leave_nothing(shared, own):
     assert practice.up() == own
-    assert not set(own.ports.values()) & set(practice_cluster.ports.values())
+    assert not set(own.ports.values()) & set(shared.ports.values())
     _, started = start_a_job_that_leaves_a_stray()
     for daemon in map(psutil.Process, own.daemons.values()):
         started += [daemon, *daemon.children(recursive=True)]
@@ -67,7 +73,7 @@ def test_up_and_down_can_be_repeated_and_leave_nothing(own, practice_cluster):
     assert not practice.down().running
     assert [process for process in started if not is_gone(process)] == []
     assert not scratch.exists()
-    assert all(psutil.pid_exists(pid) for pid in practice_cluster.daemons.values())
+    assert all(psutil.pid_exists(pid) for pid in shared.daemons.values())
     for stopped in (cluster.hardware, remote.jobs, lambda: cluster.submit(Job("true"))):
         with pytest.raises(SiteUnreachable, match="labkit cluster up"):
             stopped()
@@ -140,9 +146,9 @@ def test_a_process_id_that_now_belongs_to_another_program_is_left_alone():
         bystander.kill()
 
 
-def test_daemons_listen_on_loopback_alone(practice_cluster):
+def test_daemons_listen_on_loopback_alone(shared):
     sockets = [s for s in psutil.net_connections("inet") if s.status == psutil.CONN_LISTEN]
-    pids, ports = practice_cluster.daemons.values(), set(practice_cluster.ports.values())
+    pids, ports = shared.daemons.values(), set(shared.ports.values())
     ours = [s.laddr for s in sockets if s.pid in pids or s.laddr.port in ports]
     assert {address.port for address in ours} == ports
     assert {address.ip for address in ours} == {"127.0.0.1"}
