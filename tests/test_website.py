@@ -36,6 +36,7 @@ def example(tmp_path_factory):
     text = re.sub(
         r"lessons = .*", 'lessons = ["01", "02", "20_heat.ipynb"]', file.read_text(), count=1
     )
+    text = text.replace('after = ["06"]', 'after = ["02"]')
     file.write_text(re.sub(r'drop = .*|"03\.1" = 3', "", text))
     return file
 
