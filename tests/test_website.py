@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from labkit.course.handout import students_files
@@ -78,7 +79,8 @@ def names_in(folder):
     paths = [ROOT, sys.prefix, labkit_home(), Path.home(), f"{tempfile.gettempdir()}/tmp"]
     found = [str(path) for path in paths if re.search(rf"(?<![\w.]){re.escape(str(path))}", text)]
     lessons = "".join(page.read_text() for page in folder.glob("[0-9]*.html"))
-    outputs = " ".join(re.findall(r'(?s)<div class="output .*?</pre>', lessons))
+    cells = BeautifulSoup(lessons, "html.parser").select(".cell_output")
+    outputs = " ".join(cell.get_text() for cell in cells)
     names = {getpass.getuser(), socket.gethostname()} - {"student", "laptop", "localhost"}
     return found + [n for n in names if re.search(rf"(?<![\w/-]){re.escape(n)}(?![\w=-])", outputs)]
 
@@ -97,8 +99,9 @@ class TestTheExampleCourse:
     def test_it_has_no_path_or_name_of_this_computer(self, built, tmp_path):
         assert names_in(built) == []
         assert "/home/student/my-lessons" in (built / "02_hardware.html").read_text()
-        (tmp_path / "01.html").write_text(f'<div class="output x">{sys.prefix}</pre>')
-        assert sys.prefix in names_in(tmp_path)
+        leaks = [sys.prefix, *{getpass.getuser()} - {"student"}]
+        (tmp_path / "01.html").write_text(f'<div class="cell_output">{" ".join(leaks)}</div>')
+        assert set(leaks) <= set(names_in(tmp_path))
 
     def test_it_follows_the_course_file(self, built):
         pages = sorted(page.name[:2] for page in built.glob("[0-9]*.html"))
