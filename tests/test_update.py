@@ -184,6 +184,12 @@ def test_no_text_of_a_students_is_ever_lost():
     assert conflicts > 50
 
 
+def assert_whole_and_nothing_lost(folder, before):
+    left = contents(folder).values()
+    assert all(each.endswith(b"</svg>\n") or json.loads(each) for each in left)
+    assert set(before.values()) <= set(left)
+
+
 @pytest.fixture
 def old_folder(tmp_path, folder):
     """The lessons that the first release handed out, answered and run by it."""
@@ -239,9 +245,7 @@ def test_ctrl_c_at_any_point_leaves_each_file_whole(old_folder, monkeypatch):
             patch.setattr(Path, "write_bytes", half)
             patch.setattr(Path, "replace", stopped)
             status = run_here("update", work).returncode
-        left = contents(work)
-        assert all(each.endswith(b"</svg>\n") or json.loads(each) for each in left.values())
-        assert set(before.values()) <= set(left.values())
+        assert_whole_and_nothing_lost(work, before)
         if status == 0:
             break
         assert (status, run_here("update", work).returncode) == (130, 0)
@@ -254,9 +258,7 @@ def test_a_full_disk_loses_nothing(old_folder, free):
     before = contents(old_folder)
     result = on_a_bad_disk("full", old_folder, *LABKIT, "update", free=free)
     assert (result.returncode, "No space left" in result.stderr) == (2, True)
-    left = contents(old_folder)
-    assert all(each.endswith(b"</svg>\n") or json.loads(each) for each in left.values())
-    assert set(before.values()) <= set(left.values())
+    assert_whole_and_nothing_lost(old_folder, before)
     assert run_here("update").returncode == 0
 
 

@@ -134,13 +134,14 @@ def test_no_page_of_labkits_own_course_is_made_from_an_answer_or_the_teaching_no
     for name, file in lessons.items():
         file.write_bytes(files[name])
     write_sources(sources, lessons, "A course")
+    (sources / "conf.py").unlink()  # Sphinx's settings hold a path, but are not published
     notes = (ROOT / "docs/teaching/notes.md").read_text(encoding="utf-8")
     secrets = secrets_of(course.COURSE, [*course.ANSWERS.values(), notes])
     assert len(secrets) > 100
     for folder in (sources, *([Path(FULL)] if FULL else [])):
         text = squeezed(text_in(folder))
         assert [line for line in secrets if line in text] == []
-    assert not FULL or names_in(Path(FULL)) == []
+        assert names_in(folder) == []
 
 
 def test_a_folder_of_somebody_elses_is_not_replaced(folder):
