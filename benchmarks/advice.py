@@ -112,15 +112,15 @@ def dashboard() -> None:
     array = cluster.ask("sbatch --parsable --begin=now+1day --array=0-999 --wrap=true").strip()
     # Waiting tasks share one row. A change gives each its own, as running would.
     cluster.ask(f"scontrol update JobId={array}_[0-998] Nice=1")
-    cluster.calls = 0
     board = CountingDashboard(cluster)
+    cluster.calls = board.refreshes = 0  # opening it also asks accounting
     while board.refreshes < 10:
         time.sleep(0.01)
     judge("scheduler calls for each dashboard refresh", cluster.calls / board.refreshes, 1)
     board.close()
     ours, bare = [], []
     for _ in range(15):
-        ours += milliseconds(lambda: board.receive(cluster.jobs(ended=True)), 1)
+        ours += milliseconds(lambda: board.receive(cluster.watcher._refresh()), 1)
         bare += milliseconds(lambda: cluster.shell(slurm_commands.QUEUE), 1)
     report(f"a refresh, with {len(cluster.jobs()):,} tasks in squeue", ours, "ms")
     report("  its squeue alone", bare, "ms")

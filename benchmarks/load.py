@@ -18,6 +18,7 @@ import labkit
 from benchmarks.advice import CountingCluster, judge
 from benchmarks.practice_cluster import report
 from labkit import Job, practice
+from labkit.jobs.merging import KnownJobs
 from labkit.model.records import Status
 from labkit.model.site import Site, load_site
 
@@ -92,10 +93,12 @@ def log_of(megabytes: int) -> Figures:
 
 def dashboard_after(refreshes: int) -> Figures:
     """Slurm cannot be hurried, so these queues are made up: a job comes and one ends each time."""
-    board, began = labkit.dashboard(labkit.connect("practice")), time.monotonic()
+    cluster = labkit.connect("practice")
+    board, began = labkit.dashboard(cluster), time.monotonic()
+    known = KnownJobs(lambda query: [], cluster.scheduler)
     for now in range(refreshes):
         states = enumerate(["COMPLETED"] * 5 + ["RUNNING"] * 5, start=now + 1)
-        board.receive([Status(str(number), "job", state) for number, state in states])
+        board.receive(known.update([Status(str(number), "job", state) for number, state in states]))
     return costs(began)
 
 

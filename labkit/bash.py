@@ -14,7 +14,7 @@ import shlex
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 MOST_CHARACTERS_OF_COMMANDS = 2**19  # a longer script holds data, not commands
 MOST_NESTING = 40  # of quotes and $(...) inside each other; reading stops at anything deeper
@@ -25,9 +25,15 @@ class Variable:
     """One use of a variable, such as $NAME or ${NAME:-1}."""
 
     name: str
-    is_checked: bool  # as in [ -z "$NAME" ] or ${NAME:-1}, which allow for an unset variable
+    is_tested: bool  # as in [ -z "$NAME" ], which asks whether it is set
+    has_default: bool  # as in ${NAME:-1}
     is_fallback: bool  # as in ${OTHER:-$NAME}
-    in_single_quotes: bool  # so only a later shell can expand it, as with bash -c '...'
+    is_for_later: bool  # as in '$NAME' or \$NAME, which only a later shell can expand
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether this shell puts the value here, and makes no allowance for there being none."""
+        return not (self.is_tested or self.has_default or self.is_fallback or self.is_for_later)
 
 
 @dataclass
@@ -40,7 +46,11 @@ class Command:
     program: str = ""  # empty for a plain assignment; for, case, done and the like also count
     arguments: list[str] = field(default_factory=list)
     here_documents: list[str] = field(default_factory=list)
+    here_document_line: int = 0  # where the text of the last of them starts
     in_background: bool = False
+    has_array: bool = False  # as in NAME=(a b c)
+    is_piped: bool = False  # whether its output goes to the next command
+    is_nested: bool = False  # in an if, a loop, a function or ( ), or after && or ||
     is_substituted: bool = False  # whether it is inside $(...), <(...) or backticks
 
     @property
@@ -52,20 +62,50 @@ class Command:
         return self.program in ("echo", "printf")
 
     @property
-    def assigned(self) -> set[str]:
-        """The names in every NAME=value, including those in an option such as --export=N=1."""
-        return set(re.findall(r"(?<![\w$])(\w++)\+?=", self.text))
+    def only_logs(self) -> bool:
+        """Whether it prints to the job's log, and not into a file, a pipe or a variable."""
+        return self.only_prints and not (self.is_substituted or self.is_piped or ">" in self.text)
 
     @property
-    def variables(self) -> Iterator[Variable]:
+    def assigned(self) -> set[str]:
+        """The names that get a value here: by NAME=value, also inside an option, or in a loop."""
+        if self.program in ("for", "select", "read", "mapfile", "readarray", "getopts"):
+            return set(takewhile(lambda word: word != "in", self.arguments))
+        pattern = r"\$\{(\w++):?=" if self.only_prints else r"(?<![\w$])(\w++)[+:]?="
+        return set(re.findall(pattern, self.text))
+
+    @functools.cached_property
+    def variables(self) -> list[Variable]:
         """Every use of a variable in the command's words."""
+        is_test = self.program in ("[", "[[", "test")
+        asks_if_set = is_test and not {"-n", "-z", "-v", '""', "''"}.isdisjoint(self.words)
+        found: list[Variable] = []
         for before, word in pairwise(["", *self.words]):
-            is_tested = self.program in ("[", "[[", "test") and before in ("-n", "-z", "-v")
-            if is_tested and before == "-v":  # this test takes a name with no $
-                word = f"${_unquoted(word)}"
-            for use in re.finditer(r"(:-)?\$(\{)?(\w+)(?=(:?[-=?+])?)", word):
-                has_default = bool(use[2] and use[4])
-                yield Variable(use[3], is_tested or has_default, bool(use[1]), word.startswith("'"))
+            takes_a_name = is_test and before == "-v"
+            found += _variables_in(f"${unquoted(word)}" if takes_a_name else word, asks_if_set)
+        return found
+
+
+_USE = re.compile(
+    r"""(?P<quote>['"]) | \\[^$] | (?P<sum>\(\([^()]*+)
+      | (?P<fallback>:-)? (?P<escape>\\)? \$ (?P<brace>\{)? (?P<name>\w+)
+        (?=(?P<default>:?[-=?+])?)""",
+    re.VERBOSE,
+)
+
+
+def _variables_in(word: str, is_tested: bool) -> Iterator[Variable]:
+    quote = ""
+    for use in _USE.finditer(word):
+        if use["quote"] and quote in ("", use["quote"]):
+            quote = "" if quote else use["quote"]
+        elif use["sum"]:  # inside (( )), a name needs no $
+            named = re.sub(r"(?<![\w${])(?=[A-Za-z_])", "$", use["sum"][2:])
+            yield from _variables_in(quote + named, is_tested)
+        elif use["name"]:
+            has_default = bool(use["brace"] and use["default"])
+            is_for_later = quote == "'" or bool(use["escape"])
+            yield Variable(use["name"], is_tested, has_default, bool(use["fallback"]), is_for_later)
 
 
 @dataclass(frozen=True)
@@ -101,7 +141,7 @@ def programs_in(text: str, depth: int = 3) -> set[str]:
 
 def _scripts_run_by(command: Command) -> Iterator[str]:
     """The bash that a command is given to run, as an argument or as a here-document."""
-    words = [command.program, *map(_unquoted, command.arguments)]
+    words = [command.program, *map(unquoted, command.arguments)]
     if command.program == "eval":
         yield " ".join(words[1:])
     elif command.program == "xargs":
@@ -127,7 +167,7 @@ def may_need(program: str, text: str, depth: int = 4) -> bool:
         return program in text
     for command in read_shell(text).commands:
         looked_up = command.arguments if command.program in ("type", "command", "eval") else []
-        quoted = [_unquoted(word) for word in command.words if word.endswith(("'", '"'))]
+        quoted = [unquoted(word) for word in command.words if word.endswith(("'", '"'))]
         if program in (command.program, *looked_up) or any(
             may_need(program, script, depth - 1) for script in quoted + command.here_documents
         ):
@@ -167,7 +207,7 @@ def _program_and_arguments(words: list[str]) -> tuple[str, list[str]]:
         word, place = words[place], place + 1
         if _ASSIGNMENT.match(word):
             continue
-        name = _unquoted(word).rpartition("/")[2]
+        name = unquoted(word).rpartition("/")[2]
         only_looks_up = name == "command" and words[place : place + 1] in (["-v"], ["-V"])
         if name not in _WRAPPERS or only_looks_up:
             return name, words[place:]
@@ -189,7 +229,7 @@ def _past_options(words: list[str], place: int, letters_with_a_value: str) -> in
     return place
 
 
-def _unquoted(word: str) -> str:
+def unquoted(word: str) -> str:
     """A word without its quotes and backslashes. Its variables stay as they are."""
 
     def inside(found: re.Match[str]) -> str:
@@ -248,9 +288,14 @@ class _Reader:
 
     def read_commands(self) -> None:
         """Read up to the end of the text, or to the ) that closes the current $(."""
-        open_brackets = open_cases = 0
+        open_brackets = open_cases = open_blocks = 0
+        is_chained = False
         while self.position < len(self.text):
             command, ending = self._command()
+            open_blocks = max(0, open_blocks + _blocks_opened(command))
+            command.is_piped = ending in ("|", "|&")
+            command.is_nested = is_chained or open_blocks > 0 or open_brackets > 0
+            is_chained = ending in ("&&", "||") or (is_chained and not command.words)
             if command.words and ending != "()":  # NAME() only defines a function
                 self.shell.commands.append(command)
             open_cases += (ending == "case") - (command.program == "esac")
@@ -285,6 +330,7 @@ class _Reader:
                 proper.append(token)
             if token.endswith("=") and self.text.startswith("(", self.position):
                 command.words += self._array_items()
+                command.has_array = True
             if len(proper) == 2 and proper[0] == "case":
                 token = "case"  # `case WORD` is followed by patterns, not by arguments
                 break
@@ -337,9 +383,10 @@ class _Reader:
         """Read the texts of all the << on the line that has just ended."""
         awaited, self.awaited = self.awaited, []
         for command, operator, delimiter in awaited:
-            first_line, closing = self.line, _unquoted(delimiter)
+            first_line, closing = self.line, unquoted(delimiter)
             text = self._lines_up_to(closing, indent="\t" if operator.endswith("-") else "")
             command.here_documents.append(text)
+            command.here_document_line = first_line
             if closing == delimiter:  # unless the delimiter is quoted, bash runs any $(...)
                 _Reader(text, self.shell, first_line, self.depth + 1)._text("here-document")
 
@@ -412,6 +459,16 @@ class _Reader:
 def _is_keyword(words: list[str]) -> bool:
     """Whether the last of a command's first words is part of bash's grammar, and no program."""
     return words[-1] in _KEYWORDS or words[-2:-1] == ["function"] or words[-2:] == ["time", "-p"]
+
+
+def _blocks_opened(command: Command) -> int:
+    """How many blocks, such as an if or a loop, a command opens. It is -1 for the end of one."""
+    words = command.words[2:] if command.words[:1] == ["function"] else command.words
+    opened = sum(
+        w in ("if", "while", "until", "{") for w in takewhile(_KEYWORDS.__contains__, words)
+    )
+    opened += command.program in ("for", "select", "case")
+    return opened - (command.program in ("fi", "done", "esac", "}"))
 
 
 def _needs_no_semicolon(words: list[str]) -> bool:

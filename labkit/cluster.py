@@ -74,10 +74,13 @@ class Cluster:
 
     def submit(self, job: Job) -> SubmittedJob:
         """Save the job's script, send it and the job's inputs, and submit it."""
+        from labkit.jobs.prerequisites import check_prerequisites
         from labkit.jobs.submitting import make_log_folder
 
         make_log_folder(self._session, job)
-        return self.submit_script(self.save(job), inputs=job.inputs, results=job.results)
+        file = self.save(job)
+        check_prerequisites(self._session, job.after)
+        return self.submit_script(file, inputs=job.inputs, results=job.results)
 
     def submit_script(
         self,
@@ -116,11 +119,13 @@ class Cluster:
         return job
 
     def jobs(self, ended: bool = False) -> list[Status]:
-        """Your waiting and running jobs, and with `ended` also those that have just ended.
+        """Your waiting and running jobs, and with `ended` also those that ended in the last day.
 
         Each call asks the scheduler at once. To follow a job, use its `state` or `wait`.
         """
-        return [job for job in self._session.queue() if ended or not job.ended]
+        if ended:
+            return self._session.all_jobs()
+        return [job for job in self._session.queue() if not job.ended]
 
     def cancel(self, *ids: str | int) -> None:
         """Cancel jobs. One that has just ended is left as it is."""
@@ -184,7 +189,9 @@ class Cluster:
 
     def shell(self, lines: str) -> Reply:
         """Run lines of bash in the work folder on the login node, after the site's set-up."""
-        return self._session.shell(lines)
+        from labkit.advice.waiting.typed_lines import run_typed_lines
+
+        return run_typed_lines(self._session, lines)
 
     def send(self, *names: str) -> None:
         """Copy files or folders from the current folder to the site's work folder."""
@@ -270,6 +277,12 @@ class SubmittedJob(FollowedJob):
         from labkit.advice.check.checking import warnings_in
 
         return warnings_in(self.script, self._session.site.scheduler)
+
+    def _wait_for(self, done: Callable[[Status], bool], timeout: float | None) -> None:
+        from labkit.advice.waiting.showing_the_wait import showing
+
+        with showing(self, done) as show_unless_done:
+            super()._wait_for(show_unless_done, timeout)
 
     @property
     def _failed(self) -> bool:

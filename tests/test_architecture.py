@@ -104,5 +104,5 @@ def test_the_reading_path_is_as_long_as_the_manual_says():
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     section = page.partition("## A reading path")[2].partition("\n## ")[0]
     files = re.findall(r"(?m)^\| *\d+ *\| \[`([\w/.]+\.py)`\]", section)
-    assert "about 1,500 lines" in section
-    assert 1300 < sum(SOURCES[file].count("\n") for file in files) < 1750
+    assert "about 1,700 lines" in section
+    assert 1550 < sum(SOURCES[file].count("\n") for file in files) < 1850

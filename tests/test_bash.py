@@ -101,7 +101,7 @@ def test_whether_a_script_may_need_a_program(text, is_needed):
 @pytest.mark.parametrize(
     ("options", "commands", "codes"),
     [
-        ("-n2", 'N=$((1 << n))\nsrun ./pi "$N"\nsudo ./other', ["needs-root"]),
+        ("-n2", 'n=3; N=$((1 << n))\nsrun ./pi "$N"\nsudo ./other', ["needs-root"]),
         ("-n2", "timeout 60 mpirun -n 8 ./pi", ["more-tasks-than-requested"]),
         ("-n2", "(cd a; ./pi) &\n(cd b; ./pi) &\nwait", []),
         ("", 'A="$(./pi --threads 8)"', ["more-threads-than-cpus"]),

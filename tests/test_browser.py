@@ -52,8 +52,8 @@ def test_from_the_first_click_to_the_jobs_output(page, cluster, folder):
         page.keyboard.press("Enter")
         expect(script).to_contain_text(f"--partition={partition}")
     tab_to(page.get_by_label("Memory"))
-    page.keyboard.type("4.2G")
-    expect(page.locator(".labkit-memory").get_by_role("alert")).to_contain_text("write 4301M")
+    page.keyboard.type("1.5G")
+    expect(page.locator(".labkit-memory").get_by_role("alert")).to_contain_text("write 1536M")
     expect(submit).to_be_disabled()
     expect(page.get_by_label("Memory")).to_be_focused()
 
@@ -63,7 +63,7 @@ def test_from_the_first_click_to_the_jobs_output(page, cluster, folder):
     page.get_by_label("CPUs per task").fill("2")
     expect(script).to_contain_text("#SBATCH --cpus-per-task=2")
     press(page.get_by_role("button", name="Save", exact=True))
-    expect(progress).to_contain_text(f"Saved as {name}.sh")
+    expect(page.locator(".labkit-notices")).to_contain_text(f"Saved as {name}.sh")
     assert labkit.parse_script((folder / f"{name}.sh").read_text()).request.cpus_per_task == 2
 
     submit.dblclick()

@@ -1,5 +1,6 @@
 """`labkit check` with no cluster: each mistake is found on its line, and nothing else is."""
 
+import json
 import re
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from labkit import Job, check_script
 from labkit.errors import BadInput
 from labkit.model.site import Site
 from labkit.schedulers.templates import render
+from tests.commands import labkit_json
 from tests.recordings import SCRIPTS, TRAPS
 from tests.sample_jobs import script
 
 pytestmark = pytest.mark.usefixtures("folder")
 
 MANUAL = (Path(__file__).parent.parent / "docs/check.md").read_text(encoding="utf-8")
+JUDGED = (Path(__file__).parent / "data/judged-scripts.jsonl").read_text(encoding="utf-8")
 NEED_A_SITE = {"memory-over-node", "time-over-partition-limit", "unknown-partition"}
 NEED_A_SITE |= {"gpu-on-cpu-partition"}
 
@@ -118,7 +121,7 @@ def test_warnings(options, commands, line, code):
         ("--mail-user=a@example.org --mail-type=end,FAIL", "./pi"),
         ("-n2", "/opt/orca/orca water.inp"),
         ("-n2 --gpus-per-task=1", "srun torchrun --nproc_per_node=2 train.py"),
-        ("", "for ((i = 0; i < 3; i++)); do ./pi $SLURM_JOBID $SLURM_CPUS_PER_GPU; done"),
+        ("", "for ((i = 0; i < 3; i++)); do ./pi $SLURM_JOBID $SLURM_JOB_UID; done"),
         ("", "[[ -n $a && b = c ]] || echo = x\n./pi a\\ b \\\n  -n 1"),
         ("", "python - <<EOF\nimport numpy as np\nn = 1\nEOF"),
         ("-o /scratch/elsewhere/%j.out", "./pi"),
@@ -128,6 +131,186 @@ def test_a_correct_script_gets_no_error_or_warning(options, commands):
     assert found(script(options, commands)) == []
 
 
+@pytest.mark.parametrize("case", [*map(json.loads, JUDGED.splitlines())], ids=lambda c: c["case"])
+def test_scripts_that_were_once_misjudged(case):
+    check = check_script(case["script"], case["scheduler"])
+    assert [f"{f.severity} {f.code}" for f in check.findings] == case["findings"]
+    assert case["says"] in str(check)
+
+
+def codes(text, scheduler="slurm"):
+    return [finding.code for finding in check_script(text, scheduler).of("error", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("options", "commands", "code"),
+    [
+        ("-N2 --ntasks-per-node=2", "srun -N1 ./pi", "step-too-large"),
+        ("-N2 -n2 -c2", "srun -n1 -c4 ./pi", "step-too-large"),
+        ("-N1 -n2", "srun -N2 ./pi", "step-too-large"),
+        ("-n2", "N=8\nmpirun --mca btl self -np $N ./pi", "more-tasks-than-requested"),
+        ("-N2 --ntasks-per-node=2", "mpiexec -ppn 4 ./pi", "more-tasks-than-requested"),
+        ("-N1 -n4", "export OMP_NUM_THREADS=$SLURM_NTASKS\nsrun ./pi", "more-threads-than-cpus"),
+        ("-n2 -c4", "OMP_NUM_THREADS=4 srun -c2 ./pi", "more-threads-than-cpus"),
+        ("-c2", "make -j16", "more-threads-than-cpus"),
+        ("-N2 --gpus=2", "srun torchrun --nproc_per_node=2 a.py", "more-ranks-than-gpus"),
+        ("-n2", "RANK=$SLURM_PROCID\nsrun ./pi --rank $RANK", "expanded-too-early"),
+        ("", "sbatch <<EOF\n#!/bin/bash\n./pi $SLURM_JOB_ID\nEOF", "expanded-too-early"),
+        ("-N1", "./pi $SLURM_NTASKS", "unset-variable"),
+        ("--mem=1G", "./pi $((SLURM_MEM_PER_CPU / 2))", "unset-variable"),
+        ("--gres=gpu:1", "./pi $SLURM_GPUS", "unset-variable"),
+        ("-n2", "srun ./pi $SLRUM_NPROCS", "unset-variable"),
+        ("", "OUT_DIR=results\n./pi $OUTDIR", "unset-variable"),
+        ("--cpus-per-gpu=2", "./pi", "no-gpu-requested"),
+        ("", "cd ${0%/*}\n./pi", "script-folder"),
+        ("", 'cd "$(dirname "$(readlink -f "$0")")"\n./pi', "script-folder"),
+        ("", "./pi \\\n  # --fast \\\n  --samples 5", "stray-option"),
+        ("", "./pi \\ # fast\n  --samples 5", "space-after-backslash"),
+        ("", "n =5\n./pi", "spaced-assignment"),
+        ("", "$N=5\n./pi", "spaced-assignment"),
+        ("", 'if ["$A" = b ]; then ./pi; fi', "shell-syntax"),
+        ("", 'if [ -z "A" ]; then ./pi; fi', "shell-syntax"),
+        ("", "cat <<EOF\ntext\n EOF\n./pi", "shell-syntax"),
+        ("", "source set-up.csh\n./pi", "shell-syntax"),
+        ("", 'cd "~/work"\n./pi', "unexpanded-variable"),
+        ("", "./pi --size={{ size }}", "unfilled-placeholder"),
+        ("", "cd /home/<user>/work\n./pi", "unfilled-placeholder"),
+        ("-J @NAME@", "./pi", "unfilled-placeholder"),
+        ("-A your_project", "./pi", "example-value"),
+        ("", "python /path/to/pi.py", "example-value"),
+        ("", "#SBATCH -output=pi.out\n./pi", "stray-word"),
+        ("#SBATCH --mem=1G", "./pi", "ignored-directive"),
+        ("", "#SBTACH --mem=1G\n./pi", "ignored-directive"),
+    ],
+)
+def test_lines_that_fail_in_the_job(options, commands, code):
+    assert codes(script(options, commands)) == [code]
+    assert f"`{code}`" in MANUAL
+
+
+HARMLESS = [
+    "echo $SLURM_NTASKS tasks on $SLURM_JOB_NODELIST",
+    "echo SLURM_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-none}",
+    "which mpirun",
+    "mpirun --version",
+    "srun hostname",
+    "module load parallel",
+    "export OMP_NUM_THREADS=1",
+    "FIRST=$(scontrol show hostnames | head -n 1)",
+    "vmstat 5 > load.log &",
+    "source venv/bin/activate",
+    'eval "$(ssh-agent)"',
+]
+
+
+@pytest.mark.parametrize("harmless", HARMLESS)
+@pytest.mark.parametrize(
+    ("options", "commands", "code"),
+    [
+        ("-N2 -n2", "python pi.py", "idle-nodes"),
+        ("-n4", "python pi.py", "idle-tasks"),
+        ("-n4", "mpirun -n 2 ./pi", "idle-tasks"),
+        ("-n2 -c2", "OMP_NUM_THREADS=4 srun ./pi", "more-threads-than-cpus"),
+        ("-n1", "./pi $SLURM_CPUS_PER_TASK", "unset-variable"),
+        ("-n1", "conda activate work\n./pi", "conda-not-initialised"),
+        ("-n1", "./pi &\necho started\nexit 0", "no-wait"),
+    ],
+)
+def test_a_harmless_line_switches_no_check_off(options, commands, code, harmless):
+    assert codes(script(options, f"{harmless}\n{commands}")) == [code]
+
+
+@pytest.mark.parametrize(
+    ("options", "commands"),
+    [
+        ("--nodes=-2", "./pi"),
+        ("--gpus-per-task=0 --nice=x", "./pi"),
+        ("--nodes=1-0 --array='1, 2%2,5'", "./pi $SLURM_ARRAY_TASK_ID"),
+        ("-N1 -n8", "NUMBA_NUM_THREADS=8 python pi.py"),
+        ("-N1 -n8", "./align -t $SLURM_NTASKS"),
+        ("-N1 -n8", "g16 water.com"),
+        ("-N2 -n2", "parallel --sshloginfile nodes.txt -j4 ./pi ::: 1 2"),
+        ("-n4", 'RUN="srun ./pi"\n$RUN'),
+        ("-n4", "OMP_NUM_THREADS=4 srun -n1 -c4 ./a\nOMP_NUM_THREADS=1 srun ./b"),
+        ("-n4", "N=1\nwhile [ $N -le 4 ]; do mpirun -n $N ./pi; N=$((N * 2)); done"),
+        ("-n2", "mpirun --oversubscribe -n 8 ./pi"),
+        ("-N2 --exclusive", "srun -n 128 ./pi"),
+        ("-n2", "srun bash -c './pi $SLURM_PROCID'\nsrun bash -c \"./pi \\$SLURM_PROCID\""),
+        ("", 'cd "${SLURM_SUBMIT_DIR:-$(dirname "$0")}"\n./pi'),
+        ("", "[ -f a ] ||\n  exit 1\n(exit 0)\n./pi"),
+        ("", "LC_ALL= /usr/bin/sort a\n./pi < input > /dev/null"),
+        ("", "sizes=(1 2)\n./pi <in.txt> out.txt"),
+        ("", "ls | xargs -I{} ./pi {} ${HOME}\nawk '{print}' a\n{ ./pi; }"),
+        ("", "./pi\nexit 0\nsudo (old notes"),
+        ("--array=[1-3] -w cpu[1]", "./pi $SLURM_ARRAY_TASK_ID"),
+        ("", "# SBATCH --time=9\n./pi\n# sbatch --array=1-5 job.sh"),
+    ],
+)
+def test_what_only_looks_wrong(options, commands):
+    assert codes(script(options, commands)) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "source a",
+        "[[ -e a ]]",
+        "a=(1 2)",
+        "./pi &> log",
+        "echo {1..3}",
+        "set -o pipefail",
+        "((a = 1))",
+    ],
+)
+def test_bash_under_sh(line):
+    assert codes(f"#!/bin/sh\n{line}\n./pi\n") == ["bash-under-sh"]
+    assert codes(f"#!/bin/bash\n{line}\n./pi\n") == []
+
+
+def test_plain_sh_is_left_alone():
+    assert codes("#!/bin/sh\n. ./a\nN=$((1 + 2))\n./pi \"${N:-1}\" '{1..3}' > log 2>&1\n") == []
+
+
+@pytest.mark.parametrize("first", ["#!/usr/bin/env bash -l", "#!/bin/bash #SBATCH -t 5"])
+def test_a_first_line_with_too_much_on_it(first):
+    assert codes(f"{first}\n./pi\n") == ["bad-interpreter"]
+
+
+@pytest.mark.parametrize(
+    ("chunk", "commands", "expected"),
+    [
+        ("select=2:ncpus=2", "./pi", ["idle-nodes"]),
+        ("select=1:ncpus=2", "OMP_NUM_THREADS=4 ./pi", ["more-threads-than-cpus"]),
+        ("select=1:ncpus=2:ompthreads=4", "./pi", ["more-threads-than-cpus"]),
+        ("select=1:ncpus=2", "./pi $PBS_ARRAY_INDEX", ["unset-variable"]),
+        ("select=1:ncpus=2", "./pi $PBS_JOB_ID", ["unset-variable"]),
+        ("select=1:ncpus=2", "cd $(dirname $0)\n./pi", ["script-folder"]),
+        ("select=1:ncpus=2", "for a in b; do ./pi", ["shell-syntax"]),
+        ("nodes=2:ppn=4", "mpirun -n 16 ./pi", ["more-tasks-than-requested"]),
+        ("nodes=1:ppn=4", "./pi", []),
+        ("select=2:system=big", "nvidia-smi\nmpiexec -n 64 ./pi", []),
+    ],
+)
+def test_a_pbs_script_gets_the_same_checks_with_or_without_the_flag(chunk, commands, expected):
+    text = f"#!/bin/bash\n#PBS -l {chunk}\ncd $PBS_O_WORKDIR\n{commands}\n"
+    assert codes(text, "pbs") == codes(text) == expected
+
+
+def test_a_pbs_script_can_still_be_read_as_sbatch_would():
+    Path("job.sh").write_text("#!/bin/bash\n#PBS -N pi\ncd $PBS_O_WORKDIR\n./pi\n")
+    assert labkit_json("check", "job.sh", "--offline")["program"] == "qsub"
+    as_slurm = labkit_json("check", "job.sh", "--scheduler", "slurm")
+    assert as_slurm["findings"][0]["code"] == "unset-variable"
+
+
+def test_bash_runs_nothing_and_need_not_be_there(monkeypatch):
+    text = script("", "touch ran\nif true; then")
+    assert codes(text) == ["shell-syntax"]
+    assert not Path("ran").exists()
+    monkeypatch.setenv("PATH", "")
+    assert codes(text) == []
+
+
 def test_the_commands_of_another_language_are_not_read_as_bash():
     assert found("#!/usr/bin/env python\n#SBATCH -t 5\nsudo = 1 & 2\n") == []
 
@@ -135,6 +318,12 @@ def test_the_commands_of_another_language_are_not_read_as_bash():
 def test_a_first_line_or_line_ends_that_only_the_node_refuses():
     assert found("#!bin/bash\n./pi\n") == [(1, "warning", "bad-interpreter")]
     assert found("#!/bin/bash\r./pi\r") == [(1, "warning", "script-cr")]
+
+
+@pytest.mark.parametrize(("ending", "code"), [("\r", "script-cr"), ("\r\n", "script-crlf")])
+def test_wrong_line_ends_on_pbs_can_be_repaired(ending, code):
+    check = check_script(ending.join(["#!/bin/bash", "#PBS -l walltime=1:0:0", "true"]), "pbs")
+    assert ([finding.code for finding in check.findings], check.repairable) == ([code], True)
 
 
 def test_style_is_a_note():

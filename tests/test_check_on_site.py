@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from labkit import Job, job_form
+from labkit import Job, job_form, parse_script
+from labkit.advice.check.for_slurm.on_site import SiteAnswer, findings_on_site
 from labkit.errors import JobRefused
+from labkit.schedulers.slurm import slurm_replies
 from tests.commands import labkit_json, run_labkit
 from tests.recordings import SCRIPTS, TRAPS
 from tests.sample_jobs import script
@@ -66,6 +68,27 @@ def test_the_log_folder_is_looked_for_on_the_site(cluster):
     cluster.shell("mkdir check-logs")
     assert check(cluster, text).findings == ()
     cluster.shell("rmdir check-logs")
+
+
+def test_a_pbs_script_is_checked_as_one_but_submitted_only_if_sbatch_takes_it(local):
+    result = check(local, "#!/bin/bash\n#PBS -l select=1:mem=1gb:scratch_local=1gb\ntrue\n")
+    assert result.ok and "pbs-script" in [finding.code for finding in result.findings]
+    with pytest.raises(JobRefused, match="invalid-memory"):
+        local.submit_script("job.sh")
+
+
+@pytest.mark.parametrize(
+    ("state", "command", "not_command"),
+    [("reserved", "show reservation", "--list-reasons"), ("drained", "--list-reasons", "show res")],
+)
+def test_nodes_out_of_reach_are_looked_up_in_the_right_place(state, command, not_command):
+    hardware = slurm_replies.hardware(f"cpu1|normal*|{state}|4|4096|(null)|1:00:00|1-infinite\n")
+    words = "allocation failure: Requested node configuration is not available"
+    text = script("")
+    answer = SiteAnswer(hardware, False, words, causes=[], missing_folders=[], syntax=[])
+    [finding] = findings_on_site(parse_script(text), text, answer)
+    assert finding.code == "nodes-unavailable"
+    assert command in finding.fix and not_command not in finding.fix
 
 
 def test_a_job_can_be_checked(local):

@@ -75,6 +75,14 @@ def test_the_failed_task_of_an_array_is_found(local):
     assert codes(local.explain(f"{job.id}_1")) == []
 
 
+def test_a_cancelled_task_is_not_blamed_for_another_that_failed(local):
+    job = submit(local, "--array=0-3%1", "[ $SLURM_ARRAY_TASK_ID = 0 ] && exit 3; sleep 300")
+    eventually(lambda: (f"{job.id}_1", "RUNNING") in [(t.id, t.state) for t in local.jobs()])
+    job.cancel()
+    explanation = job.wait().explain()
+    assert (job.state, explanation.state, codes(explanation)) == ("FAILED", "FAILED", [])
+
+
 def test_a_job_that_the_controller_has_forgotten(local, monkeypatch):
     job = submit(local, "", "pyhton").wait()
     eventually(lambda: local.ask(slurm_commands.work_folder(job.id)).strip())
@@ -106,7 +114,7 @@ def test_a_failed_job_in_a_notebook_is_explained_once_without_being_asked(local)
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook).execute()
-    html = ["".join(output.data["text/html"] for output in c.outputs) for c in notebook.cells]
+    html = ["".join(o.data.get("text/html", "") for o in c.outputs) for c in notebook.cells]
     assert [text.count("no command called pyhton") for text in html] == [0, 1, 1, 0, 0]
 
 

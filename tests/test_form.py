@@ -72,3 +72,50 @@ def test_a_failure_after_a_click_is_shown_and_the_form_still_works(local):
     (button := control(form, "Submit")).click()
     eventually(lambda: "Cannot send" in shown(form) and button.description == "Submit")
     assert form.set(inputs=[]).submit().wait().state == "COMPLETED"
+
+
+def test_a_form_that_is_made_again_has_its_typed_values_and_its_job(local, folder, monkeypatch):
+    job = Job("true", memory="200M")
+    form = labkit.job_form(job, local).set(time=7)  # code sets this again when it runs again
+    control(form, "Memory").value = "300M"
+    control(form, "Submit").click()
+    again = labkit.job_form(job, local)
+    assert (again.job.memory, again.job.time) == ("300M", job.time)
+    assert again.submitted.id == form.submitted.id
+    eventually(lambda: "COMPLETED" in shown(again))
+
+    edited = labkit.job_form(job.replace(command="date"), local)
+    assert (edited.job.memory, edited.submitted) == ("200M", None)
+    monkeypatch.chdir(folder.parent)
+    assert labkit.job_form(job, local).submitted is None
+
+
+@pytest.mark.parametrize(
+    ("stored", "memory"),
+    [
+        ('{"version":1,"typed":{"memory":"300M"},"job_id":"7","job_time":1.5}', "300M"),
+        ('{"version":1,"typed":{"partition":"gone","colour":"red"}}', "200M"),
+        ('{"version":1,"typ', "200M"),
+    ],
+)
+def test_a_form_opens_whatever_its_file_holds(local, labkit_home, stored, memory):
+    job, before = Job("true", memory="200M"), set(labkit_home.glob("forms/*"))
+    control(labkit.job_form(job, local), "Memory").value = "1G"
+    [file] = set(labkit_home.glob("forms/*")) - before
+    file.write_text(stored)
+    form = labkit.job_form(job, local)
+    assert (control(form, "Memory").value, form.submitted) == (memory, None)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"memory": "4"}, "this is 4M"),
+        ({"memory": "1.5G"}, "write 1536M"),
+        ({"memory": "4.2G"}, "has 4G"),
+        ({"time": "2"}, "in minutes: 00:02:00"),
+        ({"time": "1:30"}, "write 1:30:00"),
+    ],
+)
+def test_a_value_that_may_not_mean_what_it_seems_gets_a_remark(local, values, words):
+    assert words in shown(labkit.job_form(cluster=local).set(**values))

@@ -47,11 +47,13 @@ def test_a_whole_script():
         "export SLURM_EXPORT_ENV=ALL  # on some sites, srun would not pass these settings on",
         "",
         "set -e  # stop at the first command that fails",
+        "export PYTHONUNBUFFERED=1  # or Python holds its output back",
         "",
         "# Tell libraries to use the job's CPUs, not all the CPUs of the node.",
         'export OMP_NUM_THREADS="$SLURM_CPUS_PER_TASK"',
         'export NUMBA_NUM_THREADS="$SLURM_CPUS_PER_TASK"',
         "",
+        "export SLURM_KILL_BAD_EXIT=1  # if one copy fails, srun stops the others",
         "# srun starts one copy for each task. Older Slurms must be told each task's CPUs again.",
         'srun --cpus-per-task="$SLURM_CPUS_PER_TASK" python pi.py',
     ]

@@ -234,6 +234,7 @@ def test_a_whole_script():
         "#PBS -m ea",
         'cd "$PBS_O_WORKDIR" || exit  # a job starts in your home, not where it was submitted',
         "set -e  # stop at the first command that fails",
+        "export PYTHONUNBUFFERED=1  # or Python holds its output back",
         "export SLURM_CPUS_PER_TASK=3",
         'export OMP_NUM_THREADS="$SLURM_CPUS_PER_TASK"',
         'export NUMBA_NUM_THREADS="$SLURM_CPUS_PER_TASK"',

@@ -54,6 +54,19 @@ def test_a_step_that_failed_in_a_job_that_completed(local):
     assert "set -e" in str(failed.report()) and "set -e" in str(failed.explain())
 
 
+def test_the_advice_on_a_job_that_ran_out_of_memory_leads_to_one_that_completes(local):
+    request, grows = "--mem=100M", f"{hold(210, 2)}; {hold(450, 2)}"
+    for _ in range(4):
+        job = submit(local, request, grows).wait()
+        if job.state == "COMPLETED":
+            break
+        report, fix = job.report(), job.explain().causes[0].fix
+        assert f"`{report.lines[0]}`" in fix and f"report {job.id}" not in fix
+        assert report.suggested_memory_bytes > (report.peak_memory_bytes or 0)
+        request = report.lines[0].removeprefix("#SBATCH ")
+    assert (job.state, request) == ("COMPLETED", "--mem=800M")
+
+
 def test_the_script_and_a_step_side_by_side(local):
     report = submit(local, "--mem=700M", f"{hold(200)} & srun {hold(200)}; wait").wait().report()
     assert report.suggested_memory_bytes >= 1.2 * 400 * MIB
@@ -115,7 +128,7 @@ def recorded(case):
 
 def test_the_accounts_of_a_newer_slurm():
     assert recorded("sacct_timeout").lines == ["#SBATCH --time=00:02:00"]
-    assert recorded("sacct_over_memory_srun").lines == ["#SBATCH --mem=500M"]
+    assert recorded("sacct_over_memory_srun").lines == ["#SBATCH --mem=800M"]  # it reached 408
     assert recorded("sacct_completed_noconvert").cpu_efficiency == pytest.approx(0.43, abs=0.01)
     assert recorded("sacct_completed_instantly").why_unknown.startswith("too short")
     assert recorded("sacct_array_cancelled_pending").why_unknown == "the job has not run"

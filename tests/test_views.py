@@ -6,14 +6,15 @@ import pytest
 
 import labkit
 from labkit import practice
-from labkit.advice.explain import queue_in_words
 from labkit.cluster import session_of
 from labkit.display.node_map import NodeMap
-from labkit.errors import SiteUnreachable
+from labkit.errors import LoginNeeded, SiteUnreachable
+from labkit.jobs import polling
 from labkit.model.records import Status
 from labkit.model.site import load_site
 from labkit.schedulers.slurm import slurm_commands, slurm_replies
-from tests.commands import labkit_json, run_labkit
+from labkit.widgets import live_view
+from tests.commands import before_each_command, json_here, labkit_json, run_here, run_labkit
 from tests.sample_jobs import submit
 from tests.waiting import eventually
 from tests.widget_parts import control, shown
@@ -24,14 +25,14 @@ class Counting(labkit.Cluster):
 
     def __init__(self):
         super().__init__(load_site("practice"))
-        self.asked, self.down = [], False
+        self.asked, self.failure = [], None
         connection = session_of(self).connection
         self._run, connection.run = connection.run, self._count
 
     def _count(self, commands, *arguments, **options):
         self.asked.append(commands.splitlines()[-1])
-        if self.down:
-            raise SiteUnreachable("Slurm does not answer")
+        if self.failure:
+            raise self.failure
         return self._run(commands, *arguments, **options)
 
 
@@ -93,16 +94,56 @@ def test_the_buttons(site):
     eventually(lambda: "It stopped early" in shown(board))
 
 
-def test_a_site_that_stops_answering_is_reported_and_left_in_peace(site):
+def test_a_site_that_stops_answering_is_reported_and_the_views_recover_with_it(site):
     submit(site, "--hold", "true")
     board = labkit.dashboard(site)
-    site.down = True
-    eventually(lambda: rests(board))
+    site.failure = SiteUnreachable("Slurm does not answer")
+    eventually(lambda: site.watcher.poller.failures > polling.MOST_FAILURES)
     assert "does not answer" in shown(board)
-    site.down = False
-    board.refresh()
+    site.failure = None
     eventually(lambda: "updates by itself" in shown(board))
     board.close()
+
+
+@pytest.mark.parametrize("error", [LoginNeeded, SiteUnreachable])
+def test_a_refused_login_or_a_long_outage_leaves_the_site_in_peace(site, monkeypatch, error):
+    if error is SiteUnreachable:
+        monkeypatch.setattr(live_view, "LONGEST_OUTAGE", 0)
+    board = labkit.dashboard(site)
+    site.failure = error("No way in")
+    board.refresh()
+    eventually(lambda: rests(board))
+    assert ("No way in" in shown(board), site.watcher.poller.failures) == (True, 1)
+
+
+def test_the_last_jobs_to_end_and_to_fail_keep_a_row_whatever_their_ids(site):
+    board = labkit.dashboard(site)
+    board.close()
+    short = [Status(str(n), "short", "COMPLETED", end=f"2026-01-01T10:{n}") for n in range(20, 40)]
+    for state, minute in [("COMPLETED", 59), ("FAILED", 59), ("FAILED", 10)]:
+        board.receive([Status("1", "long", state, end=f"2026-01-01T10:{minute}"), *short])
+        assert f"long</div><div><b>{state}" in shown(board)
+        assert "<b>39</b>" in shown(board) and "<b>30</b>" not in shown(board)
+
+
+@pytest.mark.parametrize("exit_status", [1, 127])
+def test_a_site_whose_sacct_refuses_or_is_missing(site, monkeypatch, exit_status):
+    before_each_command(site, monkeypatch, f"sacct() {{ echo no >&2; return {exit_status}; }}")
+    job = submit(site, "--array=0-1", "exit $SLURM_ARRAY_TASK_ID").wait()
+    assert (job.state, job.exit_code) == ("FAILED", 1)
+    assert line(labkit.dashboard(site), job.id).tasks == {"COMPLETED": 1, "FAILED": 1}
+    assert f"{job.id}_1" in [task.id for task in site.jobs(ended=True)]
+
+
+def test_cancelling_says_what_it_found(site):
+    job = submit(site, "--hold --array=0-9%2", "true")
+    error = json_here("cancel", f"{job.id}_99", status=1)["error"]
+    assert f"no job {job.id}_99" in error and "are 0-9." in error
+    [task] = json_here("cancel", f"{job.id}_3")["jobs"]
+    assert (task["id"], task["state"]) == (f"{job.id}_3", "CANCELLED")
+    assert "are 0-2,4-9." in json_here("cancel", f"{job.id}_3", status=1)["error"]
+    job.cancel()
+    assert "had already ended" in run_here("cancel", job.id).stdout
 
 
 def test_the_terminal_follows_a_job_to_its_end(site):
@@ -134,14 +175,6 @@ def test_the_map_of_a_large_site():
     assert "2,002 nodes, with 60 CPUs and 1 GPU free" in text
     assert text.splitlines()[2] == "  g1 (mixed)"
     assert len(text.splitlines()) < 100
-
-
-def test_a_dashboard_forgets_its_oldest_ended_jobs():
-    seen = queue_in_words.SeenJobs()
-    for number in range(1, 500):
-        lines = seen.update([Status("0", "long", "RUNNING"), Status(str(number), "a", "FAILED")])
-    newest = [str(499 - n) for n in range(queue_in_words.MOST_REMEMBERED + 1)]
-    assert [line.id for line in lines] == [*newest, "0"]
 
 
 def test_a_reserved_node_has_room_for_the_jobs_of_its_reservation():

@@ -38,8 +38,9 @@ def explain(
         result = _explanation(job_id, file, rules or [], site)
     if as_json:
         causes = [asdict(cause) for cause in result.causes]
-        keys = ("failed", "state", "tail", "remarks")
-        print_json({"causes": causes} | {key: getattr(result, key) for key in keys})
+        error = result.first_error and asdict(result.first_error)
+        keys = ("failed", "state", "tail", "remarks", "help_request")
+        print_json({"causes": causes, "first_error": error} | {k: getattr(result, k) for k in keys})
     else:
         print(result)
     raise typer.Exit(1 if result.failed else 0)

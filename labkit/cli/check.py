@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from labkit.advice.check.checking import check_script, text_to_check
+from labkit.advice.check.checking import check_as, check_script, text_to_check
 from labkit.advice.check.findings import Check
 from labkit.advice.check.fix import fix_script
 from labkit.cli.terminal import (
@@ -39,8 +39,10 @@ def check(
         repair = fix_script(script) if fix else None
         if repair:
             (say if as_json else print)(str(repair))
-        if offline or scheduler:
-            result = check_script(text_to_check(script), scheduler or _scheduler_of(site))
+        if scheduler:
+            result = check_as(text_to_check(script), scheduler)
+        elif offline:
+            result = check_script(text_to_check(script), _scheduler_of(site))
         else:
             result = _check_with_site_if_up(script, site)
     if as_json:

@@ -1,6 +1,6 @@
 """labkit hardware, submit, jobs and cancel."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -16,9 +16,9 @@ from labkit.cli.terminal import (
     reporting_errors,
     say,
 )
-from labkit.cluster import SubmittedJob, connect
+from labkit.cluster import SubmittedJob, connect, session_of
 from labkit.model import units
-from labkit.model.records import Partition, Status, job_number, parent_id
+from labkit.model.records import Partition, Status, named_by
 from labkit.text import printable
 
 
@@ -119,7 +119,7 @@ def _wait(job: SubmittedJob) -> None:
 
 def jobs(
     ended: Annotated[
-        bool, typer.Option("--all", help="Also those that ended in the last few minutes.")
+        bool, typer.Option("--all", help="Also those that ended in the last day.")
     ] = False,
     site: SiteOption = None,
     as_json: JsonOption = False,
@@ -133,7 +133,8 @@ def jobs(
     if as_json:
         print_json({"jobs": rows})
         return
-    print(f"$ {cluster.scheduler.queue().command}")
+    for command in cluster.scheduler.listing_commands(ended):
+        print(f"$ {command}")
     if rows:
         print_table([column.upper() for column in columns], [row.values() for row in rows])
     else:
@@ -148,17 +149,19 @@ def cancel(
     """Cancel jobs."""
     with reporting_errors(as_json):
         cluster = connect(site)
-        cluster.cancel(*ids)
-        after = [job for job in cluster.jobs(ended=True) if _spellings(job.id) & {*ids}]
+        session = session_of(cluster)
+        before, queue = session.cancel(ids), session.queue()
+        # Slurm keeps no trace of a single task that is cancelled as it waits.
+        as_cancelled = [replace(job, state="CANCELLED") for job in before]
+        after = [
+            job
+            for job_id in dict.fromkeys(map(cluster.scheduler.check_id, ids))
+            for job in named_by(job_id, queue) or named_by(job_id, as_cancelled)
+        ]
     if as_json:
         print_json({"jobs": [{"id": j.id, "name": j.name, "state": j.state} for j in after]})
         return
     print(f"$ {cluster.scheduler.cancel(ids).command}")
+    had_ended = {job.id for job in before if job.ended}
     for job in after:
-        print(f"Job {job.id}: {job.state}")
-
-
-def _spellings(job_id: str) -> set[str]:
-    """The ids by which a user may name this job, or the array that it is part of."""
-    whole = {job_id, parent_id(job_id)}
-    return {str(job_number(job_id)), *whole, *(each.partition(".")[0] for each in whole)}
+        print(f"Job {job.id}: {job.state}{' (it had already ended)' * (job.id in had_ended)}")

@@ -14,6 +14,7 @@ from labkit import practice
 from labkit.cli.terminal import JsonOption, print_json, print_table, reporting_errors, say
 from labkit.model.site_choice import START_PRACTICE
 from labkit.practice import config, programs
+from labkit.practice.control import may_have_jobs
 from labkit.practice.state import State
 from labkit.schedulers.job_variables import set_for_another_cluster
 
@@ -37,8 +38,9 @@ def up(as_json: JsonOption = False) -> None:
 def down(as_json: JsonOption = False) -> None:
     """Cancel its jobs and stop it. Your files and the accounting are kept."""
     with reporting_errors(as_json):
+        had_jobs = may_have_jobs()
         status = practice.down()
-    say("The practice cluster is stopped.")
+    say("The practice cluster is stopped." + " Any jobs that it had are cancelled." * had_jobs)
     if as_json:
         print_json(asdict(status))
 

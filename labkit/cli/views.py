@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from labkit.advice.explain.queue_in_words import JobLine, SeenJobs, job_lines
+from labkit.advice.explain.queue_in_words import JobLine, job_lines
 from labkit.cli.terminal import JsonOption, SiteOption, print_json, print_table, reporting_errors
 from labkit.cluster import Cluster, connect
 from labkit.display.node_map import NodeMap
@@ -27,9 +27,9 @@ def dashboard(
 
 
 def _follow(cluster: Cluster, once: bool) -> None:
-    seen = SeenJobs()
-    jobs = seen.update(cluster.jobs(ended=True))
-    print(f"$ {cluster.scheduler.queue().command}")
+    jobs = job_lines(cluster.watcher.all_jobs())
+    for command in cluster.scheduler.listing_commands():
+        print(f"$ {command}")
     if not jobs:
         print("You have no jobs in the queue.")
         return
@@ -37,7 +37,7 @@ def _follow(cluster: Cluster, once: bool) -> None:
     if once or all(job.ended for job in jobs):
         return
     for queue in cluster.watcher.poller.answers():
-        before, jobs = {job.id: job for job in jobs}, seen.update(queue)
+        before, jobs = {job.id: job for job in jobs}, job_lines(queue)
         if changed := [job for job in jobs if job != before.get(job.id)]:
             print_table([], map(_cells, changed))
         if all(job.ended for job in jobs):

@@ -3,10 +3,10 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from labkit.connection.shell import Connection, Reply
+from labkit.connection.shell import Connection, Meanwhile, Reply
 from labkit.text import printable
 
 DEBUG = "LABKIT_DEBUG"
@@ -23,10 +23,20 @@ class DebugConnection:
         return self._connection.work_folder()
 
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
+        return self._shown(
+            commands, folder, lambda: self._connection.run(commands, folder, timeout)
+        )
+
+    def watch(self, commands: str, folder: str, meanwhile: Meanwhile) -> Reply:
+        return self._shown(
+            commands, folder, lambda: self._connection.watch(commands, folder, meanwhile)
+        )
+
+    def _shown(self, commands: str, folder: str | None, run: Callable[[], Reply]) -> Reply:
         # The command is printed first, so that one which hangs can be seen.
         self._print(f"run in {folder or self.work_folder()}:", commands)
         began = time.monotonic()
-        reply = self._connection.run(commands, folder, timeout)
+        reply = run()
         self._print(f"exit status {reply.exit_code} after {time.monotonic() - began:.2f} s")
         for name, text in (("stdout", reply.stdout), ("stderr", reply.stderr)):
             if text:

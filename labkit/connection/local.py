@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labkit.connection.copying import arriving_in, copy_files
-from labkit.connection.shell import Reply, bash_script, run_program
+from labkit.connection.shell import (
+    Meanwhile,
+    Reply,
+    bash_script,
+    run_program,
+    tethered,
+    watch_program,
+)
 from labkit.model.site import Site
 
 
@@ -23,6 +30,10 @@ class LocalConnection:
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
         script = bash_script(self.site, folder or self.work_folder(), commands)
         return run_program(["bash", "-s"], script, timeout)
+
+    def watch(self, commands: str, folder: str, meanwhile: Meanwhile) -> Reply:
+        script = tethered(bash_script(self.site, folder, commands))
+        return watch_program(["bash", "-s"], script, meanwhile)
 
     def send(self, here: Path, names: Sequence[str], there: str) -> None:
         _copy(here, names, Path(there))

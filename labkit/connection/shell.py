@@ -8,11 +8,11 @@ import re
 import shlex
 import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Protocol, cast
 
 from labkit.bash import may_need
 from labkit.errors import SiteUnreachable
@@ -33,6 +33,16 @@ done
 """
 
 
+# Two quick interrupts, as from a keyboard, make srun cancel its job. TERM alone would leave the job
+# FAILED and killed, which looks like a lack of memory.
+_WATCHDOG = """\
+while read -r _; do :; done
+trap '' INT TERM; kill -INT 0; sleep 0.2; kill -INT 0; sleep 2; kill -TERM 0"""
+SECONDS_TO_END = 3
+
+Meanwhile = Callable[[str], None]  # is given what the commands have printed so far
+
+
 @dataclass(frozen=True)
 class Reply:
     """What a command printed, and the status with which it ended."""
@@ -50,6 +60,9 @@ class Connection(Protocol):
 
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
         """Run lines of bash in `folder`, or else in the work folder."""
+
+    def watch(self, commands: str, folder: str, meanwhile: Meanwhile) -> Reply:
+        """Like `run`, and call `meanwhile` every second. If that raises, the commands are ended."""
 
     def send(self, here: Path, names: Sequence[str], there: str) -> None:
         """Copy files or folders from `here` to the same names in the site's folder `there`."""
@@ -84,10 +97,31 @@ def with_set_up(set_up: Sequence[str], commands: str) -> str:
     return "\n".join(["{ :", *set_up, "} >&2", commands])
 
 
+def interruptible(commands: str) -> str:
+    """Make commands end at an interrupt. bash would go on if the running program handles it."""
+    return f"trap 'exit 130' INT\n{commands}"
+
+
 def bash_script(site: Site, folder: str, commands: str) -> str:
     """The whole script that a connection feeds to bash in order to run `commands` in `folder`."""
-    # Without the redirection, srun would swallow the rest of this script.
-    return f"{preamble(site, folder, commands)}(eval {shlex.quote(commands)}) </dev/null\n"
+    return preamble(site, folder, commands) + without_input(commands)
+
+
+def without_input(commands: str) -> str:
+    """A line that runs commands with no input. srun would swallow the rest of the script."""
+    return f"(eval {shlex.quote(commands)}) </dev/null\n"
+
+
+def tethered(script: str) -> str:
+    """Wrap a script so that all its processes are ended if its standard input closes early.
+
+    Ending an SSH client does not end what it started on the site, but does close that input. The
+    braces make bash read the whole script before the watchdog takes over the input.
+    """
+    return (
+        f"{{\n{{ {_WATCHDOG}; }} <&0 >/dev/null 2>&1 &\n"
+        f"watchdog=$!; disown\n(\n{script})\nstatus=$?; kill $watchdog; exit $status\n}}\n"
+    )
 
 
 @contextmanager
@@ -123,5 +157,27 @@ def run_program(command: Sequence[str], script: str, timeout: float | None = Non
         raise SiteUnreachable(
             f"The site gave no answer in {timeout:g} seconds. Try again in a moment."
         ) from None
-    stdout, stderr = (re.sub(r"\r\n?", "\n", text.decode(errors="replace")) for text in said)
-    return Reply(process.returncode, stdout, stderr)
+    return Reply(process.returncode, *map(_as_text, said))
+
+
+def watch_program(command: Sequence[str], script: str, meanwhile: Meanwhile) -> Reply:
+    """Like `run_program`, but the input stays open, and `meanwhile` is called every second."""
+    with started(command, subprocess.PIPE, subprocess.PIPE) as process:
+        stdin, process.stdin = cast(IO[bytes], process.stdin), None  # communicate would close it
+        try:
+            with suppress(BrokenPipeError):
+                os.write(stdin.fileno(), script.encode(errors="surrogateescape"))
+            while True:
+                try:
+                    said = process.communicate(timeout=1)
+                    return Reply(process.returncode, *map(_as_text, said))
+                except subprocess.TimeoutExpired as so_far:
+                    meanwhile(_as_text(so_far.stdout or b""))
+        finally:
+            stdin.close()
+            with suppress(subprocess.TimeoutExpired):  # a tethered script now ends by itself
+                process.wait(SECONDS_TO_END)
+
+
+def _as_text(output: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", output.decode(errors="replace"))

@@ -11,7 +11,16 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from labkit.connection import copying
-from labkit.connection.shell import Reply, bash_script, preamble, run_program, started
+from labkit.connection.shell import (
+    Meanwhile,
+    Reply,
+    bash_script,
+    preamble,
+    run_program,
+    started,
+    tethered,
+    watch_program,
+)
 from labkit.connection.ssh_client import CAN_SHARE, SshClient
 from labkit.errors import CommandFailed, LoginNeeded, SiteUnreachable
 from labkit.model.site import Site
@@ -36,7 +45,17 @@ class SshConnection:
 
     def run(self, commands: str, folder: str | None = None, timeout: float | None = None) -> Reply:
         script = _framed(bash_script(self.site, folder or self.work_folder(), commands))
-        reply = run_program(self.client.command("bash -s"), script, timeout)
+        return self._unframed(run_program(self.client.command("bash -s"), script, timeout))
+
+    def watch(self, commands: str, folder: str, meanwhile: Meanwhile) -> Reply:
+        def without_the_banner(so_far: str) -> None:
+            meanwhile(so_far.partition(_START)[2])
+
+        script = tethered(_framed(bash_script(self.site, folder, commands)))
+        ssh = self.client.command("bash -s")
+        return self._unframed(watch_program(ssh, script, without_the_banner))
+
+    def _unframed(self, reply: Reply) -> Reply:
         if reply.exit_code == SSH_FAILED or _START not in reply.stdout:
             raise self._unreachable(reply.stderr)
         stdout, stderr = (text.split(_START, 1)[-1] for text in (reply.stdout, reply.stderr))

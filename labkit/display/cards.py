@@ -18,18 +18,31 @@ _PRE = (
 )
 
 
+def text_colour(colour: str) -> str:
+    """A colour mixed with the page's own text colour, so that it is legible in either theme."""
+    return f"color-mix(in srgb, {colour} 60%, currentColor)"
+
+
 def preformatted(text: str) -> str:
     """Show text in a fixed-width font, with its line breaks kept."""
     return f'<pre style="{_PRE}">{escape(printable(text.rstrip()))}</pre>'
 
 
 def script_html(script: str) -> str:
-    """Show a batch script, with its comments faded so that the directives stand out."""
+    """Show a batch script, with its comments faded so that the directives stand out.
+
+    A comment that wraps goes on under its own start, or its rest would look like a command.
+    """
     lines = []
     for line in script.rstrip().split("\n"):
         comment = re.search(r"(^|\s)# ", line)
         cut = comment.start() if comment else len(line)
-        lines.append(f'{escape(line[:cut])}<span style="opacity:.65">{escape(line[cut:])}</span>')
+        indent = f"min({min(comment.end(), 36) if comment else 4}ch, 40vw)"
+        hanging = f"padding-left:{indent}; text-indent:calc(-1 * {indent}); box-sizing:border-box"
+        lines.append(
+            f'<span style="display:inline-block; width:100%; {hanging}">{escape(line[:cut])}'
+            f'<i style="opacity:.65">{escape(line[cut:])}</i></span>'
+        )
     text = "\n".join(lines)
     return f'<pre style="{_PRE}">{text}</pre>'
 
@@ -42,6 +55,11 @@ def card(colour: str, *parts: str) -> str:
         f'style="border-left:4px solid {colour}; padding:2px 12px; margin:4px 0; line-height:1.5">'
         f"{''.join(parts)}</div>"
     )
+
+
+def text_card(colour: str, text: str) -> str:
+    """Show a plain message, such as an error's, in a card."""
+    return card(colour, preformatted(text))
 
 
 def state_colour(state: str) -> str:

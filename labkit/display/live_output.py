@@ -1,4 +1,4 @@
-"""Show things in the notebook that is running this code. Anywhere else, do nothing."""
+"""Show things in the notebook that is running this code. Elsewhere, most of this does nothing."""
 
 import sys
 import threading
@@ -12,6 +12,14 @@ def _shell() -> Any:
     if "IPython" in sys.modules and threading.current_thread() is threading.main_thread():
         return sys.modules["IPython"].get_ipython()
     return None
+
+
+def in_a_cell() -> bool:
+    return bool(_shell())
+
+
+def notebook_variables() -> dict[str, Any]:
+    return dict(shell.user_ns) if (shell := _shell()) else {}
 
 
 def show_outputs(outputs: dict[str, Any]) -> None:
@@ -41,10 +49,37 @@ def live_display() -> Iterator[Callable[[object], None]]:
     if not _shell():
         yield lambda _: None
         return
-    from IPython.display import display
+    from IPython.display import DisplayHandle
 
-    place = display({"text/plain": ""}, raw=True, display_id=True)
+    place: Any = DisplayHandle()
+    is_used = False
+
+    def show(thing: object) -> None:
+        nonlocal is_used
+        (place.update if is_used else place.display)(thing)
+        is_used = True
+
     try:
-        yield place.update
+        yield show
     finally:
-        place.update({"text/plain": ""}, raw=True)
+        if is_used:
+            place.update({"text/plain": ""}, raw=True)
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[object], None] | None]:
+    """Like `live_display`, but also in a terminal. Yields None if nobody would see it."""
+    if _shell():
+        with live_display() as show:
+            yield show
+    elif threading.current_thread() is threading.main_thread() and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        console = Console(stderr=True)
+        live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+        with live:
+            yield lambda thing: live.update(Text(str(thing)), refresh=True)
+    else:
+        yield None

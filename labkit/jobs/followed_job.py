@@ -7,12 +7,14 @@ from typing import Self
 
 from labkit.errors import CommandFailed, SiteUnreachable, WaitTimeout
 from labkit.jobs import logs
+from labkit.jobs.interrupts import when_stopped
+from labkit.jobs.next_steps import to_cancel, to_wait
 from labkit.jobs.polling import Poller
 from labkit.jobs.receipts import Receipt
 from labkit.jobs.results import fetch_results
 from labkit.jobs.session import Session
 from labkit.jobs.watcher import ID_REUSED
-from labkit.model.records import Status, Usage
+from labkit.model.records import Status, Usage, state_and_place
 from labkit.model.site import SET_UP_FILE
 
 ACCOUNTING_TRIES = 5
@@ -62,20 +64,18 @@ class FollowedJob:
 
     def wait(self, timeout: float | None = None) -> Self:
         """Wait for the end, and fetch the results. A job that fails is no error: see `state`."""
-        try:
+        with when_stopped(self._what_goes_on):
             self._wait_for(lambda status: status.ended, timeout)
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"Job {self.id} goes on. To stop it: labkit cancel {self.id}")
-            raise
-        if not self._fetched:
-            # Once the id is another job's, the files may well be that job's too.
-            self.missing_results = [] if self._is_replaced else self._fetch_results()
-            self._fetched = True
+            if not self._fetched:
+                # Once the id is another job's, the files may well be that job's too.
+                self.missing_results = [] if self._is_replaced else self._fetch_results()
+                self._fetched = True
         return self
 
     def wait_until_started(self, timeout: float | None = None) -> Self:
         """Wait until the job no longer waits in the queue."""
-        self._wait_for(lambda status: status.state not in ("PENDING", "CONFIGURING"), timeout)
+        with when_stopped(self._what_goes_on):
+            self._wait_for(lambda status: status.state not in ("PENDING", "CONFIGURING"), timeout)
         return self
 
     def cancel(self) -> None:
@@ -110,11 +110,7 @@ class FollowedJob:
     def summary(self) -> str:
         """One line on how the job is doing."""
         status = self.status()
-        text = f"Job {self.id}: {status.state}"
-        if status.state == "PENDING" and status.reason:
-            text += f" ({status.reason})"
-        if status.nodes:
-            text += f" on {status.nodes}"
+        text = f"Job {self.id}: {state_and_place(status)}"
         if status.exit_code:
             text += f", exit code {status.exit_code}"
         if status.state == "LOST":
@@ -134,7 +130,7 @@ class FollowedJob:
                     return
         except SiteUnreachable as error:
             raise type(error)(
-                f"{error}\nJob {self.id} is not cancelled. To pick it up: labkit wait {self.id}"
+                f"{error}\nJob {self.id} is not cancelled. To pick it up: {self._to_wait}"
             ) from None
 
     def _wait_for(self, done: Callable[[Status], bool], timeout: float | None) -> None:
@@ -144,7 +140,19 @@ class FollowedJob:
         state = "out of reach" if self._session.watcher.poller.failures else status.state
         raise WaitTimeout(
             f"Job {self.id} is still {state} after {timeout:g} seconds. "
-            f"Wait again, or stop it with: labkit cancel {self.id}"
+            f"Wait again, or stop it with: {to_cancel(self._session.site, self.id)}"
+        )
+
+    @property
+    def _to_wait(self) -> str:
+        return to_wait(self._session.site, self.id)
+
+    def _what_goes_on(self) -> str:
+        if self._final:
+            return f"Job {self.id} has ended. To fetch its results: {self._to_wait}"
+        return (
+            f"Job {self.id} goes on. To stop it: {to_cancel(self._session.site, self.id)}\n"
+            f"To wait for it again: {self._to_wait}"
         )
 
     def _status_from(self, read: Callable[[str, str], Status]) -> Status:
@@ -157,9 +165,7 @@ class FollowedJob:
         try:
             return fetch_results(self._session.connection, self._receipt)
         except (SiteUnreachable, CommandFailed) as error:
-            raise type(error)(
-                f"{error}\nJob {self.id} has ended. To fetch its results: labkit wait {self.id}"
-            ) from None
+            raise type(error)(f"{error}\n{self._what_goes_on()}") from None
 
     def _id_is_reused(self) -> bool:
         return self._session.watcher.id_is_reused(self.id, self._receipt.submitted)

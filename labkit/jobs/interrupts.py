@@ -1,10 +1,21 @@
-"""Let a short step finish before Ctrl-C takes effect."""
+"""Ctrl-C, and Stop in a notebook: let a short step finish first, and say what goes on."""
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+
+
+@contextmanager
+def when_stopped(what_goes_on: Callable[[], str]) -> Iterator[None]:
+    """If the block is interrupted, add a note. A notebook shows that in place of a traceback."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(note := what_goes_on())
+        vars(interrupt)["_render_traceback_"] = note.splitlines
+        raise
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import base64
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from labkit.errors import BadInput
 from labkit.jobs.polling import Poller, backing_off
@@ -13,10 +13,13 @@ from labkit.model.records import ENDED_STATES, Status, job_number
 IDS_IN_A_QUERY = 500
 
 
-def latest_job_named(session: Session, name: str, timeout: float) -> list[JobRecord]:
+def latest_job_named(
+    session: Session, name: str, timeout: float, meanwhile: Callable[[list[Status]], None]
+) -> list[JobRecord]:
     """The user's latest job of this name, with an entry for each task if it is an array.
 
     This waits up to `timeout` seconds for the job to end, and for accounting to hear of that.
+    After each poll that finds it unfinished, `meanwhile` is given its entries in the queue.
     """
 
     def ask() -> tuple[list[Status], list[JobRecord]]:
@@ -29,8 +32,10 @@ def latest_job_named(session: Session, name: str, timeout: float) -> list[JobRec
         moments = [(each.submitted, job_number(each.id)) for each in queued or recorded]
         _, number = max(moments, default=("", None))
         tasks = [task for task in recorded if job_number(task.id) == number]
-        if _is_settled([task for task in queued if job_number(task.id) == number], tasks):
+        queued = [task for task in queued if job_number(task.id) == number]
+        if _is_settled(queued, tasks):
             break
+        meanwhile(queued)
     return sorted(tasks, key=lambda task: (len(task.id), task.id))[:MOST_TASKS]
 
 

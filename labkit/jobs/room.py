@@ -1,6 +1,7 @@
 """Find out what room a site has for the user's jobs, and wait for more if need be."""
 
 from labkit.errors import BadInput, CommandFailed, WaitTimeout
+from labkit.jobs.interrupts import when_stopped
 from labkit.jobs.notices import tell
 from labkit.jobs.session import Session
 from labkit.model.records import Status, parent_id, tasks_in
@@ -54,7 +55,8 @@ def wait_for_room(session: Session, jobs: int, timeout: float | None) -> None:
     ids = ", ".join(dict.fromkeys(parent_id(job.id) for job in queue if not job.ended))
     tell(f"{allows}. To make room for {jobs:,} more, we wait for these to end: {ids}")
     session.watcher.expect_news()
-    for queue in session.watcher.poller.answers(timeout, on_failure=lambda error: None):
-        if jobs_in(queue) + jobs <= most:
-            return
+    with when_stopped(lambda: f"There is no room yet. These jobs go on: {ids}"):
+        for queue in session.watcher.poller.answers(timeout, on_failure=lambda error: None):
+            if jobs_in(queue) + jobs <= most:
+                return
     raise WaitTimeout(f"There is still no room after {timeout:g} seconds. See: labkit jobs")

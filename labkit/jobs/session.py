@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from labkit.connection import Reply, connection_to
-from labkit.connection.shell import with_set_up
+from labkit.connection.shell import Meanwhile, interruptible, with_set_up
 from labkit.errors import BadInput, CommandFailed, SiteUnreachable
 from labkit.files.script_files import ScriptSaver
+from labkit.jobs.merging import KnownJobs
 from labkit.jobs.notices import tell
 from labkit.jobs.receipts import recent_receipts
 from labkit.jobs.terminal_set_up import lines_for_typed_commands
 from labkit.jobs.waiting_inputs import files_that_differ, inputs_among
 from labkit.jobs.watcher import Watcher
 from labkit.jobs.work_folders import SECONDS_FOR_AN_ANSWER, WorkFolders
+from labkit.model.array_indices import format_indices
 from labkit.model.job import check_file_names
-from labkit.model.records import Hardware, Status, job_number, parent_id
+from labkit.model.records import Hardware, Status, indices_in, job_number, named_by, parent_id
 from labkit.model.site import Site
 from labkit.schedulers.choice import scheduler_named
 from labkit.schedulers.interface import Query
@@ -45,7 +47,8 @@ class Session:
     def ask(self, query: Query[T], folder: str | None = None) -> T:
         """Run a query's command on the login node, and return its answer."""
         # Submit times are compared, so they must not change with the season or the time zone.
-        lines = f"export LC_ALL=C TZ=UTC0\n{query.command}"
+        settings = " ".join(["LC_ALL=C", "TZ=UTC0", *self.scheduler.reply_settings])
+        lines = f"export {settings}\n{query.command}"
         reply = self.connection.run(lines, folder, SECONDS_FOR_AN_ANSWER)
         has_failed = reply.exit_code not in (0, *query.harmless_exits)
         if has_failed:
@@ -65,9 +68,13 @@ class Session:
         """Run one of labkit's own commands, and return what it printed. It must succeed."""
         return self.ask(Query(command, str), folder)
 
-    def shell(self, lines: str, claim: bool = True) -> Reply:
+    def shell(self, lines: str, claim: bool = True, meanwhile: Meanwhile | None = None) -> Reply:
         """Run lines of bash as if they were typed there, after sourcing the site's set-up."""
         commands = with_set_up(lines_for_typed_commands(self.site), lines)
+        if meanwhile:
+            return self.connection.watch(
+                interruptible(commands), self.folders.current(claim), meanwhile
+            )
         return self.connection.run(commands, self.folders.current(claim))
 
     def run_after_set_up(self, lines: str, exports: Sequence[str] = ()) -> Reply:
@@ -95,23 +102,32 @@ class Session:
         """The user's jobs, including those that have just ended. This asks the scheduler now."""
         return self.ask(self.scheduler.queue())
 
-    def cancel(self, ids: Sequence[str | int]) -> None:
-        """Cancel jobs. One that has just ended is left as it is."""
+    def all_jobs(self) -> list[Status]:
+        """The queue, with the jobs and tasks that have left it in the last day."""
+        known = KnownJobs(self.ask, self.scheduler)
+        known.look_back()
+        return known.update(self.queue())
+
+    def cancel(self, ids: Sequence[str | int]) -> list[Status]:
+        """Cancel jobs, and return them as they were. One that has just ended is left as it is."""
         wanted = [self.scheduler.check_id(job_id) for job_id in ids]
         # scancel says nothing about an id that does not exist, so a typo would look like success.
-        known = {job_number(job.id): parent_id(job.id) for job in self.queue()}
-        unknown = [job_id for job_id in wanted if job_number(job_id) not in known]
-        found = [known[int(i)] if i.isdigit() else i for i in wanted if i not in unknown]
+        queue = self.queue()
+        named = {job_id: named_by(job_id, queue) for job_id in wanted}
+        found = [parent_id(rows[0].id) if i.isdigit() else i for i, rows in named.items() if rows]
         if found:
             self.ask(self.scheduler.cancel(found))
             if note := self.scheduler.note_cancelled(found):
                 self.ask(note)
             self.watcher.expect_news()
-        if unknown:
+        if unknown := [job_id for job_id, rows in named.items() if not rows]:
             raise CommandFailed(
-                f"You have no job {', '.join(unknown)} in the queue of {self.site.name}. "
-                "List your jobs with: labkit jobs"
+                f"You have no job {', '.join(unknown)} in the queue of {self.site.name}.\n"
+                f"{_live_tasks_in_words(job_number(unknown[0]), queue)}"
+                + f"The others are cancelled: {', '.join(found)}.\n" * bool(found)
+                + "List your jobs with: labkit jobs"
             )
+        return [row for rows in named.values() for row in rows]
 
     def send(self, names: Sequence[str]) -> None:
         """Copy files or folders from the current folder to the site's work folder."""
@@ -149,3 +165,10 @@ class Session:
                         f"{', '.join(changed)}. If it needs the old contents, stop it with "
                         f"`labkit cancel {job_id}`, and give each job's files their own names."
                     )
+
+
+def _live_tasks_in_words(number: int, queue: list[Status]) -> str:
+    """A sentence on which tasks of an array could be cancelled, or "" if none could."""
+    rows = [row for row in named_by(str(number), queue) if not row.ended]
+    indices = format_indices(index for row in rows for index in indices_in(row.id))
+    return f"The waiting and running tasks of job {number} are {indices}.\n" if indices else ""

@@ -12,7 +12,8 @@ from labkit.connection import Reply
 from labkit.connection.at_most_once import run_once
 from labkit.connection.shell import uses_modules
 from labkit.errors import JobRefused, LabkitError
-from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.interrupts import holding_ctrl_c, when_stopped
+from labkit.jobs.next_steps import to_wait
 from labkit.jobs.notices import tell
 from labkit.jobs.receipts import Receipt, keep_receipt
 from labkit.jobs.results import fingerprints_command, fingerprints_in
@@ -63,35 +64,35 @@ def submit(
     query = scheduler.submit(name, script, [*ours, *options])
     first = [saving_command(site) * site.needs_set_up, scheduler.list_inherited]
     command = "".join([*first, fingerprints_command(results), query.command])
-    receipt = None
-    try:
-        with holding_ctrl_c():  # stopping halfway could leave a job whose id nobody knows
-            reply = _run(session, command, text)
-            if not (job := query.read(reply.stdout)):
-                session.raise_if_down(reply)
-                words = reply.stderr or re.sub(r"(?m)^labkit-.*\n", "", reply.stdout)
-                raise JobRefused(f"{words.strip()}\n{scheduler.about_inherited(reply.stdout)}")
-            receipt = Receipt(
-                id=job.id,
-                name=script.request.name or Path(name).name,
-                script=text,
-                command=query.command,
-                there=there,
-                here=Path.cwd(),
-                log_patterns=job.log_patterns,
-                results=list(results),
-                earlier_results=fingerprints_in(reply.stdout),
-                inputs=list(inputs),
-                local_time=time.time(),
-            )
-            _keep(session, receipt)
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(
-            f"Job {receipt.id} was submitted, and goes on. To pick it up: labkit wait {receipt.id}"
-            if receipt
-            else "The job may have been submitted. To see: labkit jobs --all"
+    receipt: Receipt | None = None
+
+    def what_goes_on() -> str:
+        if not receipt:
+            return "The job may have been submitted. To see: labkit jobs --all"
+        pick_up = to_wait(site, receipt.id)
+        return f"Job {receipt.id} was submitted, and goes on. To pick it up: {pick_up}"
+
+    # Stopping halfway could leave a job whose id nobody knows.
+    with when_stopped(what_goes_on), holding_ctrl_c():
+        reply = _run(session, command, text)
+        if not (job := query.read(reply.stdout)):
+            session.raise_if_down(reply)
+            words = reply.stderr or re.sub(r"(?m)^labkit-.*\n", "", reply.stdout)
+            raise JobRefused(f"{words.strip()}\n{scheduler.about_inherited(reply.stdout)}")
+        receipt = Receipt(
+            id=job.id,
+            name=script.request.name or Path(name).name,
+            script=text,
+            command=query.command,
+            there=there,
+            here=Path.cwd(),
+            log_patterns=job.log_patterns,
+            results=list(results),
+            earlier_results=fingerprints_in(reply.stdout),
+            inputs=list(inputs),
+            local_time=time.time(),
         )
-        raise
+        _keep(session, receipt)
     if remark := scheduler.about_inherited(reply.stdout, script):
         tell(remark)
     return receipt

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from labkit.errors import CommandFailed
-from labkit.jobs.merging import merge
+from labkit.jobs.merging import KnownJobs
 from labkit.jobs.polling import Poller, backing_off
 from labkit.model.records import Status, combine, tasks_by_job
 from labkit.schedulers.interface import Query, Scheduler
 
 T = TypeVar("T")
 
-LOST_AFTER = 5  # replies in a row that do not know the job
 ID_REUSED = "IdReused"  # the reason of a lost job whose id now belongs to another
 
 
@@ -26,18 +25,19 @@ class Ask(Protocol):
 class _Watched:
     status: Status
     submitted: str  # its first submit time, which a requeue changes in `status`
-    misses: int = 0
 
 
 class Watcher:
     """Holds the latest status of each job. However many threads read them, one query serves all."""
 
     def __init__(self, ask: Ask, scheduler: Scheduler, poll_seconds: float) -> None:
-        self.poller = Poller(self._refresh, backing_off(poll_seconds))  # its answer is the queue
+        # Its answer is the queue, together with the jobs that are known to have left it.
+        self.poller = Poller(self._refresh, backing_off(poll_seconds))
         self.poller.start_with_a_pause()
         self.on_news: Callable[[], None] = lambda: None  # wakes a dashboard that has stopped
         self._ask = ask
         self._scheduler = scheduler
+        self._known = KnownJobs(ask, scheduler)
         self._jobs: dict[tuple[str, str], _Watched] = {}
 
     def follow(self, job_id: str, name: str, submitted: str = "") -> None:
@@ -45,6 +45,7 @@ class Watcher:
         status = Status(job_id, name, "PENDING", submitted=submitted)
         with self.poller.lock:
             self._jobs[job_id, submitted] = _Watched(status, submitted)
+            self._known.expect(status)
         self.expect_news()
 
     def expect_news(self) -> None:
@@ -70,6 +71,16 @@ class Watcher:
         """Wait for the next reply, and return all of the user's jobs in it."""
         return next(self.poller.answers())
 
+    def look_back(self) -> None:
+        """Make the next reply include the jobs that ended in the last day."""
+        self._known.look_back()
+
+    def all_jobs(self) -> list[Status]:
+        """Ask at once for the user's jobs, with those that ended in the last day."""
+        with self.poller.lock:
+            self.look_back()
+            return self._refresh()
+
     def id_is_reused(self, job_id: str, submitted: str) -> bool:
         """Ask at once whether the id now means a later job, as it can after a crash."""
         query = self._scheduler.is_id_reused(job_id, submitted) if submitted else None
@@ -79,39 +90,28 @@ class Watcher:
             return False
 
     def _refresh(self) -> list[Status]:
-        jobs = [job for job in self._jobs.values() if not job.status.ended]
         queue = self._ask(self._scheduler.queue())
-        queued = tasks_by_job(queue)
-        recorded = self._recorded([job.status.id for job in jobs if job.status.id not in queued])
-        for job in jobs:
-            self._update(job, queued.get(job.status.id, []), recorded.get(job.status.id, []))
-        return queue
+        tasks = self._known.update(queue)
+        known, queued = tasks_by_job(tasks), tasks_by_job(queue)
+        for job in self._jobs.values():
+            if not job.status.ended and (its_tasks := known.get(job.status.id)):
+                self._update(job, its_tasks, is_queued=job.status.id in queued)
+        return tasks
 
-    def _recorded(self, ids: list[str]) -> dict[str, list[Status]]:
-        try:
-            return tasks_by_job(self._ask(self._scheduler.accounting(ids)).statuses) if ids else {}
-        except CommandFailed:  # not every site keeps accounting records
-            return {}
-
-    def _update(self, job: _Watched, queued: list[Status], recorded: list[Status]) -> None:
+    def _update(self, job: _Watched, tasks: list[Status], is_queued: bool) -> None:
         before = job.status
-        tasks = merge(before.id, queued, recorded)
-        now = combine(before.id, tasks) if tasks else None
-        may_be_another_job = now and (not queued or now.submitted > before.submitted)
+        now = combine(before.id, tasks)
+        may_be_another_job = now.submitted > before.submitted or (now.ended and not is_queued)
         if may_be_another_job and self.id_is_reused(before.id, job.submitted):
             job.status = Status(before.id, before.name, "LOST", ID_REUSED)
-        elif now and queued:
-            job.status, job.misses = self._with_exit_code(now), 0
-        elif now and now.ended:
+        elif is_queued:
+            job.status = self._with_exit_code(now)
+        elif now.ended:
             job.status = replace(now, name=before.name)
-        else:
-            job.misses += 1
-            if job.misses >= LOST_AFTER:
-                job.status = replace(before, state="LOST")
 
     def _with_exit_code(self, status: Status) -> Status:
         """Add the exit code of a job that has ended, since squeue does not show it."""
-        if not status.ended or status.exit_code is not None:
+        if not status.ended or status.exit_code is not None or status.state == "LOST":
             return status
         if status.state == "COMPLETED":
             return replace(status, exit_code=0)
@@ -119,4 +119,6 @@ class Watcher:
             details = self._ask(self._scheduler.details(status.id))
         except CommandFailed:  # the scheduler has forgotten the job in this very moment
             return status
+        if status.state == "FAILED" and not details.worst_exit_code:
+            return status  # it has forgotten the task that failed
         return replace(status, exit_code=details.worst_exit_code)

@@ -5,8 +5,14 @@ That is the figure which --mem must cover, because --mem is a limit for each nod
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
-from labkit.model.records import Step, Usage
+from labkit.model.limits import largest
+from labkit.model.records import Partition, Step, Usage
+from labkit.model.units import MIB
+
+MEMORY_HEADROOM = 1.2
+LEAST_MEMORY = 100 * MIB  # starting bash, srun and Python needs memory that samples miss
 
 
 def requested_on_a_node(job: Usage) -> int | None:
@@ -81,6 +87,28 @@ def ran_out_of_memory(job: Usage) -> bool:
     stopped = [step for step in job.steps if step.state == "CANCELLED"]
     past_it = any(on_a_node(step, job) >= request for step in stopped)
     return past_it and job.state in ("COMPLETED", "FAILED")
+
+
+def memory_to_try(killed: Sequence[Usage], partition: Partition | None) -> int | None:
+    """The next request for jobs that ran out of memory, or None if no node has more.
+
+    Their true peak is unknown, so this doubles the request. It skips the sizes that they were seen
+    to outgrow before they were stopped.
+    """
+    request = max(requested_on_a_node(job) or 0 for job in killed)
+    seen = max(max(peaks_on_a_node(job)) for job in killed)
+    size = max(2 * request, LEAST_MEMORY)
+    while size < MEMORY_HEADROOM * seen:
+        size *= 2
+    size = within_a_node(math.ceil(size / MIB) * MIB, partition)
+    return size if size > request else None
+
+
+def within_a_node(size: int, partition: Partition | None) -> int:
+    """That much memory, or all that the partition's largest node has, if that is known and less."""
+    if not partition or partition.is_private:
+        return size
+    return min(size, largest(partition, "memory_bytes"))
 
 
 def finished(job: Usage) -> bool:

@@ -1,10 +1,11 @@
 """What a scheduler reports: hardware, the state of a job, and what a job used."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from labkit.model.array_indices import index_ranges
+from labkit.model.array_indices import format_indices, index_ranges
 from labkit.model.units import describe_memory, format_time
 
 JOB_MIME_TYPE = "application/vnd.labkit.job+json"  # of a job's card, in a notebook's outputs
@@ -98,6 +99,7 @@ class Status:
     exit_code: int | None = None  # as a shell gives it: 128 + the signal for a killed job
     # The submit time, in UTC. Slurm reuses ids, and this tells one job from a later one.
     submitted: str = field(default="", compare=False, repr=False)
+    end: str = field(default="", compare=False, repr=False)  # in UTC, once the job has ended
 
     @property
     def ended(self) -> bool:
@@ -115,10 +117,36 @@ def parent_id(job_id: str) -> str:
     return re.sub(r"^([0-9]+)\[[0-9]*\]", r"\1[]", re.sub(r"^([0-9]+)[_+].*", r"\1", job_id))
 
 
+def _ranges_in(job_id: str) -> list[range]:
+    indices = re.match(r"[0-9]+(?:_\[|[_+\[])([0-9][0-9,:-]*)", job_id)
+    return index_ranges(indices[1]) if indices else []
+
+
 def tasks_in(job_id: str) -> int:
     """How many tasks an id stands for. Waiting tasks share a row: 12_[3-9%2] stands for seven."""
-    indices = re.search(r"\[([0-9][0-9,:-]*)", job_id)
-    return sum(map(len, index_ranges(indices[1]))) if indices else 1
+    return sum(map(len, _ranges_in(job_id))) or 1
+
+
+def indices_in(job_id: str) -> set[int]:
+    """The tasks that an id names: {3} for 12_3, {3, 4} for 12_[3-4], and none for 12."""
+    return {index for part in _ranges_in(job_id) for index in part}
+
+
+def narrowed(row: Status, indices: set[int]) -> Status:
+    """A row of an array, for only some of the tasks that share it."""
+    if indices == indices_in(row.id):
+        return row
+    text = format_indices(indices)
+    return replace(row, id=f"{job_number(row.id)}_{text if text.isdigit() else f'[{text}]'}")
+
+
+def named_by(job_id: str, rows: Iterable[Status]) -> list[Status]:
+    """The rows that an id means: those of a whole job, or only of the tasks that it names."""
+    number, wanted = job_number(job_id), indices_in(job_id)
+    rows = [row for row in rows if job_number(row.id) == number]
+    if not wanted:
+        return rows
+    return [narrowed(row, both) for row in rows if (both := indices_in(row.id) & wanted)]
 
 
 def tasks_by_job(rows: Iterable[Status]) -> dict[str, list[Status]]:
@@ -129,14 +157,37 @@ def tasks_by_job(rows: Iterable[Status]) -> dict[str, list[Status]]:
     return jobs
 
 
+def tasks_by_state(rows: Iterable["Status | Usage"]) -> dict[str, int]:
+    """How many of an array's tasks are in each state."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        counts[row.state] += tasks_in(row.id)
+    return dict(sorted(counts.items()))
+
+
+def state_and_place(job: Status) -> str:
+    """A job's state, with its reason for waiting or its nodes, as in RUNNING on cpu1."""
+    reason = f" ({job.reason})" if job.state == "PENDING" and job.reason else ""
+    return job.state + reason + (f" on {job.nodes}" if job.nodes else "")
+
+
+def gravity(task: Status) -> int:
+    """How bad a task's end is. A failure says more than a cancellation, which often follows it."""
+    return {"COMPLETED": 0, "LOST": 1, "REVOKED": 1, "CANCELLED": 2}.get(task.state, 3)
+
+
 def combine(job_id: str, tasks: list[Status]) -> Status:
     """One status for all the tasks of an array. It has ended only when each of them has."""
 
-    def interest(task: Status) -> tuple[bool, bool, bool]:
-        return not task.ended, task.state == "RUNNING", task.state != "COMPLETED"
+    def interest(task: Status) -> tuple[bool, bool, int, int]:
+        return not task.ended, task.state == "RUNNING", gravity(task), task.exit_code or 0
 
-    last = max(task.submitted for task in tasks)
-    return replace(max(tasks, key=interest), id=job_id, submitted=last)
+    return replace(
+        max(tasks, key=interest),
+        id=job_id,
+        submitted=max(task.submitted for task in tasks),
+        end=max(task.end for task in tasks),
+    )
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class JobDetails:
     log_while_running: str = ""  # a file that must exist once the job has started
     evidence: tuple[str, ...] = ()  # lines of the record, for the rules of `explain` to search
     causes: tuple[tuple[str, str], ...] = ()  # a rule's code, and the sign of it in the record
+    failed_dependencies: tuple[str, ...] = ()  # the jobs that did not end as this one required
     partition: str = ""
     reservation: str = ""
     wants_gpu: bool = False

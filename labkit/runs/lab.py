@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from labkit.advice.waiting.any_jobs import WaitingCards
 from labkit.cluster import Cluster, session_of
 from labkit.display.cards import AMBER, BLUE, Shown, card, with_code
 from labkit.display.lab_cards import record_outputs
-from labkit.display.live_output import show_outputs
+from labkit.display.live_output import live_display, show_outputs
 from labkit.errors import BadInput, CommandFailed, LabkitError, SiteUnreachable
 from labkit.files.folders import labkit_home
 from labkit.files.whole_writes import write_whole
+from labkit.jobs.interrupts import when_stopped
 from labkit.jobs.lab_jobs import id_in_the_queue, latest_job_named, read_results
-from labkit.model.lab_record import LabRecord, job_name_for, open_record, stored_form
+from labkit.model.lab_record import JobRecord, LabRecord, job_name_for, open_record, stored_form
 from labkit.model.seeds import is_named, seed_for
 
 LOGS = ("*-%j.out", "*-%j_*.out")
@@ -83,7 +85,7 @@ class Lab(Shown):
     def _from_the_site(self, timeout: float) -> LabRecord:
         session, site = session_of(self._cluster), self._cluster.site
         try:
-            jobs, problem = latest_job_named(session, self.name, timeout), ""
+            jobs, problem = self._wait_for_the_job(timeout), ""
             job_id = jobs[0].id if jobs else ""
         except CommandFailed as failure:  # not every site keeps accounting records
             said = str(failure).splitlines()[-1][:200]
@@ -98,6 +100,13 @@ class Lab(Shown):
             results=read_results(session, self._results, job_id) if job_id else {},
             problem=problem,
         )
+
+    def _wait_for_the_job(self, timeout: float) -> list[JobRecord]:
+        session = session_of(self._cluster)
+        cards = WaitingCards(session)
+        goes_on = f"The job {self.name} goes on. To wait for it again, run this cell again."
+        with live_display() as show, when_stopped(lambda: goes_on):
+            return latest_job_named(session, self.name, timeout, lambda job: show(cards.of(job)))
 
     def _file(self, seed: int | str) -> Path:
         return labkit_home() / "labs" / f"{self._exercise}-{seed}.json"

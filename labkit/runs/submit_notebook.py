@@ -20,7 +20,7 @@ from labkit.connection.at_most_once import MaybeSubmitted
 from labkit.connection.copying import cause_of
 from labkit.errors import BadInput, JobRefused, LabkitError, SiteUnreachable
 from labkit.files.toml_files import nearest
-from labkit.jobs.interrupts import holding_ctrl_c
+from labkit.jobs.interrupts import holding_ctrl_c, when_stopped
 from labkit.jobs.notices import tell
 from labkit.model.job import Job
 from labkit.model.site import ON_THE_SITE
@@ -234,15 +234,12 @@ def _submit_all(
 ) -> list[SubmittedJob]:
     jobs: list[SubmittedJob] = []
     try:
-        with holding_ctrl_c():  # `labkit wait` can gather only the jobs that the plan lists
+        # `labkit wait` can gather only the jobs that the plan lists.
+        with when_stopped(lambda: _what_goes_on(jobs, plan)), holding_ctrl_c():
             for script in scripts:
                 jobs.append(cluster.submit_sent(script))
                 plan.jobs.append(jobs[-1].id)
                 plan.save(folder)
-    except KeyboardInterrupt as interrupt:
-        if jobs:
-            interrupt.add_note(_what_goes_on(jobs, plan))
-        raise
     except MaybeSubmitted as error:  # its own advice would not do: each run is a new script
         raise SiteUnreachable(
             f"{error.__cause__}\nA job may have been submitted. Before you run it again, look: "
@@ -260,6 +257,8 @@ def _submit_all(
 
 
 def _what_goes_on(jobs: list[SubmittedJob], plan: Plan) -> str:
+    if not jobs:
+        return "A job may have been submitted. To see: labkit jobs --all"
     if (sent := len(jobs) * plan.array_size) >= len(plan.points):
         return f"It was submitted, and goes on. To pick it up: labkit wait {jobs[0].id}"
     return (

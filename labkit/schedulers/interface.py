@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # only named here, so they need not be loaded until a schedul
     from labkit.model.site import Site
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 SiteKey = tuple[str, Any, str]  # a key of a site file, its value or None, and a comment
 
@@ -45,6 +46,15 @@ class Query(Generic[T]):
         """The command's first word, such as sacct."""
         return self.command.split()[0]
 
+    def then(self, change: Callable[[T], U]) -> Query[U]:
+        """The same query, with its answer passed through `change`."""
+        return Query(
+            self.command,
+            lambda reply: change(self.read(reply)),
+            self.harmless_exits,
+            lambda message: other.then(change) if (other := self.otherwise(message)) else None,
+        )
+
 
 class Scheduler(ABC):
     """A batch system. States and options get Slurm's names, whichever scheduler it is."""
@@ -58,6 +68,7 @@ class Scheduler(ABC):
     reuses_ids = False  # whether a later job can get the id of an earlier one
     memory_option: str | None = None  # overrides a script's memory from the command line
     pass_settings_on: tuple[str, ...] = ()  # lines of bash after which a job inherits variables
+    reply_settings: tuple[str, ...] = ()  # NAME=value, for variables that shape its replies
     list_inherited = ""  # a command that prints the variables which `program` obeys
 
     @abstractmethod
@@ -124,7 +135,20 @@ class Scheduler(ABC):
     def user_limits(self, site: Site, partition: str | None) -> Query[UserLimits]:
         """How many jobs the user may have in a partition, and how long each may be."""
 
+    def listing_commands(self, ended: bool = True) -> list[str]:
+        """The commands behind a list of the user's jobs, to show beside it."""
+        lately = self.ended_lately() if ended else None
+        return [self.queue().command, *([lately.command] if lately else [])]
+
     # A scheduler that cannot do one of the following leaves it as it is here.
+
+    def recorded_states(self, ids: Sequence[str]) -> Query[list[Status]]:
+        """Only the states from `accounting`, which a scheduler may be able to give more cheaply."""
+        return self.accounting(ids).then(lambda answer: answer.statuses)
+
+    def ended_lately(self) -> Query[list[Status]] | None:
+        """The user's jobs that accounting saw end in the last day."""
+        return None
 
     def running_steps(self, own_ids: Sequence[str]) -> Query[dict[str, list[Step]]] | None:
         """The memory that running jobs use at this moment, by each job's own id."""

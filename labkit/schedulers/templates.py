@@ -12,6 +12,7 @@ from labkit.files.folders import course_folder
 from labkit.model.job import Job
 from labkit.model.site import Site
 from labkit.schedulers.choice import scheduler_named
+from labkit.schedulers.mpi4py_command import through_mpi4py
 from labkit.schedulers.pbs.template_values import pbs_directive
 
 _COMMENT_COLUMN = 30
@@ -24,6 +25,9 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
         after = [scheduler.check_id(job_id) for job_id in job.after]
     except BadInput as error:
         raise InvalidJob({"after": str(error)}) from None
+    needs_launcher = launch and job.tasks > 1 and not has_launcher(job.command)
+    if needs_launcher and job.template != "steps":
+        job = job.replace(command=through_mpi4py(job.command))
     values = {
         "job": job,
         "site": site,
@@ -32,7 +36,7 @@ def render(job: Job, site: Site, launch: bool = True) -> str:
         "memory_per_cpu": None if job.memory else job.memory_per_cpu or site.memory_per_cpu,
         "mail": job.mail or site.mail,
         "after": after,
-        "needs_launcher": launch and job.tasks > 1 and not has_launcher(job.command),
+        "needs_launcher": needs_launcher,
     }
     name, extra = scheduler.choose_template(f"{job.template or job.kind}.sh.j2", job, site)
     try:

@@ -4,8 +4,11 @@ import ipywidgets
 
 from labkit.cluster import Cluster, connect
 from labkit.display.node_map import NodeMap
+from labkit.errors import SiteUnreachable
 from labkit.model.records import Status
 from labkit.widgets.live_view import LiveView
+
+MOST_REDRAWS = 20  # while the nodes report, after an outage
 
 
 def cluster_map(cluster: Cluster | None = None) -> "ClusterMap":
@@ -19,12 +22,22 @@ class ClusterMap(LiveView):
     def __init__(self, cluster: Cluster) -> None:
         self._picture = ipywidgets.HTML().add_class("labkit-map")
         self._drawn_for: set[tuple[str, str, str]] | None = None
+        self._tries_left = 0
         super().__init__(cluster, self._picture)
-        self._start()
+        self._start(cluster.jobs())
 
     def refresh(self) -> None:
         self._drawn_for = None
         super().refresh()
+
+    def complain(self, error: Exception) -> None:
+        self._drawn_for = None
+        self._tries_left = MOST_REDRAWS if isinstance(error, SiteUnreachable) else 0
+        super().complain(error)
+
+    @property
+    def expects_changes(self) -> bool:
+        return self._tries_left > 0
 
     def __str__(self) -> str:
         return str(self._map)
@@ -35,6 +48,10 @@ class ClusterMap(LiveView):
         if live != self._drawn_for:
             cluster = self._cluster
             asked = cluster.scheduler.node_loads().command
-            self._map = NodeMap(cluster.node_loads(), cluster.site.gpu_warning, asked)
+            loads = cluster.node_loads()
+            self._map = NodeMap(loads, cluster.site.gpu_warning, asked)
             self._picture.value = self._map.html()
-            self._drawn_for = live
+            # A scheduler that has just come back answers before its nodes have reported.
+            is_starting = any(load.node.state == "unknown" for load in loads)
+            self._tries_left = max(0, self._tries_left - 1) if is_starting else 0
+            self._drawn_for = None if self._tries_left else live

@@ -1,12 +1,13 @@
 """The rows of the job form: a label, a box to type in, and a note or a reason beside it."""
 
+import re
 import shlex
 from html import escape
 from typing import Any
 
 import ipywidgets
 
-from labkit.display.cards import RED
+from labkit.display.cards import AMBER, RED, text_colour
 from labkit.model import units
 from labkit.model.limits import largest
 from labkit.model.records import Partition
@@ -66,13 +67,26 @@ class Field:
         self.box.value = "" if value is None else str(value)
 
     def annotate(self, note: str, problem: str | None) -> None:
-        """Show the problem with the field's value in red, or else its usual note."""
-        if problem:
-            style = f"color:{RED}; line-height:1.3; max-width:260px; margin:0 0 4px 103px"
-            self._note.value = f'<div role="alert" style="{style}">{escape(problem)}</div>'
+        """Show the problem with the value in red, a doubt about it in amber, or the usual note."""
+        colour, words = (RED, problem) if problem else (AMBER, self._doubt())
+        if words:
+            place = "line-height:1.3; max-width:260px; margin:0 0 4px 103px"
+            style = f"color:{text_colour(colour)}; {place}"
+            self._note.value = f'<div role="alert" style="{style}">{escape(words)}</div>'
         else:
             self._note.value = f'<span style="opacity:.65">{escape(note)}</span>' if note else ""
-        self.row.layout.border_left = f"3px solid {RED if problem else 'transparent'}"
+        self.row.layout.border_left = f"3px solid {colour if words else 'transparent'}"
+
+    def _doubt(self) -> str:
+        """A remark on a valid value that Slurm reads in a smaller unit than many people expect."""
+        text = self.box.value.strip()
+        if self.name == "memory" and text.isdigit() and len(text) < 3:
+            return f"With no unit, this is {text}M, or {text} megabytes. Gigabytes need a G."
+        if self.name == "time" and re.fullmatch("[0-9]+", text):
+            return f"With no colon, this is in minutes: {units.format_time(int(text) * 60)}."
+        if self.name == "time" and re.fullmatch("[0-9]+:[0-9]+", text):
+            return f"This is minutes and seconds. For hours and minutes, write {text}:00."
+        return ""
 
 
 def limit_notes(partition: Partition) -> dict[str, str]:

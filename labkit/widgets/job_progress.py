@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from labkit.advice.waiting.waiting_card import reason_in_words
 from labkit.cluster import SubmittedJob
-from labkit.display.cards import progress_card
+from labkit.display import cards
 
 SHOWN_BYTES = 20_000
 
@@ -15,6 +16,6 @@ def show_progress(job: SubmittedJob, show: Callable[[str, str], None]) -> None:
             job.wait()
         output = "" if status.state == "PENDING" else job.output(SHOWN_BYTES)
         failure = job.failure() if status.ended else None
-        why = failure.causes_html() if failure else ""
+        why = failure.causes_html() if failure else cards.with_code(reason_in_words(status))
         summary = job.summary()
-        show(progress_card(job.typed, status.state, summary, output) + why, summary)
+        show(cards.progress_card(job.typed, status.state, summary, output) + why, summary)

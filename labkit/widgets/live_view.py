@@ -2,9 +2,11 @@
 
 One thread for each cluster brings the queue to all of its views. The thread ends when the user
 has no waiting or running job. A submission, a cancellation or a Refresh button starts it again.
+A site that stops answering is asked on for a while, so that the views recover when it does.
 """
 
 import functools
+import math
 import threading
 import time
 from html import escape
@@ -14,14 +16,16 @@ import ipywidgets
 
 from labkit.cluster import Cluster
 from labkit.display import cards
-from labkit.errors import LabkitError
+from labkit.errors import LabkitError, LoginNeeded, SiteUnreachable
 from labkit.jobs.watcher import Watcher
 from labkit.model.records import Status
+from labkit.widgets.notebook_view import NotebookView
 
 MOST_VIEWS = 6  # running a cell again makes a new view, and leaves the old one behind
+LONGEST_OUTAGE = 3600  # seconds, after which only Refresh asks again
 
 
-class LiveView:
+class LiveView(NotebookView):
     """What the dashboard and the map share: a Refresh button, and a line on how fresh they are."""
 
     def __init__(self, cluster: Cluster, *parts: Any) -> None:
@@ -32,9 +36,13 @@ class LiveView:
         button.on_click(lambda _: self.refresh())
         self.widget = ipywidgets.VBox([ipywidgets.HBox([button, self._freshness]), *parts])
 
-    def _start(self) -> None:
-        """Fetch the first answer in the cell itself, so that an error shows as the cell's own."""
-        queue = self._cluster.jobs(ended=True)
+    @property
+    def expects_changes(self) -> bool:
+        """Whether the view needs another reply, even if no job is live."""
+        return False
+
+    def _start(self, queue: list[Status]) -> None:
+        """Show the first answer. The cell itself fetches it, so an error is the cell's own."""
         self.receive(queue)
         self._feed.join(self)
         if _is_live(queue):
@@ -65,14 +73,11 @@ class LiveView:
 
     def complain(self, error: Exception) -> None:
         """Show an error beside the Refresh button."""
-        card = cards.card(cards.RED, cards.preformatted(str(error)))
+        card = cards.text_card(cards.RED, str(error))
         self._freshness.value = f'<div role="alert">{card}</div>'
 
     def _show(self, queue: list[Status]) -> None:
         raise NotImplementedError
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**self.widget._repr_mimebundle_(**options), "text/plain": str(self)}
 
 
 def _is_live(queue: list[Status]) -> bool:
@@ -87,6 +92,7 @@ class Feed:
         self._watcher = watcher
         self._views: list[LiveView] = []
         self._news = False
+        self._failing_since = math.inf
         self._lock = threading.Lock()
         watcher.on_news = self._wake
 
@@ -112,22 +118,31 @@ class Feed:
             try:
                 self._show_until_idle()
             except Exception as error:  # a thread has no cell in which to fail
-                self._news = False
+                self._news = self._may_pass(error)
                 self._complain(error)
             with self._lock:  # a job that was submitted during the last query needs another
                 if not (self._views and self._news):
-                    self.running = False
+                    self.running, self._failing_since = False, math.inf
                     return
+
+    def _may_pass(self, error: Exception) -> bool:
+        """Whether to go on asking. A refused login is never repeated: it may lock the user out."""
+        self._failing_since = min(self._failing_since, time.monotonic())
+        is_outage = isinstance(error, SiteUnreachable) and not isinstance(error, LoginNeeded)
+        return is_outage and time.monotonic() - self._failing_since < LONGEST_OUTAGE
 
     def _show_until_idle(self) -> None:
         self._news = False
-        for queue in self._watcher.poller.answers(on_failure=self._complain):
+        for queue in self._watcher.poller.answers():
             for view in self._views:
                 try:
                     view.receive(queue)
+                except SiteUnreachable:
+                    raise
                 except LabkitError as error:  # it could not read a log, say. The next may work.
                     view.complain(error)
-            if not (self._views and _is_live(queue)):
+            self._failing_since = math.inf
+            if not any(_is_live(queue) or view.expects_changes for view in self._views):
                 return
 
     def _complain(self, error: Exception) -> None:

@@ -29,5 +29,5 @@ class LogTail:
             text = logs.last_lines(self._session, log, LINES, MOST_BYTES)
             shown = cards.commands_run([f"tail -n {LINES} {shlex.quote(log.name)}"])
             parts += [shown, cards.preformatted(text or "(nothing yet)")]
-        none = "<div>No log was found. A job writes none until it starts.</div>"
+        none = "<div>No log was found. A job has none until it starts, or if srun began it.</div>"
         return cards.card(cards.GREY, f"<b>Job {escape(self._id)}</b>", *(parts or [none]))

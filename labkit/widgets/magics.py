@@ -11,11 +11,14 @@ from typing import Any
 
 from IPython.core.magic import no_var_expand
 
+from labkit.advice.waiting.waiting_card import Waiting
 from labkit.cluster import Cluster, connect
 from labkit.connection import Reply
-from labkit.connection.shell import run_program
+from labkit.connection.shell import interruptible, tethered, watch_program, without_input
+from labkit.display.live_output import live_display
 from labkit.errors import BadInput, CommandFailed
 from labkit.files.folders import ONLY_SHOWN
+from labkit.jobs.interrupts import when_stopped
 
 _PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
 
@@ -37,9 +40,12 @@ def register(shell: Any) -> None:
         def run(lines: str) -> Reply:
             if (reason := folder / ONLY_SHOWN).exists():
                 return Reply(0, f"Skipped: {reason.read_text()}\n", "")
-            return run_program(
-                ["bash", "-c", f"cd {shlex.quote(str(folder))} || exit\n{lines}"], ""
-            )
+            script = interruptible(f"cd {shlex.quote(str(folder))} || exit\n{lines}")
+            script = tethered(without_input(script))
+            with live_display() as show, when_stopped(lambda: "The cell's commands are stopped."):
+                return watch_program(
+                    ["bash", "-s"], script, lambda so_far: show(Waiting([], printed=so_far))
+                )
 
         _run_cell(run, line, cell, shell.user_ns)
 
@@ -59,4 +65,13 @@ def _run_cell(run: Callable[[str], Reply], line: str, cell: str, names: dict[str
     if reply.exit_code and may_fail:
         print(f"[exit status {reply.exit_code}]")
     elif reply.exit_code:
-        raise CommandFailed(f"A command ended with status {reply.exit_code}. Its message is above.")
+        raise CommandFailed(
+            f"A command ended with status {reply.exit_code}. {_where_to_look(reply)}"
+        )
+
+
+def _where_to_look(reply: Reply) -> str:
+    """`sbatch --wait` ends with its job's status, and prints only the job's id."""
+    if job := re.search(r"Submitted batch job (\d+)\s*$", reply.stdout):
+        return f"Job {job[1]} seems to have failed. To see why: cluster.explain({job[1]})"
+    return "Its message is above."

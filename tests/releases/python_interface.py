@@ -26,7 +26,7 @@ SITE = "labkit.connect().site"
 PRIVATE_CONSTRUCTORS = {"labkit.SubmittedJob", "labkit.exercises.StudentFunction"}
 PRIVATE_RESULTS = {"Cluster.scheduler", "Cluster.watcher", "OwnExercise.exercise"}
 # The dashboard and the map are not exported, and the manual does not mention these methods.
-WIDGET_INSIDES = {"complain", "in_background", "receive", "say"}
+WIDGET_INSIDES = {"complain", "expects_changes", "in_background", "receive", "say"}
 
 
 def public_names():

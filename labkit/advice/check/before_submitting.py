@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from labkit.advice.check.checking import check_script
-from labkit.advice.check.checking_on_site import check_on_site
+from labkit.advice.check.checking import check_as
+from labkit.advice.check.checking_on_site import ask_site
 from labkit.advice.check.findings import FIX_HINT, Check
-from labkit.advice.check.for_slurm.without_site import ends_lines_in_cr
+from labkit.advice.check.shell_syntax import ends_lines_in_cr
 from labkit.advice.explain.causes import causes_in_reply
 from labkit.errors import BadInput, JobRefused
 from labkit.files.script_files import read_script
@@ -43,7 +43,7 @@ def _stop_on_errors(session: Session, file: Path, text: str) -> None:
     scheduler = session.scheduler
     if ends_lines_in_cr(text):
         raise BadInput(f"The lines of {file} end in CR alone. Repair it: labkit check --fix {file}")
-    if not scheduler.parse_script(text).problems or (check := check_on_site(session, text)).ok:
+    if not scheduler.parse_script(text).problems or (check := ask_site(session, text)).ok:
         return
     start = f"Not submitted.\n{scheduler.program} would refuse it, or it could not start:"
     if scheduler.has_dry_run:
@@ -57,7 +57,7 @@ def _stop_on_errors(session: Session, file: Path, text: str) -> None:
 
 def explain_refusal(session: Session, file: Path, text: str, words: str) -> JobRefused:
     """The error for a script that the scheduler refused: its own words, and what they mean."""
-    check = check_script(text, session.site.scheduler)
+    check = check_as(text, session.site.scheduler)
     start = f"{check.program} did not take the job. {_it_said(words)}"
     return JobRefused(printable(f"{start}\n{_what_to_do(file, check, words)}"))
 

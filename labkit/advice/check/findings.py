@@ -58,7 +58,7 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Sort the most serious first. A mistake that is on every line is listed only a few times."""
     seen: Counter[str] = Counter()
     kept = []
-    for finding in findings:
+    for finding in dict.fromkeys(findings):  # several commands may lead to the same one
         seen[finding.code] += 1
         if seen[finding.code] <= MOST_OF_A_KIND:
             kept.append(finding)

@@ -7,15 +7,32 @@ of the site's queues and nodes.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from labkit.advice.check.bash_mistakes import bash_mistakes
 from labkit.advice.check.findings import Check, Finding, errors_in, in_order, note, warning
+from labkit.advice.check.for_slurm.repair import repaired
+from labkit.advice.check.in_commands.all_commands import (
+    command_mistakes,
+    interpreter_mistakes,
+    only_submits,
+    shell_of,
+)
+from labkit.advice.check.pbs_grant import grant_for
+from labkit.advice.check.placeholders import with_placeholders
+from labkit.advice.check.shell_syntax import (
+    ONE_LONG_LINE,
+    ask_this_computers_bash,
+    ends_lines_in_cr,
+    syntax_mistakes,
+)
+from labkit.advice.check.short_times import minutes_and_seconds
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
 from labkit.model.limits import limit_problems
 from labkit.model.records import Hardware
 from labkit.model.script import Script
 from labkit.model.units import MIB
+from labkit.text import counted, quoted
 
 if TYPE_CHECKING:  # a check with no site should not wait for the connection's code to load
     from labkit.jobs.session import Session
@@ -26,35 +43,75 @@ _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
 
 def check_offline(script: Script, text: str) -> Check:
     """Check a script with no site to ask."""
-    return Check(pbs_findings(script, text), script.request, program="qsub")
+    repairable = repaired(text) != text
+    return Check(pbs_findings(script, text), script.request, repairable=repairable, program="qsub")
 
 
 def check_on_site(session: "Session", script: Script, text: str) -> Check:
     """Check a script, and compare its request with the site's queues and nodes."""
     findings = pbs_findings(script, text, session.hardware())
     verdict = f"It was held against the queues of {session.site.name}. PBS has no dry run."
-    return Check(findings, script.request, session.site.name, program="qsub", verdict=verdict)
+    return Check(
+        findings,
+        script.request,
+        session.site.name,
+        repairable=repaired(text) != text,
+        program="qsub",
+        verdict=verdict,
+    )
 
 
 def findings_in(script: Script, text: str) -> list[Finding]:
     """The mistakes that are mistakes on every site."""
-    return list(pbs_findings(script, text))
+    findings = errors_in(script)
+    if ends_lines_in_cr(text):
+        return [*findings, ONE_LONG_LINE]
+    if "\0" in text:
+        return findings
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    lines, shebang = text.split("\n"), _shebang(script, text)
+    shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
+    findings += [*_ignored(script, lines, shell.comment_lines), *_directive_mistakes(script, lines)]
+    findings += [*interpreter_mistakes(shebang), *_crowded_chunk(script)]
+    if not only_submits(script, shell.commands):
+        findings += _habits_from_slurm(script, shell.commands)
+    if shell_of(shebang) and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
+        findings += command_mistakes(script, shell.commands, shebang, grant_for(script))
+    return with_placeholders(script, lines, findings)
 
 
 def pbs_findings(
     script: Script, text: str, hardware: Hardware | None = None
 ) -> tuple[Finding, ...]:
     """All the findings for a script, the most serious first. `hardware` adds the site's limits."""
-    findings = errors_in(script)
-    if "\0" not in text:
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-        shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
-        findings += _ignored(script, text.split("\n"), shell.comment_lines)
-        findings += [*_directive_mistakes(script), *_command_mistakes(script, shell.commands)]
-        findings += bash_mistakes(shell.commands)
-    if hardware and not script.problems:
+    findings = findings_in(script, text)
+    findings += syntax_mistakes(text, _shebang(script, text), ask_this_computers_bash)
+    if not hardware:
+        findings += _guesses(script)
+    elif not script.problems:
         findings += _past_limits(script, hardware)
     return in_order(findings)
+
+
+def _shebang(script: Script, text: str) -> str:
+    """What runs the script. With no first line for that, it is the user's login shell, or -S."""
+    if text.startswith("#!"):
+        return text.partition("\n")[0]
+    return f"#!{script.options.get('-S', '/bin/bash').partition('@')[0]} -l"
+
+
+def _guesses(script: Script) -> Iterator[Finding]:
+    """What only the site could settle, so these are notes."""
+    if "gpu" in (script.request.partition or "").lower() and grant_for(script).gpus_on_a_node == 0:
+        message = "On most sites a GPU queue gives no GPU by itself, and this job asks for none."
+        fix = "Add :ngpus=1 to the chunk, or choose a CPU queue."
+        yield note(script.line_of("partition"), "gpu-partition-without-gpu", message, fix)
+    for name in ("output", "error"):
+        folder = script.options.get(name, "").rpartition("/")[0]
+        if re.fullmatch(r"\w[\w./-]{0,60}", folder) and not Path(folder).is_dir():
+            message = f"The folder {quoted(folder)} is missing, so PBS cannot deliver the log."
+            fix = f"Run `mkdir -p {folder}` before qsub."
+            yield note(script.line_of(name), "missing-log-folder", message, fix)
 
 
 def _ignored(script: Script, lines: list[str], comments: set[int]) -> Iterator[Finding]:
@@ -70,19 +127,26 @@ def _ignored(script: Script, lines: list[str], comments: set[int]) -> Iterator[F
             yield warning(number, "ignored-directive", "PBS does not read #SBATCH lines.", fix)
 
 
-def _directive_mistakes(script: Script) -> Iterator[Finding]:
+def _directive_mistakes(script: Script, lines: list[str]) -> Iterator[Finding]:
     options, request = script.options, script.request
     selects = [option.line for option in script.directives if option.name == "select"]
     for line in sorted(selects)[1:]:
         message = "Only the first `select` counts."
         yield warning(line, "repeated-option", message, "Join them: select=1:ncpus=2:mem=1gb.")
+    for option in script.directives:
+        is_single = option.name in ("walltime", "mem", "ncpus", "job-name", "partition", "output")
+        if is_single and option.value != options[option.name]:
+            message = f"Line {script.line_of(option.name)} sets this too, and qsub takes that one."
+            yield note(option.line, "set-twice", message, "Keep one.")
     if request.memory_bytes and request.memory_bytes < MIB:
         message = f"A number with no unit is bytes, so this asks for {request.memory_bytes} bytes."
         yield warning(script.line_of("select", "mem"), "tiny-memory", message, "Add mb or gb.")
     if (walltime := options.get("walltime", "")).isdigit():
         message = f"In PBS a bare number is seconds, so the job gets {walltime} s."
         yield warning(script.line_of("walltime"), "short-time", message, "Write all three parts.")
-    elif "walltime" not in options and script.directives:
+    elif walltime:
+        yield from minutes_and_seconds(script.line_of("walltime"), walltime)
+    elif script.directives and not any("walltime" in lines[n - 1] for n in script.ignored_lines):
         message = "With no walltime it gets the queue's default, and may wait longer."
         yield note(1, "no-time", message, "Add a line such as #PBS -l walltime=00:10:00.")
     for name in ("output", "error"):
@@ -100,16 +164,32 @@ def _directive_mistakes(script: Script) -> Iterator[Finding]:
             yield warning(line, "array-one-log", message, "Put ^array_index^ in its name.")
 
 
-def _command_mistakes(script: Script, commands: list[Command]) -> Iterator[Finding]:
-    has_moved = "wd" in script.options  # at some sites, -l wd starts the job in the right folder
+def _crowded_chunk(script: Script) -> Iterator[Finding]:
+    """PBS sets OMP_NUM_THREADS to ompthreads, whatever the chunk's CPUs."""
+    chunk = script.options.get("select", "").partition("+")[0]
+    counts = {name: int(count) for name, count in re.findall(r"\b(\w+)=([0-9]{1,9})\b", chunk)}
+    threads = counts.get("ompthreads", 0) * counts.get("mpiprocs", 1)
+    if threads > counts.get("ncpus", threads):
+        message = f"A chunk would run {threads} threads on {counted(counts['ncpus'], 'CPU')}."
+        fix = "Make ncpus equal to mpiprocs times ompthreads."
+        yield warning(script.line_of("select"), "more-threads-than-cpus", message, fix)
+
+
+def _habits_from_slurm(script: Script, commands: list[Command]) -> Iterator[Finding]:
+    # At some sites, -l wd starts the job in the right folder.
+    has_moved = "wd" in script.options
     assigned = {name for command in commands for name in command.assigned}
+    assigned |= {use.name for command in commands for use in command.variables if use.is_tested}
     for command in commands:
         has_moved = has_moved or command.program in ("cd", "pushd")
-        is_relative = any(re.fullmatch(r"\./.+|[\w-]+\.(py|sh|R)", word) for word in command.words)
-        if is_relative and not has_moved and not command.only_prints:
+        paths = [word for word in command.words if re.fullmatch(r"\./.+|[\w/-]+\.(py|sh|R)", word)]
+        paths = [path for path in paths if not path.startswith("/")]
+        if paths and not has_moved and not command.only_prints:
             has_moved = True
+            # A path with a folder in it may have been written from the home folder on purpose.
+            kind = note if "/" in paths[0].removeprefix("./") else warning
             message = "A PBS job starts in your home, not where you submitted it."
-            yield warning(command.line, "no-cd", message, 'Before this, add: cd "$PBS_O_WORKDIR"')
+            yield kind(command.line, "no-cd", message, 'Before this, add: cd "$PBS_O_WORKDIR"')
         if command.program == "srun":
             yield warning(command.line, "slurm-on-pbs", "PBS has no srun.", "Use mpirun.")
         elif used := _slurm_variables_needed(command) - assigned:
@@ -119,7 +199,7 @@ def _command_mistakes(script: Script, commands: list[Command]) -> Iterator[Findi
 
 def _slurm_variables_needed(command: Command) -> set[str]:
     """Slurm's variables that a command relies on. A script for both schedulers checks them."""
-    needed = (use.name for use in command.variables if not (use.is_checked or use.is_fallback))
+    needed = (use.name for use in command.variables if use.is_needed)
     return {name for name in needed if name.startswith("SLURM_")}
 
 

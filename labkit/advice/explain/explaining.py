@@ -5,19 +5,27 @@ import io
 import itertools
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from labkit.advice.explain.causes import Search, shows_an_error
+from labkit.advice.explain.causes import Cause, Search, shows_an_error
 from labkit.advice.explain.explanation import WENT_ON, Explanation
-from labkit.advice.explain.queue_in_words import counts_in_words, tasks_by_state
+from labkit.advice.explain.help_request import about_a_job, about_a_log
+from labkit.advice.explain.queue_in_words import counts_in_words, how_it_ended
 from labkit.advice.explain.reserved_nodes import examine_reservations
 from labkit.advice.explain.rulebook import load_rules
 from labkit.errors import BadInput
 from labkit.jobs import history, logs
 from labkit.jobs.session import Session
-from labkit.model.peaks import finished, peaks_on_a_node, ran_out_of_memory, requested_on_a_node
-from labkit.model.records import FAILED_STATES, Status, Usage
+from labkit.model.peaks import (
+    finished,
+    memory_to_try,
+    peaks_on_a_node,
+    ran_out_of_memory,
+    requested_on_a_node,
+)
+from labkit.model.records import FAILED_STATES, Status, Usage, parent_id, tasks_by_state
 from labkit.model.replies import JobDetails
 from labkit.model.units import MIB, describe_memory
 from labkit.text import counted
@@ -57,7 +65,8 @@ def explain_stream(stream: BinaryIO, name: str, rules: Iterable[str | Path]) -> 
 def _explain_log(pieces: Iterable[str], source: str, rules: Iterable[str | Path]) -> Explanation:
     search = Search(load_rules(rules))
     search.read_log(pieces, source)
-    return Explanation(f"Read: {source}", tuple(search.causes()), search.tail)
+    result = Explanation(f"Read: {source}", tuple(search.causes()), search.tail)
+    return replace(result, first_error=search.first_error, about=about_a_log(source))
 
 
 def explain_job(
@@ -67,22 +76,43 @@ def explain_job(
     scheduler = session.scheduler
     job = history.look_up(session, job_id)
     chosen = history.most_telling(job.tasks)
-    search, remarks = Search(load_rules(rules, session.site.scheduler), chosen[0].id), []
+    # A fix names this id, and few commands take one such as 12_[3-9%2].
+    typed_id = parent_id(chosen[0].id) if "_[" in chosen[0].id else chosen[0].id
+    search, remarks = Search(load_rules(rules, session.site.scheduler), typed_id), []
     for task in chosen:
         remarks += _examine(session, task, job.usages.get(task.id), search, last_bytes)
     if len(job.tasks) > 1:
         remarks.append(f"This is from {', '.join(task.id for task in chosen)}.")
     asked = [scheduler.queue(job_id).command]
     asked += [scheduler.accounting([job_id]).command] if job.usages else []
-    causes, state = tuple(search.causes()), chosen[0].state
-    return Explanation(_heading(job_id, job.tasks), causes, search.tail, state, remarks, asked)
+    causes = tuple(_with_a_size_to_try(session, job_id, cause) for cause in search.causes())
+    state = chosen[0].state
+    result = Explanation(_heading(job_id, job.tasks), causes, search.tail, state, remarks, asked)
+    about = about_a_job(session, chosen[0], search.logs) if result.is_unexplained else ""
+    return replace(result, first_error=search.first_error, about=about)
 
 
 def _heading(job_id: str, tasks: list[Status]) -> str:
-    if len(tasks) == 1:
-        return f"Job {job_id}: {tasks[0].state}"
     states = tasks_by_state(tasks)
+    if sum(states.values()) == 1:
+        return f"Job {job_id}: {tasks[0].state}"
     return f"Job {job_id}, with {counted(sum(states.values()), 'task')}: {counts_in_words(states)}"
+
+
+def _with_a_size_to_try(session: Session, job_id: str, cause: Cause) -> Cause:
+    """Start the fix for a job that ran out of memory with the request that `report` suggests."""
+    if cause.code != "out-of-memory":
+        return cause
+    usages = history.look_up_when_recorded(session, job_id).usages.values()
+    killed = [usage for usage in usages if ran_out_of_memory(usage)]
+    if not any(map(requested_on_a_node, killed)):
+        return cause
+    size = memory_to_try(killed, session.hardware().partition(killed[0].partition))
+    if size is None:
+        fix = "No node of its partition has more. Work in smaller chunks, or use another partition."
+        return replace(cause, fix=fix)
+    [line] = session.scheduler.request_lines(killed[0], size, None)
+    return replace(cause, fix=f"Try `{line}` next. {cause.fix}")
 
 
 def _examine(
@@ -93,6 +123,8 @@ def _examine(
     if task.state == "PENDING":  # only then, since a cancelled job keeps its reason for waiting
         reason = f"JobState=PENDING Reason={task.reason or 'None'}"
         search.read_reply(reason, scheduler.queue(task.id).program)
+        if task.reason == "DependencyNeverSatisfied":
+            return _dependency_remarks(history.details_of(session, task.id))
         return list(examine_reservations(session, task, search))
     details = history.details_of(session, task.id, usage)
     exit_code = details.exit_code or (usage.exit_code if usage else "")
@@ -101,7 +133,8 @@ def _examine(
     for log in found:
         is_whole = not log.longer_than(last_bytes)
         search.read_log(logs.pieces(session, log, last_bytes), log.name, numbered=is_whole)
-    search.read_reply(f"JobState={task.state} ExitCode={exit_code}", f"{scheduler.title}'s record")
+    ending = f"{how_it_ended(task.state, task.reason)} ExitCode={exit_code}"
+    search.read_reply(ending, f"{scheduler.title}'s record")
     for line in details.evidence:
         search.read_reply(line, scheduler.details(task.id).program)
     for code, sign in details.causes:
@@ -112,7 +145,15 @@ def _examine(
         search.add("out-of-memory", figures, scheduler.accounting([task.id]).program)
     if session.site.is_practice and not found and _cancelled_at_its_start(task, usage, details):
         search.add("login-environment-failed", "cancelled at its start, with no log", "sacct")
-    return _remarks(task, usage, details, found, search) + _exit_remark(task, exit_code)
+    remarks = _remarks(task, usage, details, found, search)
+    return remarks + _dependency_remarks(details) + _exit_remark(task, exit_code)
+
+
+def _dependency_remarks(details: JobDetails) -> list[str]:
+    return [
+        f"It depends on job {other}. To see how that ended: `labkit explain {other}`"
+        for other in details.failed_dependencies
+    ]
 
 
 def _cancelled_at_its_start(task: Status, usage: Usage | None, details: JobDetails) -> bool:

@@ -1,8 +1,7 @@
 """The queue as a student reads it: a line for each job or whole array, in plain words."""
 
 import functools
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
@@ -13,13 +12,10 @@ from labkit.model.records import (
     Status,
     combine,
     job_number,
-    parent_id,
     tasks_by_job,
-    tasks_in,
+    tasks_by_state,
 )
 from labkit.text import printable
-
-MOST_REMEMBERED = 50  # so that a dashboard which is left open does not grow for ever
 
 
 @dataclass(frozen=True)
@@ -61,18 +57,10 @@ def job_lines(statuses: Iterable[Status]) -> list[JobLine]:
 
 def _line(job_id: str, tasks: list[Status]) -> JobLine:
     whole = combine(job_id, tasks)
-    counts = {} if tasks[0].id == job_id else tasks_by_state(tasks)
+    counts = {} if all(task.id == job_id for task in tasks) else tasks_by_state(tasks)
     where = "" if counts or whole.ended or not whole.nodes else f"on {whole.nodes}"
     why = where or _in_plain_words(whole.state, whole.reason)
     return JobLine(job_id, whole.name, whole.state, why, counts, whole.ended)
-
-
-def tasks_by_state(tasks: Sequence[Status]) -> dict[str, int]:
-    """How many of an array's tasks are in each state."""
-    counts: Counter[str] = Counter()
-    for task in tasks:
-        counts[task.state] += tasks_in(task.id)
-    return dict(sorted(counts.items()))
 
 
 def counts_in_words(states: dict[str, int]) -> str:
@@ -84,22 +72,15 @@ def _in_plain_words(state: str, reason: str) -> str:
     if state == "PENDING":
         causes = causes_in_reply(f"JobState=PENDING Reason={reason or 'None'}")
         return causes[0].message if causes else f"The reason given is: {reason}"
-    # An ended job keeps the reason for which it once waited, so only its state counts.
-    causes = causes_in_reply(f"JobState={state}") if state in FAILED_STATES else []
+    if state == "LOST":
+        return "The scheduler has no record of how it ended."
+    causes = causes_in_reply(how_it_ended(state, reason)) if state in FAILED_STATES else []
     return causes[0].message if causes else ""
 
 
-class SeenJobs:
-    """Remembers the latest ended jobs, so that they stay listed after leaving the queue."""
+def how_it_ended(state: str, reason: str) -> str:
+    """A job's end, in the words that the rules look for.
 
-    def __init__(self) -> None:
-        self._seen: dict[str, Status] = {}
-
-    def update(self, queue: Iterable[Status]) -> list[JobLine]:
-        """Take in a new reply, and return the lines to show."""
-        ended = {task_id: task for task_id, task in self._seen.items() if task.ended}
-        self._seen = ended | {task.id: task for task in queue}
-        lines = job_lines(self._seen.values())
-        too_old = {line.id for line in [line for line in lines if line.ended][MOST_REMEMBERED:]}
-        self._seen = {i: task for i, task in self._seen.items() if parent_id(i) not in too_old}
-        return lines
+    An ended job keeps the reason for which it once waited. Only one such reason says why it ended.
+    """
+    return f"JobState={state}" + f" Reason={reason}" * (reason == "DependencyNeverSatisfied")

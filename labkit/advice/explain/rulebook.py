@@ -14,7 +14,7 @@ from labkit.files.toml_files import read_toml
 from labkit.model.frozen import Frozen
 
 # In the order in which causes are listed. docs/rules.md says what each means.
-Rank = Literal["verdict", "cause", "symptom", "waiting", "remark"]
+Rank = Literal["verdict", "cause", "symptom", "waiting", "remark", "harmless"]
 
 NAME = r"(?<!\$)\{(\w+)\}"  # ${name} is the shell's
 
@@ -37,6 +37,8 @@ class Rule(Frozen):
     rank: Rank = "cause"
     explains: tuple[str, ...] = ()
     followed_by: str | None = None
+    general: bool = False
+    spellings: tuple[str, ...] = ()
     message: str = Field(min_length=1)
     fix: str = Field(min_length=1)
     pbs_fix: str | None = None  # in place of `fix`, for a job on a PBS site

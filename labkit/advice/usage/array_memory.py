@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from labkit.advice.usage.headroom import MEMORY_HEADROOM, round_memory
+from labkit.advice.usage.headroom import round_memory
 from labkit.display import cards
 from labkit.errors import BadInput
 from labkit.model import units
+from labkit.model.peaks import MEMORY_HEADROOM
 from labkit.text import quoted
 
 PYTHON_ITSELF = 50 * units.MIB  # what Python uses with NumPy loaded, rounded up

@@ -1,21 +1,23 @@
 """Compare what a job used with what it asked for, and suggest what to ask for next time."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from labkit.advice.explain.explanation import WENT_ON
+from labkit.advice.explain.queue_in_words import counts_in_words
 from labkit.advice.usage import headroom
 from labkit.advice.usage.report import Report
 from labkit.model import units
-from labkit.model.limits import largest
 from labkit.model.peaks import (
+    MEMORY_HEADROOM,
     finished,
+    memory_to_try,
     peaks_on_a_node,
     ran_out_of_memory,
     requested_on_a_node,
+    within_a_node,
 )
-from labkit.model.records import ENDED_STATES, Partition, Usage
+from labkit.model.records import ENDED_STATES, Partition, Status, Usage, tasks_by_state
 from labkit.text import counted
 
 # Slurm takes its first sample as a step starts, while the program is still loading. For a job that
@@ -32,11 +34,10 @@ def report_on(
     measures a job's memory, or None if it never does.
     """
     started = [task for task in tasks if task.steps or task.elapsed_seconds]
-    states = Counter(task.state for task in tasks)
     first = (started or tasks)[0]
     report = Report(
         id=job_id,
-        state=first.state if len(states) == 1 else ", ".join(f"{n} {s}" for s, n in states.items()),
+        state=state_in_words(tasks),
         tasks=tuple(tasks),
         cpus=first.cpus,
         nodes=first.nodes,
@@ -57,6 +58,12 @@ def report_on(
     if report.cpu_efficiency is None or report.peak_memory_bytes is None:
         report = replace(report, why_unknown=_why_unknown(started, sample_seconds))
     return replace(report, remarks=tuple(_remarks(report, started, sample_seconds)))
+
+
+def state_in_words(tasks: Sequence[Status | Usage]) -> str:
+    """The state of a job, or how many of its tasks are in each state if they differ."""
+    states = tasks_by_state(tasks)
+    return tasks[0].state if len(states) == 1 else counts_in_words(states)
 
 
 def allowing_for_the_cache(report: Report) -> Report:
@@ -103,23 +110,17 @@ def _memory_to_ask(
 
     A job that stopped early may not have reached its peak, so it never leads to a smaller request.
     """
-    killed = [task for task in tasks if ran_out_of_memory(task)]
-    if not killed and (not sampled or not all(map(finished, tasks))):
+    if killed := [task for task in tasks if ran_out_of_memory(task)]:
+        return memory_to_try(killed, partition)
+    if not sampled or not all(map(finished, tasks)):
         return None
-    needs = [2.0 * (requested_on_a_node(task) or 0) for task in killed]
+    needs = []
     for task in sampled:
         script, steps = peaks_on_a_node(task)
-        both = headroom.MEMORY_HEADROOM * (script + steps)  # if the two peaks came at once
+        both = MEMORY_HEADROOM * (script + steps)  # if the two peaks came at once
         both = min(both, requested_on_a_node(task) or both)
-        needs += [headroom.MEMORY_HEADROOM * max(script, steps), both]
-    size = headroom.round_memory(max(needs))
-    if (
-        not partition
-        or partition.is_private
-        or size <= (most := largest(partition, "memory_bytes"))
-    ):
-        return size
-    return None if any((requested_on_a_node(task) or 0) >= most for task in killed) else most
+        needs += [MEMORY_HEADROOM * max(script, steps), both]
+    return within_a_node(headroom.round_memory(max(needs)), partition)
 
 
 def _time_to_ask(tasks: list[Usage], partition: Partition | None) -> int | None:
@@ -140,7 +141,8 @@ def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> 
         yield f"Memory and time are the largest among {counted(len(tasks), 'task')} that ran."
     if any(map(ran_out_of_memory, tasks)):
         yield "It was killed for its memory, so its true peak is higher. " + (
-            "Try the larger request, and trim once it fits."
+            "The request below is only the next one to try. If that is killed too, double it. "
+            "`labkit right-size SCRIPT` goes on until the job fits, and then trims the request."
             if report.suggested_memory_bytes
             else "No node of its partition has more: work in smaller chunks."
         )

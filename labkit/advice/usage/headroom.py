@@ -2,11 +2,10 @@
 
 import math
 
+from labkit.model.peaks import LEAST_MEMORY
 from labkit.model.units import GIB, HOUR, MIB, MINUTE
 
-MEMORY_HEADROOM = 1.2
 TIME_HEADROOM = 1.5  # time varies more from run to run than memory does
-LEAST_MEMORY = 100 * MIB  # starting bash, srun and Python needs memory that samples miss
 
 # Each pair is (limit, step). An amount up to that limit is rounded up to a multiple of the step.
 _MEMORY_STEPS = ((1000 * MIB, 50 * MIB), (4 * GIB, 256 * MIB), (32 * GIB, GIB), (math.inf, 4 * GIB))

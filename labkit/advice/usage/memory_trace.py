@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from labkit.advice.usage.reporting import running_steps
+from labkit.advice.waiting.waiting_card import Waiting
 from labkit.display import plots
+from labkit.display.live_output import progress_display
 from labkit.errors import BadInput, CommandFailed
 from labkit.jobs import history
+from labkit.jobs.interrupts import when_stopped
+from labkit.jobs.next_steps import to_cancel
 from labkit.jobs.polling import Poller, backing_off
 from labkit.jobs.session import Session
 from labkit.model.records import Status, tasks_in
@@ -55,7 +59,12 @@ def trace_memory(
     scheduler, site = session.scheduler, session.site
     _require_live_readings(session, job_id)
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-    _wait_for_start(session, job_id, seconds)
+
+    def goes_on() -> str:
+        return f"Job {job_id} still waits. To stop it: {to_cancel(site, job_id)}"
+
+    with progress_display() as show_wait, when_stopped(goes_on):
+        _wait_for_start(session, job_id, seconds, show_wait)
     details = history.details_of(session, job_id)
     began, own_id = time.monotonic() - details.run_seconds, details.own_id or job_id
     trace, query = MemoryTrace(job_id, details.memory_bytes, []), scheduler.running_steps([own_id])
@@ -91,7 +100,9 @@ def _status(session: Session, job_id: str) -> Status:
     return task
 
 
-def _wait_for_start(session: Session, job_id: str, seconds: float | None) -> None:
+def _wait_for_start(
+    session: Session, job_id: str, seconds: float | None, show: Callable[[Waiting], None] | None
+) -> None:
     poller = Poller(lambda: _status(session, job_id), backing_off(session.site.poll_seconds))
     for earlier_answers, status in enumerate(poller.answers(seconds)):
         if status.ended and not earlier_answers:
@@ -100,4 +111,6 @@ def _wait_for_start(session: Session, job_id: str, seconds: float | None) -> Non
             )
         if status.state not in ("PENDING", "CONFIGURING"):
             return
+        if show:
+            show(Waiting([status]))
     raise CommandFailed(f"Job {job_id} still waits. To see why: labkit explain {job_id}")

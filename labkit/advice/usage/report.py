@@ -74,7 +74,7 @@ class Report(cards.Shown):
         )
 
 
-_PASTE = "A better request, in place of the script's own lines for the same things:"
+_PASTE = "A request that fits, in place of the script's own lines for the same things:"
 
 
 def _part(used: float, requested: float | None, words: str) -> tuple[float | None, str]:

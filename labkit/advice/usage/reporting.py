@@ -2,46 +2,51 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
-from labkit.advice.usage.efficiency import allowing_for_the_cache, report_on
+from labkit.advice.usage.efficiency import allowing_for_the_cache, report_on, state_in_words
 from labkit.advice.usage.report import Report
 from labkit.errors import CommandFailed
-from labkit.jobs.history import History, look_up
-from labkit.jobs.polling import Poller
+from labkit.jobs.history import History, look_up_when_recorded
 from labkit.jobs.session import Session
-from labkit.model.records import ENDED_STATES, Step, Usage, combine
+from labkit.model.records import Step, Usage
 from labkit.model.replies import Settings
 from labkit.schedulers.interface import Query, Scheduler
 
 MOST_RUNNING_TASKS = 20  # sstat asks each node of each task
-ACCOUNTING_TRIES = 6
-
-# A job in one of these states has an accounting record. One cancelled as it waited may have none.
-_RECORDED_STATES = {"RUNNING", *ENDED_STATES} - {"CANCELLED"}
 
 
 def report_job(session: Session, job_id: str) -> Report:
     """What a job used beside what it asked for, and a better request."""
     scheduler = session.scheduler
-    job, asked = _wait_for_accounting(session, job_id), [scheduler.accounting([job_id]).command]
-    if not (tasks := list(job.usages.values())):
+    job, asked = look_up_when_recorded(session, job_id), [scheduler.accounting([job_id]).command]
+    state = state_in_words(job.tasks)
+    if not job.usages:
         why = "accounting has no record of it yet"
         if job.accounting_error:
             last_line = job.accounting_error.splitlines()[-1]
             why = f"this site's accounting is missing or down: {last_line}"
-        state = combine(job_id, job.tasks).state
         return Report(job_id, state, why_unknown=why, commands=tuple(asked))
-    running = [task.own_id for task in tasks if task.state == "RUNNING"][:MOST_RUNNING_TASKS]
+    tasks = _usage_of_each_task(job)
+    running = [task.own_id for task in tasks if task.state == "RUNNING" and task.own_id][
+        :MOST_RUNNING_TASKS
+    ]
     if running and (query := scheduler.running_steps(running)):
         asked.append(query.command)
         steps = running_steps(session, query)
         tasks = [with_running_steps(task, steps.get(task.own_id, [])) for task in tasks]
     settings = session.ask(scheduler.settings())
-    partition = session.hardware().partition(tasks[0].partition)
+    partition = session.hardware().partition(next(iter(job.usages.values())).partition)
     report = _with_caveats(report_on(job_id, tasks, settings.sample_seconds, partition), settings)
     report = allowing_for_the_cache(report) if settings.peak_may_include_cache else report
-    return replace(report, lines=better_request(report, scheduler), commands=tuple(asked))
+    lines = better_request(report, scheduler)
+    return replace(report, state=state, lines=lines, commands=tuple(asked))
+
+
+def _usage_of_each_task(job: History) -> list[Usage]:
+    """Accounting's figures, with empty ones for the tasks of which it has not heard yet."""
+    known = [job.usages[task.id] for task in job.tasks if task.id in job.usages]
+    others = (task for task in job.tasks if task.id not in job.usages)
+    return known + [Usage(task.id, task.state, 0, 0, None, None, None) for task in others]
 
 
 def better_request(report: Report, scheduler: Scheduler) -> list[str]:
@@ -73,22 +78,6 @@ def with_running_steps(job: Usage, running: Sequence[Step]) -> Usage:
         )
 
     return job.with_steps(map(updated, job.steps))
-
-
-def _wait_for_accounting(session: Session, job_id: str) -> History:
-    """Look the job up until accounting has caught up with the queue, or for a few seconds."""
-    pause = session.site.poll_seconds
-    poller = Poller(lambda: look_up(session, job_id), lambda tries: min(tries * pause, 2))
-    for job in islice(poller.answers(), ACCOUNTING_TRIES):
-        due = {(task.id, task.state) for task in job.tasks if task.state in _RECORDED_STATES}
-        recorded = {(task.id, task.state) for task in job.usages.values() if _is_whole(task)}
-        if job.accounting_error or (job.usages and due <= recorded):
-            break
-    return job
-
-
-def _is_whole(task: Usage) -> bool:
-    return task.state == "RUNNING" or all(step.state != "RUNNING" for step in task.steps)
 
 
 def _with_caveats(report: Report, settings: Settings) -> Report:

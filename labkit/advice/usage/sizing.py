@@ -11,18 +11,20 @@ from labkit.advice.explain.causes import shows_an_error
 from labkit.advice.explain.explaining import explain_job
 from labkit.advice.explain.explanation import Explanation
 from labkit.advice.usage.attempts import Attempt, plot_attempts
-from labkit.advice.usage.headroom import MEMORY_HEADROOM, round_memory
+from labkit.advice.usage.headroom import round_memory
 from labkit.advice.usage.reporting import report_job
+from labkit.advice.waiting.showing_the_wait import showing
 from labkit.display import plots
 from labkit.errors import BadInput, CommandFailed
 from labkit.files.script_files import read_script
 from labkit.jobs.followed_job import FollowedJob
+from labkit.jobs.interrupts import when_stopped
 from labkit.jobs.session import Session
 from labkit.jobs.submitting import make_log_folder, save_script
 from labkit.model import units
 from labkit.model.job import Job
 from labkit.model.limits import largest
-from labkit.model.peaks import finished
+from labkit.model.peaks import MEMORY_HEADROOM, finished
 from labkit.schedulers.templates import render
 
 if TYPE_CHECKING:
@@ -133,10 +135,13 @@ class _Runs:
     def attempt(self, size: int) -> Attempt:
         run = self._submit(units.format_memory(size))
         try:
+            with showing(run, lambda status: status.ended) as has_ended:
+                next(filter(has_ended, run.updates()))
             run.wait()
         except KeyboardInterrupt:
             run.cancel()
-            raise KeyboardInterrupt(f"Job {run.id} is cancelled.") from None
+            with when_stopped(lambda: f"Job {run.id} is cancelled."):
+                raise KeyboardInterrupt(f"Job {run.id} is cancelled.") from None
         if run.state == "LOST":
             raise CommandFailed(run.summary())
         self.explanation = explain_job(self._session, run.id)

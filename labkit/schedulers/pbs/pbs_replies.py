@@ -41,7 +41,8 @@ def _status(job_id: str, job: Record) -> Status:
         return Status(job_id, name, "PENDING", _why_it_waits(job))
     state, code = _ending(job)
     never_ran = code is None and state == "CANCELLED" and job.get("substate") != _DELETED
-    return Status(job_id, name, state, "DependencyNeverSatisfied" * never_ran, nodes, code)
+    reason, end = "DependencyNeverSatisfied" * never_ran, job.get("obittime", job.get("mtime", ""))
+    return Status(job_id, name, state, reason, nodes, code, end=_moment(end))
 
 
 def _why_it_waits(job: Record) -> str:

@@ -21,7 +21,7 @@ MOST_DIRECTIVE_CHARACTERS = 50_000
 _LETTERS = "a:A:c:C:e:fGhIj:J:k:l:m:M:N:o:p:P:q:r:R:S:u:v:VW:Xz"
 _NAMES = {"A": "account", "e": "error", "j": "join", "J": "array", "M": "mail-user"}
 _NAMES |= {"N": "job-name", "o": "output", "q": "partition"}
-_NEARLY_A_DIRECTIVE = re.compile(r"(?i)\s*#[ \t]*(PBS|SBATCH)\s+-")
+_NEARLY_A_DIRECTIVE = re.compile(r"(?i)\s*#[ \t!]*(PBS|PSB|BPS|SBATCH)\s+-")
 _OF_A_CHUNK = ("ncpus", "mem", "vmem", "ngpus", "mpiprocs", "ompthreads")
 
 _SIZE = pbs_values.size, "size-format", "Write a whole number and a unit, such as 500mb or 4gb."
@@ -108,6 +108,8 @@ def _read(line: int, directive: str, problems: list[Problem]) -> Iterator[tuple[
         pairs, left_over = getopt.getopt(shlex.split(directive), _LETTERS)
     except (ValueError, getopt.GetoptError) as error:
         fix = "qsub's options are single letters. Resources go after -l, as in -l select=1:mem=1gb."
+        if re.match(r"\s*-[tdw]\b", directive):
+            fix = "Only Torque, a relative of PBS, has this option. For -t, write -J."
         problems.append(Problem(line, "unknown-option", f"qsub cannot read this: {error}.", fix))
         return
     if left_over:
@@ -141,6 +143,19 @@ def _value_problems(options: dict[str, Option]) -> Iterator[Problem]:
             yield Problem(array.line, "pbs-invalid-array", what, "Write -J 0-9, without -r n.")
     if select := options.get("select"):
         yield from _select_problems(select)
+    if nodes := options.get("nodes"):
+        yield from _nodes_problems(nodes)
+
+
+def _nodes_problems(nodes: Option) -> Iterator[Problem]:
+    """Check the older form, nodes=2:ppn=4, in which only three names may have a value."""
+    for name in re.findall(r"[:+]([^:+=]*)=", nodes.value):
+        if name.lower() not in ("ppn", "cpp", "ncpus"):
+            fix = f"Give it a line of its own: #PBS -l {name[:50]}=..."
+            if name == "gpus":
+                fix = "Only Torque, a relative of PBS, takes that. Write select=1:ncpus=4:ngpus=1."
+            what = f"{quoted(name)} cannot be part of nodes=."
+            yield Problem(nodes.line, "invalid-value", what, fix)
 
 
 def _select_problems(select: Option) -> Iterator[Problem]:
@@ -174,8 +189,8 @@ def _request(options: dict[str, str]) -> Request:
     kind is used.
     """
     many, chunk = (pbs_values.chunks(options.get("select", "")) or [(1, options)])[0]
-    if torque := re.fullmatch(r"([0-9]{1,9})(?::ppn=([0-9]{1,9}))?", options.get("nodes", "")):
-        many, chunk = int(torque[1]), chunk | dict.fromkeys(("ncpus", "mpiprocs"), torque[2] or "1")
+    if older := re.match(r"([0-9]{1,9})\b(?:[^+]*?:ppn=([0-9]{1,9}))?", options.get("nodes", "")):
+        many, chunk = int(older[1]), chunk | dict.fromkeys(("ncpus", "mpiprocs"), older[2] or "1")
     cpus, ranks = (pbs_values.count(chunk.get(name, "")) or 1 for name in ("ncpus", "mpiprocs"))
     return Request(
         name=options.get("job-name"),

@@ -23,11 +23,30 @@ def state_in(row: Row) -> str:
 
 def past_jobs(reply: str) -> list[Status]:
     """The jobs in sacct's reply, without their steps."""
-    return [
-        Status(row["JobID"], "", state_in(row), exit_code=shell_exit_code(row["ExitCode"]))
-        for row in table_rows(reply)
-        if "." not in row["JobID"]
-    ]
+    # The rest of a name that holds a line break makes a row too, but one with no exit code.
+    rows = (row for row in table_rows(reply) if re.fullmatch("[0-9]+:[0-9]+", row["ExitCode"]))
+    return [_status(row) for row in rows if re.fullmatch("[0-9][^.]*", row["JobID"])]
+
+
+def _status(row: Row) -> Status:
+    # sacct keeps no reason, but says "CANCELLED by 1001" if a person did it. When Slurm itself
+    # cancels a job that was never eligible to start, it is over the job's dependency.
+    nodes = "" if row["NodeList"] == "None assigned" else row["NodeList"]
+    over_dependency = row["State"] == "CANCELLED" and row["Eligible"] == "Unknown" and not nodes
+    return Status(
+        id=row["JobID"],
+        name=row["JobName"],
+        state=state_in(row),
+        reason="DependencyNeverSatisfied" if over_dependency else "",
+        nodes=nodes,
+        exit_code=shell_exit_code(row["ExitCode"]),
+        end=moment(row["End"]),
+    )
+
+
+def moment(text: str) -> str:
+    """A time as Slurm prints it, or "" for Unknown, None and the like."""
+    return text if text[:1].isdigit() else ""
 
 
 def usage(reply: str) -> list[Usage]:

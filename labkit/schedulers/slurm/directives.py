@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from labkit.errors import BadInput
 from labkit.model.script import Problem
 from labkit.schedulers.slurm.sbatch_options import Refused
-from labkit.text import SPACES
+from labkit.text import DASHES, SPACES
 
 MOST_DIRECTIVE_WORDS = 2000
 
@@ -21,7 +21,11 @@ _PIECE = re.compile(
 )
 # A line that was probably meant as a directive, but is misplaced or misspelt. ##SBATCH does not
 # match, because that is the usual way to switch a directive off on purpose.
-_NEARLY_A_DIRECTIVE = re.compile(rf"(?i)\s*+#[\s!]*+([S$][BATCH]{{3,6}}|BATCH)[\s{SPACES}]+-")
+_NEARLY_A_DIRECTIVE = re.compile(
+    rf"(?i)[\s{SPACES}]*+#[\s!{SPACES}]*+([S$] ?[BATCH]{{3,6}}|BATCH|SLURM(?= -+\w+=)):?"
+    rf"([\s{SPACES}]+[-{DASHES}]|--)"
+)
+_HOW_TO_SUBMIT = re.compile(r"\s*#\s+sbatch\s.*\s[\w./-]+\.(sh|slurm|sbatch|job|sl)\b")  # a comment
 _BLANK = " \t\r\f\v"
 
 
@@ -55,7 +59,7 @@ def sort_lines(lines: list[str]) -> Lines:
     for number, line in enumerate(lines, start=1):
         if not found.commands and (start := re.match("#SBATCH|#SLURM", line)):
             _add_directive(found, found.words_of(number, line[start.end() :]))
-        elif _NEARLY_A_DIRECTIVE.match(line):
+        elif _NEARLY_A_DIRECTIVE.match(line) and not _HOW_TO_SUBMIT.match(line):
             found.ignored.append(number)
         elif line.strip(_BLANK)[:1] not in ("", "#"):
             found.commands.append(line.strip(_BLANK))

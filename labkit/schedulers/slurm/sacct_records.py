@@ -6,6 +6,7 @@ from labkit.model.lab_record import MOST_TASKS, JobRecord, StepRecord
 from labkit.schedulers.slurm.accounting import (
     Row,
     memory_in,
+    moment,
     number_in,
     seconds,
     state_in,
@@ -39,9 +40,9 @@ def _job(row: Row, steps: list[Row]) -> JobRecord:
         gpus=max(map(int, gpus), default=0),
         memory_bytes=memory_in(row["ReqTRES"]) or 0,
         time_limit_seconds=round(seconds(row["Timelimit"]) or 0),
-        submitted=_moment(row["Submit"]),
-        start=_moment(row["Start"]),
-        end=_moment(row["End"]),
+        submitted=moment(row["Submit"]),
+        start=moment(row["Start"]),
+        end=moment(row["End"]),
         seconds=round(seconds(row["Elapsed"]) or 0),
         steps=tuple(map(_step, steps)),
     )
@@ -55,7 +56,3 @@ def _step(row: Row) -> StepRecord:
         nodes=number_in(row["NNodes"]),
         seconds=round(seconds(row["Elapsed"]) or 0),
     )
-
-
-def _moment(text: str) -> str:
-    return text if text[:1].isdigit() else ""  # not Unknown or None

@@ -35,8 +35,9 @@ def nodes(text: str) -> int:
 
     A list and a step are accepted too, as they are since Slurm 23.02.
     """
+    text = re.sub("^-(?=[1-9])", "1-", text)  # -4 means up to four
     found = re.fullmatch(r" *\+?([0-9]{1,9})(k?)(?:-([0-9]{1,9})k?)?(?:[,:][0-9,:-]+)?", text, re.I)
-    if not found or int(found[3] or found[1]) < int(found[1]):
+    if not found or 0 < int(found[3] or 0) < int(found[1]):
         fix = "Write a number, such as 2, or a range, such as 2-4."
         raise Refused("invalid-count", f"{quoted(text)} is not a count of nodes.", fix)
     return int(found[1]) * (1024 if found[2] else 1)
@@ -69,7 +70,7 @@ def array_size(text: str) -> int:
 def array_ranges(text: str) -> list[range]:
     """Read a value of --array, and return a range of indices for each of its parts."""
     ranges = []
-    for part in filter(None, re.sub(r"%[0-9]*$", "", text).strip("[]").split(",")):
+    for part in filter(None, re.split(", *", re.sub(r"%([0-9].*)?$", "", text).strip("[]"))):
         found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::(0*[1-9][0-9]{0,8}))?)?", part)
         if not found or int(found[2] or found[1]) < int(found[1]):
             fix = "Write indices such as 0-9, 1,3,5 or 0-99%4."
@@ -118,10 +119,10 @@ _VALIDATORS: dict[str, Callable[[str], object]] = {
         "Write a kind and a job's number, such as afterok:1234. Variables are not expanded here.",
     ),
     "signal": _like(r"([RB]{1,2}:)?\w+(@[0-9]*)?", "Write a signal and seconds, as in USR1@60."),
+    "distribution": _like("([abcfhnp*:,].*)?", "Write a way to place tasks, such as block."),
     "open-mode": _like("[at].*", "Write append or truncate."),
     "exclusive": _like("|exclusive|oversubscribe|user|mcs|topo", "Write only --exclusive."),
     "kill-on-invalid-dep": _like("yes|no", "Write yes or no."),
-    "nice": _like(r"( *[+-]?[0-9].*)?", "Write a whole number."),
 }
 
 
@@ -150,6 +151,22 @@ def conflicts(valid: dict[str, Option]) -> Iterator[Problem]:
         if limit and least and least > limit:
             what = "--time-min is longer than --time."
             yield Problem(valid["time-min"].line, "invalid-time", what, "Shorten it, or remove it.")
-    if "gpus-per-task" in valid and not valid.keys() & {"ntasks", "ntasks-per-node", "gpus"}:
+    if "gpus-per-task" in valid and not _knows_its_tasks(valid):
         what = "--gpus-per-task needs to know the number of tasks."
         yield Problem(valid["gpus-per-task"].line, "tasks-missing", what, "Add --ntasks.")
+
+
+def _knows_its_tasks(valid: dict[str, Option]) -> bool:
+    """Whether sbatch can count the GPUs of all tasks. A fixed number of nodes means a task each."""
+    least, _, most = valid["nodes"].value.partition("-") if "nodes" in valid else ("", "", "")
+    has_fixed_nodes = bool(least) and most in ("", least)
+    other_ways = valid.keys() & {
+        "ntasks",
+        "ntasks-per-node",
+        "gpus",
+        "nodelist",
+        "nodefile",
+        "extra-node-info",
+    }
+    asks_for_none = valid["gpus-per-task"].value.rpartition(":")[2] == "0"
+    return has_fixed_nodes or bool(other_ways) or asks_for_none

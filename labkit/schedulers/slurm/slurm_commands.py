@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from labkit.errors import BadInput
 
 # A name may itself contain |, so it always comes last.
-_QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%V|%j'"
+_QUEUE_FORMAT = "--states=all --noheader --format='%i|%T|%N|%r|%V|%e|%j'"
 QUEUE = f"squeue --me --all {_QUEUE_FORMAT}"  # --all: also in partitions that are hidden
 HARDWARE = "sinfo --Node --noheader --format='%N|%P|%T|%c|%m|%G|%l|%s'"
 NODE_LOADS = (
@@ -16,13 +16,21 @@ NODE_LOADS = (
     "--Format='NodeList:|,Partition:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,Gres:|,GresUsed:'"
 )
 ACCOUNTING_FIELDS = (
-    "JobID,JobIDRaw,Partition,State,ExitCode,Start,End,Elapsed,Timelimit,TotalCPU,AllocCPUS,"
-    "NNodes,NTasks,NodeList,ReqMem,MaxRSS,AllocTRES,TRESUsageInTot"
+    "JobID,JobIDRaw,Partition,State,ExitCode,Eligible,Start,End,Elapsed,Timelimit,TotalCPU,"
+    "AllocCPUS,NNodes,NTasks,NodeList,ReqMem,MaxRSS,AllocTRES,TRESUsageInTot"
 )
 RECORD_FIELDS = (
     "JobID,User,State,Partition,NNodes,NTasks,ReqCPUS,ReqTRES,Timelimit,Submit,Start,End,Elapsed,"
     "JobName"
 )
+_STATES_FORMAT = "-X --parsable2 --format=JobID,State,ExitCode,Eligible,End,NodeList,JobName"
+# Without --state, sacct leaves out the jobs that were cancelled before they were free to start.
+ENDED_LATELY = (
+    'sacct --user="$USER" --starttime=now-1days --endtime=now '
+    f"--state=CD,F,CA,TO,OOM,NF,PR,BF,DL {_STATES_FORMAT}"
+)
+# By default, Slurm cuts a long list of waiting tasks short, in the middle of a number.
+REPLY_SETTINGS = ("SLURM_BITSTR_LEN=0", "SLURM_TIME_FORMAT=standard")
 CONFIGURATION = "scontrol show config"
 VERSION = "sbatch --version"
 
@@ -57,8 +65,13 @@ def missing_folders(folders: Iterable[str]) -> str:
     return f'for f in {shlex.join(folders)}; do [ -d "$f" ] || printf "%s\\n" "$f"; done'
 
 
+def _jobs(*ids: str) -> str:
+    """The --jobs option. squeue and sacct print ids such as 12_[3-9%2], but take only the 12."""
+    return f"--jobs={shlex.quote(','.join(job_id.partition('_[')[0] for job_id in ids))}"
+
+
 def queue_of(job_id: str) -> str:
-    return f"squeue --jobs={shlex.quote(job_id)} {_QUEUE_FORMAT}"
+    return f"squeue {_jobs(job_id)} {_QUEUE_FORMAT}"
 
 
 def cancel(ids: Iterable[str]) -> str:
@@ -67,12 +80,16 @@ def cancel(ids: Iterable[str]) -> str:
 
 
 def show_job(job_id: str) -> str:
-    return shlex.join(["scontrol", "show", "job", job_id])
+    # Tasks that share a row share a record too, so the first of them stands for all.
+    return shlex.join(["scontrol", "show", "job", re.sub(r"\[([0-9]+).*", r"\1", job_id)])
 
 
 def accounting(ids: Iterable[str]) -> str:
-    jobs = shlex.quote(",".join(ids))
-    return f"sacct --jobs={jobs} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
+    return f"sacct {_jobs(*ids)} --parsable2 --noconvert --format={ACCOUNTING_FIELDS}"
+
+
+def recorded_states(ids: Iterable[str]) -> str:
+    return f"sacct {_jobs(*ids)} {_STATES_FORMAT}"
 
 
 def jobs_named(name: str, days: int) -> str:
@@ -81,7 +98,7 @@ def jobs_named(name: str, days: int) -> str:
 
 
 def job_records(ids: Iterable[str]) -> str:
-    return _records(f"--allusers --duplicates --jobs={shlex.quote(','.join(ids))}")
+    return _records(f"--allusers --duplicates {_jobs(*ids)}")
 
 
 def _records(which: str) -> str:
@@ -100,4 +117,4 @@ def running_steps(own_ids: Iterable[str]) -> str:
 
 
 def work_folder(job_id: str) -> str:
-    return f"sacct --jobs={shlex.quote(job_id)} -X --noheader --parsable2 --format=WorkDir"
+    return f"sacct {_jobs(job_id)} -X --noheader --parsable2 --format=WorkDir"

@@ -6,14 +6,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from labkit.model import units
-from labkit.model.records import Hardware, Node, NodeLoad, Partition, Status
+from labkit.model.records import ENDED_STATES, Hardware, Node, NodeLoad, Partition, Status
 from labkit.model.replies import JobDetails, Settings
 from labkit.schedulers.slurm import accounting, log_names
 from labkit.schedulers.slurm.gres import count_gres
 
 _FIELD = r"([^|\n]*)\|"
 _MOMENT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
-_QUEUE_ROW = re.compile(rf"(?m)^(?=\d){_FIELD * 4}(?:({_MOMENT})\|)?(.*)")
+_QUEUE_ROW = re.compile(rf"(?m)^(?=\d){_FIELD * 4}(?:({_MOMENT})\|{_FIELD})?(.*)")
 
 
 def job_id(reply: str) -> str | None:
@@ -24,10 +24,12 @@ def job_id(reply: str) -> str | None:
 
 def queue(reply: str) -> list[Status]:
     """The rows of squeue."""
-    return [
-        Status(job, name, state, "" if reason == "None" else reason, nodes, submitted=submitted)
-        for job, state, nodes, reason, submitted, name in _QUEUE_ROW.findall(reply)
-    ]
+    rows = []
+    for job, state, nodes, reason, submitted, end, name in _QUEUE_ROW.findall(reply):
+        reason = "" if reason == "None" else reason
+        end = accounting.moment(end) if state in ENDED_STATES else ""  # until then, it is a guess
+        rows.append(Status(job, name, state, reason, nodes, submitted=submitted, end=end))
+    return rows
 
 
 def shows_a_later_job(reply: str, submitted: str) -> bool:
@@ -116,6 +118,9 @@ def job_details(reply: str) -> JobDetails:
         memory_bytes=accounting.memory_in(fields.get("TRES", "")),
         log_patterns=tuple(log_names.logs_in_details(fields)),
         log_while_running="" if log == "/dev/null" else log,
+        failed_dependencies=tuple(
+            re.findall(r":([0-9]+(?:_[0-9]+)?)(?:_\*)?\(failed\)", fields.get("Dependency", ""))
+        ),
         partition=fields.get("Partition", ""),
         reservation=fields.get("Reservation", ""),
         wants_gpu=bool(re.search(r"(?m)^ +(Req)?TRES=\S*gres/(gpu|shard)", reply)),
@@ -128,7 +133,7 @@ def job_fields(reply: str) -> dict[str, str]:
     head, _, rest = first.partition("\n")
     head, _, name = head.partition(" JobName=")
     details = dict(re.findall(r"(\w+)=(\S*)", head), JobName=name)
-    for key in ("ExitCode", "RunTime", "TRES", "Partition", "Reservation"):
+    for key in ("ExitCode", "RunTime", "TRES", "Partition", "Reservation", "Dependency"):
         if found := re.search(rf" (?:Alloc)?{key}=(\S+)", rest):
             details[key] = found[1]
     return details | dict(re.findall(r"(?m)^ +(WorkDir|StdOut|StdErr)=(.+)", rest))

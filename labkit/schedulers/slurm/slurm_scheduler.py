@@ -37,6 +37,8 @@ if TYPE_CHECKING:  # only named here, so `labkit check --offline` need not load 
     from labkit.model.lab_record import JobRecord
     from labkit.model.site import Site
 
+_NO_SACCT = (127,)  # the exit status where it is not installed. The queue can still be followed.
+
 
 class Slurm(Scheduler):
     """Slurm's commands, and the readers of their replies. `Scheduler` explains each method."""
@@ -50,6 +52,7 @@ class Slurm(Scheduler):
     reuses_ids = True
     memory_option = "--mem"
     pass_settings_on = site_options.PASS_SETTINGS_ON
+    reply_settings = slurm_commands.REPLY_SETTINGS
     list_inherited = inherited.LIST
 
     def parse_script(self, text: str) -> Script:
@@ -98,6 +101,12 @@ class Slurm(Scheduler):
 
         return Query(slurm_commands.accounting(ids), read)
 
+    def recorded_states(self, ids: Sequence[str]) -> Query[list[Status]]:
+        return Query(slurm_commands.recorded_states(ids), accounting.past_jobs, _NO_SACCT)
+
+    def ended_lately(self) -> Query[list[Status]]:
+        return Query(slurm_commands.ENDED_LATELY, accounting.past_jobs, _NO_SACCT)
+
     def jobs_named(self, name: str) -> Query[list[JobRecord]]:
         from labkit.schedulers.slurm.sacct_records import job_records
 
@@ -117,7 +126,8 @@ class Slurm(Scheduler):
             ids = {job_id, usage.own_id if usage else job_id}
             return JobDetails(log_patterns=log_names.likely_logs(reply.partition("\n")[0], ids))
 
-        from_sacct = Query(slurm_commands.work_folder(job_id), read_folder) if usage else None
+        has_logs = usage and "[" not in job_id  # tasks that share a row have never started
+        from_sacct = Query(slurm_commands.work_folder(job_id), read_folder) if has_logs else None
         command = slurm_commands.show_job(job_id)
         return Query(command, slurm_replies.job_details, otherwise=lambda _: from_sacct)
 

@@ -12,11 +12,14 @@ from labkit.advice.check.for_slurm.without_site import (
     findings_in,
     gpu_partition_unused,
     missing_log_folders,
+    shebang_of,
 )
+from labkit.advice.check.in_commands.all_commands import shell_of
+from labkit.advice.check.shell_syntax import syntax_mistakes
 from labkit.advice.explain.causes import Cause, causes_in_reply
 from labkit.jobs.session import Session
 from labkit.model.limits import limit_problems
-from labkit.model.records import Hardware
+from labkit.model.records import Hardware, Node
 from labkit.model.script import Script
 from labkit.schedulers.interface import Query
 from labkit.schedulers.slurm import slurm_commands, slurm_replies
@@ -41,7 +44,7 @@ _BLAMED |= {"array": "array", "dependency": "dependency", "reservation": "reserv
 
 
 MAKES_LOG_FOLDERS = (23, 2)  # the first release of Slurm that does
-_FOR_BASH = re.compile(r"#!.*\bbash\b[^\r\n]*\n")  # with CR, the line ends are the mistake
+_SH_IS_BASH = """/bin/sh -c 'test -n "$BASH_VERSION"'"""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class SiteAnswer:
     words: str  # its reply
     causes: Sequence[Cause]  # what the rules make of that reply
     missing_folders: Sequence[str]  # those that are not there, and that this Slurm will not make
-    bash_said: str  # of the script's syntax
+    syntax: Sequence[Finding]  # from its bash
+    sh_is_bash: bool = False
     whole_node_by_default: bool = False
 
 
@@ -66,9 +70,11 @@ def check_on_site(session: Session, script: Script, text: str) -> Check:
     session.raise_if_down(reply := session.run_after_set_up(test))
     inherited = scheduler.about_inherited(reply.stdout, None if reply.exit_code else script)
     words = reply.stderr.strip()
-    syntax = None
-    if _FOR_BASH.match(text):
-        syntax = session.run_after_set_up(slurm_commands.syntax_only(text))
+
+    def ask_bash(commands: str) -> str:
+        return session.run_after_set_up(slurm_commands.syntax_only(commands)).stderr
+
+    shebang = shebang_of(text)
     answer = SiteAnswer(
         hardware=hardware,
         accepted=reply.exit_code == 0,
@@ -76,7 +82,9 @@ def check_on_site(session: Session, script: Script, text: str) -> Check:
         causes=causes_in_reply(words),
         missing_folders=_missing_folders(session, script),
         whole_node_by_default=session.site.whole_node_by_default,
-        bash_said=syntax.stderr if syntax else "",
+        syntax=list(syntax_mistakes(text, shebang, ask_bash)),
+        sh_is_bash=shell_of(shebang) == "sh"
+        and session.run_after_set_up(_SH_IS_BASH).exit_code == 0,
     )
     findings = findings_on_site(script, text, answer)
     words = f"{words}\n{inherited}".strip()
@@ -108,11 +116,11 @@ def findings_on_site(script: Script, text: str, answer: SiteAnswer) -> tuple[Fin
     if answer.whole_node_by_default and not all(sized):
         message = "On this site, a job that does not name its CPUs and memory takes a whole node."
         findings.append(warning(1, "whole-node", message, "Add --cpus-per-task and --mem."))
-    if found := re.search(r"line (\d+): ((syntax error|unexpected EOF).*)", answer.bash_said):
-        message = f"bash cannot read the script: {found[2]}."
-        fix = "Look here and above for a missing quote, bracket, `fi` or `done`."
-        findings.append(warning(int(found[1]), "shell-syntax", message, fix))
-    return in_order(findings)
+    if answer.sh_is_bash:  # the script works here, though not everywhere
+        findings = [
+            replace(f, severity="note") if f.code == "bash-under-sh" else f for f in findings
+        ]
+    return in_order([*findings, *answer.syntax])
 
 
 def _overruled(error: Finding) -> Finding:
@@ -143,14 +151,21 @@ def _past_limits(script: Script, answer: SiteAnswer) -> Iterator[Finding]:
 def _refusal(script: Script, answer: SiteAnswer) -> Finding:
     partition = answer.hardware.partition(script.request.partition)
     nodes = partition.nodes if partition else ()
-    out_of_reach = any(not node.in_service or node.state == "reserved" for node in nodes)
+    ways_to_look = {_way_to_look(node) for node in nodes} - {""}
     # The real sbatch takes a job whose nodes are down for now. --test-only cannot place it.
-    if out_of_reach and re.fullmatch("allocation failure: .*node.*not available.*", answer.words):
-        message = "No node that is in service fits this job, so it would wait."
-        return warning(1, "nodes-unavailable", message, "See why with `sinfo --list-reasons`.")
+    if ways_to_look and re.fullmatch("allocation failure: .*node.*not available.*", answer.words):
+        message = "No node that is in service and free of reservations fits, so the job would wait."
+        return warning(1, "nodes-unavailable", message, " ".join(sorted(ways_to_look)))
     line = script.line_of(*(name for word, name in _BLAMED.items() if word in answer.words.lower()))
     if answer.causes:
         cause = answer.causes[0]
         return Finding(line, "error", cause.code, cause.message, cause.fix)
     fix = "Read its words below, and your site's guide."
     return Finding(line, "error", "refused", "The site's sbatch refuses this script.", fix)
+
+
+def _way_to_look(node: Node) -> str:
+    """How to find out why a node takes no jobs, or nothing if it does take them."""
+    if node.state.startswith(("reserved", "maint")):
+        return "List the reservations with `scontrol show reservation`; --reservation uses one."
+    return "" if node.in_service else "See why nodes are down with `sinfo --list-reasons`."

@@ -4,22 +4,34 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from labkit.advice.check.bash_mistakes import bash_mistakes
 from labkit.advice.check.findings import Check, Finding, errors_in, in_order, note, warning
-from labkit.advice.check.for_slurm.command_mistakes import command_mistakes, wants_gpu
 from labkit.advice.check.for_slurm.directive_mistakes import (
     directive_mistakes,
     ignored_directive,
+    lacks_a_dash,
     log_folders,
+    no_time_limit,
 )
-from labkit.advice.check.for_slurm.launch_mistakes import launch_mistakes
 from labkit.advice.check.for_slurm.repair import repaired
+from labkit.advice.check.for_slurm.slurm_grant import grant_for, step_of, wants_gpu
+from labkit.advice.check.in_commands.all_commands import (
+    command_mistakes,
+    interpreter_mistakes,
+    only_submits,
+    shell_of,
+)
+from labkit.advice.check.placeholders import with_placeholders
+from labkit.advice.check.shell_syntax import (
+    ONE_LONG_LINE,
+    ask_this_computers_bash,
+    ends_lines_in_cr,
+    syntax_mistakes,
+)
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, read_shell
 from labkit.model.script import Script
 from labkit.text import quoted
-
-_NEARLY_BASH = re.compile(r"/(bin|usr/|user/bin/|bin\.)?bash|/bin/(bash/|bsh|bahs|bach|Bash)")
 
 
 def check_offline(script: Script, text: str) -> Check:
@@ -29,7 +41,8 @@ def check_offline(script: Script, text: str) -> Check:
         *missing_log_folders(script, os.path.isdir, certain=False),
         *(gpu_partition_unused(script) if re.fullmatch(r"(?i)[^,]*gpu[^,]*", partition) else ()),
     ]
-    findings = in_order([*findings_in(script, text), *guesses])
+    syntax = syntax_mistakes(text, shebang_of(text), ask_this_computers_bash)
+    findings = in_order([*findings_in(script, text), *guesses, *syntax])
     return Check(findings, script.request, repairable=repaired(text) != text)
 
 
@@ -37,48 +50,47 @@ def findings_in(script: Script, text: str) -> list[Finding]:
     """The mistakes that are mistakes on every site."""
     errors = errors_in(script)
     if ends_lines_in_cr(text):
-        message = "The lines end in CR alone, so sbatch sees one long line, and the job fails."
-        return [*errors, warning(1, "script-cr", message, "Save the file with LF endings.")]
+        return [*errors, ONE_LONG_LINE]
     if "\0" in text or not text.strip():
         return errors
     wrong_lines = {finding.line for finding in errors if finding.code != "script-crlf"} - {1}
-    mistakes = _accepted_mistakes(script, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     # A request with a mistake in it is not the one that was meant, so style can wait.
-    return errors + [
+    mistakes = [
         mistake
-        for mistake in mistakes
+        for mistake in _accepted_mistakes(script, text)
         if mistake.line not in wrong_lines and not (wrong_lines and mistake.severity == "note")
     ]
+    lines = text.split("\n")
+    errors = [_with_two_dashes(error, lines[error.line - 1]) for error in errors]
+    return with_placeholders(script, lines, errors + mistakes)
 
 
-def ends_lines_in_cr(text: str) -> bool:
-    """Whether the text has the line ends of an old Mac, which make it one long line to bash."""
-    return "\r" in text and "\n" not in text
+def _with_two_dashes(error: Finding, line: str) -> Finding:
+    """Give the real fix for -time=5, of which sbatch says only that "ime=5" is no time."""
+    name = lacks_a_dash(line)
+    return replace(error, fix=f"Write --{name}, with two dashes.") if name else error
+
+
+def shebang_of(text: str) -> str:
+    """The script's first line, or the one that it should have had."""
+    return text.partition("\n")[0] if text.startswith("#!") else "#!/bin/bash"
 
 
 def _accepted_mistakes(script: Script, text: str) -> Iterator[Finding]:
-    lines = text.split("\n")
-    shebang = lines[0] if text.startswith("#!") else "#!/bin/bash"
-    yield from _interpreter(shebang)
+    lines, shebang = text.split("\n"), shebang_of(text)
+    yield from interpreter_mistakes(shebang)
     yield from directive_mistakes(script, lines)
     shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
-    is_shell = re.search(r"\b(ba|z|k|da)?sh\b", shebang)
-    for number in script.ignored_lines:
-        if number in shell.comment_lines or not is_shell:  # not those in a script that it writes
-            yield ignored_directive(number, lines[number - 1])
-    if is_shell and not script.heterogeneous and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
-        yield from command_mistakes(script, shell.commands, shebang)
-        yield from launch_mistakes(script, shell.commands)
-        yield from bash_mistakes(shell.commands)
-
-
-def _interpreter(shebang: str) -> Iterator[Finding]:
-    program = re.split("[ \t]", shebang[2:].strip(" \t"))[0]
-    if not program.startswith("/") or not program.isascii() or _NEARLY_BASH.fullmatch(program):
-        message = (
-            f"sbatch takes this, but the node has no program {quoted(program)} to run it with."
-        )
-        yield warning(1, "bad-interpreter", message, "Make the first line #!/bin/bash.")
+    is_shell = shell_of(shebang)
+    # A directive in a script that this one writes is not ignored.
+    ignored = [n for n in script.ignored_lines if n in shell.comment_lines or not is_shell]
+    yield from (ignored_directive(script, number, lines[number - 1]) for number in ignored)
+    if not only_submits(script, shell.commands):
+        stray = [command.text for command in shell.commands[:10] if command.text.startswith("-")]
+        yield from no_time_limit(script, [*(lines[number - 1] for number in ignored), *stray])
+    if is_shell and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
+        yield from command_mistakes(script, shell.commands, shebang, grant_for(script), step_of)
 
 
 def gpu_partition_unused(script: Script) -> Iterator[Finding]:

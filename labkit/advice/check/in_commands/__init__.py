@@ -1,0 +1,1 @@
+"""The mistakes in a script's commands, which are the same under every scheduler."""
