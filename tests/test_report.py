@@ -63,8 +63,10 @@ def test_the_advice_on_a_job_that_ran_out_of_memory_leads_to_one_that_completes(
         report, fix = job.report(), job.explain().causes[0].fix
         assert f"`{report.lines[0]}`" in fix and f"report {job.id}" not in fix
         assert report.suggested_memory_bytes > (report.peak_memory_bytes or 0)
+        assert "request to try" in str(report) and "request that fits" not in report.html()
         request = report.lines[0].removeprefix("#SBATCH ")
     assert (job.state, request) == ("COMPLETED", "--mem=800M")
+    assert "request that fits" in str(job.report())
 
 
 def test_the_script_and_a_step_side_by_side(local):

@@ -141,7 +141,7 @@ def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> 
         yield f"Memory and time are the largest among {counted(len(tasks), 'task')} that ran."
     if any(map(ran_out_of_memory, tasks)):
         yield "It was killed for its memory, so its true peak is higher. " + (
-            "The request below is only the next one to try. If that is killed too, double it. "
+            "If the request below is killed too, double it. "
             "`labkit right-size SCRIPT` goes on until the job fits, and then trims the request."
             if report.suggested_memory_bytes
             else "No node of its partition has more: work in smaller chunks."

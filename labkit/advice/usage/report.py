@@ -5,6 +5,7 @@ from html import escape
 
 from labkit.display import cards
 from labkit.model import units
+from labkit.model.peaks import finished
 from labkit.model.records import Usage
 from labkit.text import printable, text_bar
 
@@ -53,17 +54,23 @@ class Report(cards.Shown):
             time = _part(elapsed, limit, f"{units.format_time(round(elapsed))} {of}")
         return [("CPU", *cpu), ("Memory", *memory), ("Time", *time)]
 
+    def _about_the_lines(self) -> str:
+        """A job that was stopped at a limit has not shown what it needs, so nothing is promised."""
+        is_measured = all(map(finished, self.tasks))
+        request = "A request that fits" if is_measured else "The next request to try"
+        return f"{request}, in place of the script's own lines for the same things:"
+
     def __str__(self) -> str:
         bars = [f"{label:7}{text_bar(share)} {words}" for label, share, words in self._bars()]
         asked = [f"$ {command}" for command in self.commands]
-        paste = [_PASTE, *self.lines] if self.lines else []
+        paste = [self._about_the_lines(), *self.lines] if self.lines else []
         heading = f"Job {self.id}: {self.state}"
         return printable("\n".join([*asked, heading, *bars, *self.remarks, *paste]))
 
     def html(self) -> str:
         bars = (cards.labelled_bar(*bar) for bar in self._bars())
         remarks = (f"<div>{cards.with_code(remark)}</div>" for remark in self.remarks)
-        paste = f"<div>{_PASTE}</div>{cards.preformatted(chr(10).join(self.lines))}"
+        paste = f"<div>{self._about_the_lines()}</div>" + cards.preformatted("\n".join(self.lines))
         return cards.card(
             cards.BLUE,
             cards.commands_run(self.commands),
@@ -72,9 +79,6 @@ class Report(cards.Shown):
             *remarks,
             paste if self.lines else "",
         )
-
-
-_PASTE = "A request that fits, in place of the script's own lines for the same things:"
 
 
 def _part(used: float, requested: float | None, words: str) -> tuple[float | None, str]:
