@@ -77,6 +77,13 @@ def test_stop_names_the_job_and_what_to_type(notebook, cluster):
 
 
 @pytest.mark.parametrize("cluster", ["practice"], indirect=True)
+def test_what_to_type_works_whatever_the_notebook_calls_its_cluster(notebook):
+    assert notebook.run("hpc = cluster; del cluster") == []
+    [error] = notebook.run("%%site\nsbatch --wait --mem=100M --wrap false")
+    assert notebook.run(f"assert {error.partition('To see why: ')[2]}.failed") == []
+
+
+@pytest.mark.parametrize("cluster", ["practice"], indirect=True)
 def test_other_kinds_of_waiting_are_not_silent_either(notebook, cluster):
     Path("long.sh").write_text(SLEEPER)
     lab = "lab = labkit.Lab('03.6', cluster, 'Ada'); cluster.shell(f'sbatch -J {lab.name} long.sh')"

@@ -1,4 +1,4 @@
-"""What to type in order to cancel a job or to wait for it: Python in a cell, or else a command."""
+"""What to type in order to cancel, wait for or explain a job: Python in a cell, else a command."""
 
 from contextlib import suppress
 
@@ -17,6 +17,12 @@ def to_wait(site: Site, job_id: str) -> str:
     if in_a_cell():
         return f"{_cluster_of(site)}.job({_in_python(job_id)}).wait()"
     return f"labkit wait {job_id}"
+
+
+def to_explain(site: Site, job_id: str) -> str:
+    if in_a_cell():
+        return f"{_cluster_of(site)}.explain({_in_python(job_id)})"
+    return f"labkit explain {job_id}"
 
 
 def _cluster_of(site: Site) -> str:

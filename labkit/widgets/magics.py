@@ -19,6 +19,8 @@ from labkit.display.live_output import live_display
 from labkit.errors import BadInput, CommandFailed
 from labkit.files.folders import ONLY_SHOWN
 from labkit.jobs.interrupts import when_stopped
+from labkit.jobs.next_steps import to_explain
+from labkit.model.site import Site
 
 _PLACEHOLDER = re.compile(r"\{\{(.+?)\}\}")
 
@@ -30,7 +32,7 @@ def register(shell: Any) -> None:
         """Run bash on the login node of `cluster`. With --may-fail, an error is only shown."""
         cluster = shell.user_ns.get("cluster")
         cluster = cluster if isinstance(cluster, Cluster) else connect()
-        _run_cell(cluster.shell, line, cell, shell.user_ns)
+        _run_cell(cluster.shell, line, cell, shell.user_ns, cluster.site)
         cluster.watcher.expect_news()  # the cell may have run sbatch or scancel
 
     def laptop(line: str, cell: str) -> None:
@@ -53,7 +55,13 @@ def register(shell: Any) -> None:
         shell.register_magic_function(no_var_expand(magic), "cell")
 
 
-def _run_cell(run: Callable[[str], Reply], line: str, cell: str, names: dict[str, Any]) -> None:
+def _run_cell(
+    run: Callable[[str], Reply],
+    line: str,
+    cell: str,
+    names: dict[str, Any],
+    site: Site | None = None,
+) -> None:
     if line.strip() not in ("", "--may-fail"):
         raise BadInput("The only option here is --may-fail. Put commands on the lines below.")
     may_fail = bool(line.strip())
@@ -66,12 +74,12 @@ def _run_cell(run: Callable[[str], Reply], line: str, cell: str, names: dict[str
         print(f"[exit status {reply.exit_code}]")
     elif reply.exit_code:
         raise CommandFailed(
-            f"A command ended with status {reply.exit_code}. {_where_to_look(reply)}"
+            f"A command ended with status {reply.exit_code}. {_where_to_look(reply, site)}"
         )
 
 
-def _where_to_look(reply: Reply) -> str:
+def _where_to_look(reply: Reply, site: Site | None) -> str:
     """`sbatch --wait` ends with its job's status, and prints only the job's id."""
-    if job := re.search(r"Submitted batch job (\d+)\s*$", reply.stdout):
-        return f"Job {job[1]} seems to have failed. To see why: cluster.explain({job[1]})"
+    if site and (job := re.search(r"Submitted batch job (\d+)\s*$", reply.stdout)):
+        return f"Job {job[1]} seems to have failed. To see why: {to_explain(site, job[1])}"
     return "Its message is above."
