@@ -217,3 +217,14 @@ def test_a_job_does_not_run_after_a_failed_one_that_the_queue_has_forgotten(forg
         forgetful.submit(labkit.Job("true", after=[done, failed]))
     assert forgetful.submit(labkit.Job("true", after=[done, 7])).wait().state == "COMPLETED"
     assert "knows no job 7" in capsys.readouterr().err
+
+
+def test_a_job_that_follows_an_array_with_a_failed_task_gets_a_warning(forgetful, capsys):
+    array = forgetful.submit(
+        labkit.Job("test $SLURM_ARRAY_TASK_ID = 1 && sleep 300", array="0-1", memory="100M")
+    )
+    eventually(lambda: "FAILED" in [task.state for task in forgetful.accounting(array.id)])
+    later = forgetful.submit(labkit.Job("true", after=array))
+    assert f"whose task {array.id}_0 ended as FAILED" in capsys.readouterr().err
+    array.cancel()
+    assert later.wait().state == "CANCELLED"

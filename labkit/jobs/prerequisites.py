@@ -10,20 +10,23 @@ from labkit.errors import BadInput, JobRefused
 from labkit.jobs import history
 from labkit.jobs.notices import tell
 from labkit.jobs.session import Session
-from labkit.model.records import combine, job_number
+from labkit.model.records import gravity, job_number
 
 
 def check_prerequisites(session: Session, ids: Sequence[str]) -> None:
-    """Raise if one of these jobs has left the queue, and did not complete."""
+    """Warn if one of these jobs has already failed, and raise if it has also left the queue."""
     queued = {job_number(task.id) for task in session.queue()} if ids else set()
-    for job_id in (each for each in ids if job_number(each) not in queued):
+    for job_id in ids:
         try:
-            job = combine(job_id, history.look_up(session, job_id).tasks)
+            tasks = history.look_up(session, job_id).tasks
         except BadInput:  # a site without accounting has also forgotten those that completed
             tell(f"Warning: {session.site.name} knows no job {job_id}. Nothing can wait for it.")
             continue
-        if job.ended and job.state != "COMPLETED":
-            raise JobRefused(
-                f"This job must run after job {job_id}, which ended as {job.state}. "
-                "Submit that one again, and give `after` its new id."
-            )
+        if failed := [task for task in tasks if task.ended and task.state != "COMPLETED"]:
+            task = max(failed, key=gravity)
+            which = "which" if task.id == job_id else f"whose task {task.id}"
+            cause = f"This job must run after job {job_id}, {which} ended as {task.state}."
+            fix = "Submit that one again, and give `after` its new id."
+            if job_number(job_id) not in queued:
+                raise JobRefused(f"{cause} {fix}")
+            tell(f"Warning: {cause} So it will never run. {fix}")
