@@ -16,6 +16,13 @@ def test_the_form_gives_back_the_job_that_it_was_given(local):
     assert form.script == local.script(job)
 
 
+def test_the_form_warns_of_a_command_that_bash_cannot_read(local):
+    form = labkit.job_form(cluster=local).set(command='echo "hello')
+    assert [finding.code for finding in form.findings] == ["shell-syntax"]
+    assert "missing quote" in shown(form)
+    assert form.set(command='echo "hello"').findings == []
+
+
 def test_choices_and_limits_come_from_the_site(cluster):
     form = labkit.job_form(cluster=cluster)
     assert control(form, "Partition").options == ("normal", "gpu")

@@ -7,6 +7,7 @@ from pathlib import Path
 from labkit.advice.check import for_pbs
 from labkit.advice.check.findings import Check, Finding, in_order, note
 from labkit.advice.check.for_slurm import without_site
+from labkit.advice.check.shell_syntax import ask_this_computers_bash, syntax_mistakes
 from labkit.files.script_files import as_it_is_sent, text_bytes
 from labkit.schedulers.choice import scheduler_named
 
@@ -45,7 +46,8 @@ def check_as(text: str, scheduler: str) -> Check:
 def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
     """The warnings that hold on every site. They can be shown at once, since no site is asked."""
     script = scheduler_named(scheduler).parse_script(text)
-    findings = in_order(_ON_EVERY_SITE[scheduler](script, text))
+    syntax = syntax_mistakes(text, without_site.shebang_of(text), ask_this_computers_bash)
+    findings = in_order([*_ON_EVERY_SITE[scheduler](script, text), *syntax])
     return [finding for finding in findings if finding.severity == "warning"]
 
 
