@@ -419,3 +419,25 @@ def test_a_repair_gives_the_clean_script_and_keeps_the_original(damaged):
 def test_a_repair_does_not_guess():
     Path("job.sh").write_text(script("--time=1h --cpu-per-task=2 --mem=4"))
     assert labkit.fix_script("job.sh").original is None
+
+
+@pytest.mark.parametrize("option", ["--container-image=a.sqsh", "--uenv=gnu", "--view=default"])
+def test_srun_may_have_options_from_a_sites_plug_ins(option):
+    assert codes(f"#!/bin/bash\n#SBATCH --time=5\nsrun {option} ./pi\n") == []
+
+
+@pytest.mark.parametrize(
+    ("resources", "meant"),
+    [
+        ("select=1:ncpu=2", "ncpus"),
+        ("select=1:ncpus=2:memory=1gb", "mem"),
+        ("select=1:ncpus=2+1:mpiproc=2", "mpiprocs"),
+        ("waltime=00:10:00", "walltime"),
+        ("select=1:ncpus=2:ngpus=1:scratch_local=1gb:gpu_mem=1gb", None),
+        ("min_walltime=00:10:00,cput=00:10:00,jobfs=1gb", None),
+    ],
+)
+def test_a_misspelt_pbs_resource(resources, meant):
+    findings = check_script(f"#!/bin/bash\n#PBS -l {resources}\nhostname\n", "pbs").findings
+    fixes = [finding.fix for finding in findings if finding.code == "unknown-resource"]
+    assert fixes == ([f"Did you mean {meant}?"] if meant else [])

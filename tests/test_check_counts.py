@@ -4,7 +4,7 @@ import os
 import re
 from random import Random
 
-from labkit import check_script, parse_script
+from labkit import Job, check_script, parse_script
 from labkit.advice.check.for_slurm.slurm_grant import grant_for, step_of
 from labkit.advice.check.in_commands.real_work import work_in
 from labkit.bash import read_shell
@@ -78,3 +78,23 @@ def test_tasks_cpus_and_variables_are_those_of_real_jobs(local, folder):
     wrong = [(text, found) for text, log in logs.items() if (found := disagreements(text, log))]
     assert not wrong, "\n".join(map(repr, wrong))
     assert len(list(folder.glob("*.log"))) > REQUESTS / 2
+
+
+SRUN_OPTIONS = [
+    *("--ntask=1", "-np 1", "--cpu-per-task=1", "--mem=0.1G", "--time=1m", "-n one", "--label=1"),
+    *("\u2013n 1", "--ntasks 1", "-n1 -l", "--cpu-bind=none", "--mem=50M", "-t 1", "--export=ALL"),
+    *("--output=none", "--exact", "--wait=5", "--gres=none", "--job-n=a", "-K1", "--mpi=none"),
+    *("-n $ONE", "-n $((ONE))", "--time=${ONE}:00", "-c `echo 1`"),
+]
+
+
+def test_an_srun_line_is_reported_if_the_real_srun_refuses_it(local):
+    lines = [f"srun {options} true" for options in SRUN_OPTIONS]
+    commands = "\n".join(f'{line} >/dev/null 2>&1; echo "status $?"' for line in lines)
+    job = local.submit(Job(f"set +e; ONE=$(echo 1)\n{commands}", memory="200M")).wait()
+    refused = [status != "0" for status in re.findall(r"(?m)^status (\d+)", job.output())]
+    reported = [
+        "srun would refuse" in str(check_script(f"#!/bin/bash\n{each}\n")) for each in lines
+    ]
+    assert dict(zip(lines, reported, strict=True)) == dict(zip(lines, refused, strict=True))
+    assert set(refused) == {True, False}

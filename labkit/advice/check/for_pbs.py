@@ -4,6 +4,7 @@ PBS has nothing like `sbatch --test-only`, so labkit itself compares the request
 of the site's queues and nodes.
 """
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,6 +40,7 @@ if TYPE_CHECKING:  # a check with no site should not wait for the connection's c
 
 _CODES = {"partition": "invalid-partition", "time": "time-limit-invalid", "nodes": "too-many-nodes"}
 _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
+_RESOURCES = ("ncpus", "ngpus", "mpiprocs", "ompthreads", "select", "walltime")
 
 
 def check_offline(script: Script, text: str) -> Check:
@@ -72,7 +74,7 @@ def findings_in(script: Script, text: str) -> list[Finding]:
     lines, shebang = text.split("\n"), _shebang(script, text)
     shell = read_shell(text[:MOST_CHARACTERS_OF_COMMANDS])
     findings += [*_ignored(script, lines, shell.comment_lines), *_directive_mistakes(script, lines)]
-    findings += [*interpreter_mistakes(shebang), *_crowded_chunk(script)]
+    findings += [*interpreter_mistakes(shebang), *_crowded_chunk(script), *_misspelt(script)]
     if not only_submits(script, shell.commands):
         findings += _habits_from_slurm(script, shell.commands)
     if shell_of(shebang) and len(text) <= MOST_CHARACTERS_OF_COMMANDS:
@@ -173,6 +175,18 @@ def _crowded_chunk(script: Script) -> Iterator[Finding]:
         message = f"A chunk would run {threads} threads on {counted(counts['ncpus'], 'CPU')}."
         fix = "Make ncpus equal to mpiprocs times ompthreads."
         yield warning(script.line_of("select"), "more-threads-than-cpus", message, fix)
+
+
+def _misspelt(script: Script) -> Iterator[Finding]:
+    """A site may define resources of its own, so only a near miss of a usual one is reported."""
+    for option in script.directives:
+        in_chunks = re.findall(r"(\w{1,50})=", option.value) if option.name == "select" else []
+        for name in (name.lower() for name in [option.name[:50], *in_chunks]):
+            close = difflib.get_close_matches(name, _RESOURCES, cutoff=0.8)
+            meant = "mem" if name == "memory" else close[0] if close else name
+            if meant != name and not name.endswith("_walltime"):  # as in min_walltime
+                message = f"qsub refuses the resource {quoted(name)}, unless your site defines it."
+                yield warning(option.line, "unknown-resource", message, f"Did you mean {meant}?")
 
 
 def _habits_from_slurm(script: Script, commands: list[Command]) -> Iterator[Finding]:

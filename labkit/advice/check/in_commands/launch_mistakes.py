@@ -44,6 +44,7 @@ def launch_mistakes(
             yield from too_large
         elif not each.is_chore or serious is work:
             yield from _too_many_threads(each, step, grant)
+        yield from _refused(each, step)
         yield from _two_launchers(each, step)
         yield from _gpu_ranks(each, grant)
 
@@ -176,6 +177,12 @@ def _too_many_threads(work: Work, step: Step, grant: Grant) -> Iterator[Finding]
         message += " of one node" if not work.is_launch and grant.nodes > 1 else ""
         message += ". They will take turns, which is slower than having fewer."
         yield warning(threads.line, "more-threads-than-cpus", message, grant.wording.match_threads)
+
+
+def _refused(work: Work, step: Step) -> Iterator[Finding]:
+    if problem := step.refusal:
+        message = f"{work.program} would refuse this line when the job runs. {problem.what}"
+        yield warning(work.command.line, problem.code, message, problem.fix)
 
 
 def _two_launchers(work: Work, step: Step) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from labkit.advice.check.grant import Grant
 from labkit.advice.check.in_commands.real_work import Work, number
+from labkit.model.script import Problem
 
 # The options of Open MPI's, MPICH's and Intel's launchers that take one value or two.
 _ONE_VALUE = re.compile(
@@ -22,6 +23,7 @@ class Step:
     nodes: int | None = None  # if the launcher keeps to a number of nodes
     cpus_each: int | None = None  # if the launcher names them
     may_overfill: bool = False  # as with --oversubscribe
+    refusal: Problem | None = None  # why the launcher would start nothing
 
 
 def mpirun_step(work: Work, grant: Grant) -> Step:
