@@ -40,6 +40,7 @@ class JobDetails:
     partition: str = ""
     reservation: str = ""
     wants_gpu: bool = False
+    command: str = ""  # the path of the script, and then its arguments
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Write a message for a site's help desk, about a failure that labkit cannot explain."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
 from labkit.errors import BadInput
+from labkit.jobs.history import details_of
 from labkit.jobs.receipts import find_receipt
 from labkit.jobs.session import Session
 from labkit.model.records import Status
@@ -41,10 +41,9 @@ def _script(session: Session, task: Status) -> str:
         receipt = find_receipt(session.site, task.id)
         if receipt.name == task.name and receipt.submitted == task.submitted:  # ids are reused
             return f"The script, submitted in {receipt.there}:\n{_short(receipt.script)}"
-    record = session.connection.run(session.scheduler.details(task.id).command).stdout
-    command = re.search(r"(?m)^ +Command=(/.*)", record)
+    command = details_of(session, task.id).command
     # A space in it may be a part of the path, or come before the script's arguments.
-    for path in dict.fromkeys([command[1], command[1].split()[0]] if command else []):
+    for path in dict.fromkeys([command, command.split()[0]] if command.startswith("/") else []):
         start = f"head -c {LONGEST_SCRIPT + 1} -- {shlex.quote(path)}"
         if (text := session.connection.run(start).stdout).startswith("#!"):
             return f"The script, {path}, as it is now:\n{_short(text)}"

@@ -116,6 +116,7 @@ def job_details(reply: str) -> JobDetails:
         worst_exit_code=exit_code(reply),
         run_seconds=accounting.seconds(fields.get("RunTime", "")) or 0,
         memory_bytes=accounting.memory_in(fields.get("TRES", "")),
+        command=fields.get("Command", ""),
         log_patterns=tuple(log_names.logs_in_details(fields)),
         log_while_running="" if log == "/dev/null" else log,
         failed_dependencies=tuple(
@@ -136,7 +137,7 @@ def job_fields(reply: str) -> dict[str, str]:
     for key in ("ExitCode", "RunTime", "TRES", "Partition", "Reservation", "Dependency"):
         if found := re.search(rf" (?:Alloc)?{key}=(\S+)", rest):
             details[key] = found[1]
-    return details | dict(re.findall(r"(?m)^ +(WorkDir|StdOut|StdErr)=(.+)", rest))
+    return details | dict(re.findall(r"(?m)^ +(Command|WorkDir|StdOut|StdErr)=(.+)", rest))
 
 
 def settings(configuration: str) -> Settings:
