@@ -116,6 +116,24 @@ with suppress(KeyboardInterrupt), showing_progress(False) as show:
     assert python(program) == ""
 
 
+def test_a_ctrl_c_inside_a_finaliser_prints_no_traceback():
+    program = """
+import signal, sys, weakref
+from contextlib import suppress
+from labkit.cli.progress import showing_progress
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.stderr = sys.stdout
+with suppress(KeyboardInterrupt), showing_progress(False) as show:
+    weakref.finalize(set(), int, "another error")
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    show(1, 2)
+    print("It went on.")
+"""
+    printed = python(program)
+    assert "another error" in printed
+    assert "KeyboardInterrupt" not in printed and "went on" not in printed
+
+
 @pytest.mark.slow
 def test_ctrl_c_stops_every_rank():
     with counting("mpi", ["mpiexec", "-n", "2"]) as (process, screen):

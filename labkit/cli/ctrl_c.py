@@ -1,6 +1,7 @@
 """Make sure that one Ctrl-C is enough, and say what it leaves behind."""
 
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -36,6 +37,11 @@ def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
         if pressed:
             raise KeyboardInterrupt
 
+    def report_dropped(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is not KeyboardInterrupt:  # which would print a traceback
+            usual_report(dropped)
+
+    usual_report, sys.unraisablehook = sys.unraisablehook, report_dropped
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:  # a command in the background must go on ignoring it
         signal.signal(signal.SIGINT, press)
@@ -43,4 +49,5 @@ def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
         yield stop_if_pressed
     finally:
         signal.signal(signal.SIGINT, usual)
+        sys.unraisablehook = usual_report
         stop_if_pressed()
