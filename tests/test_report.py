@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from labkit import Job
 from labkit.advice.usage.efficiency import report_on
 from labkit.advice.usage.headroom import round_memory
 from labkit.advice.usage.reporting import better_request
@@ -67,6 +68,12 @@ def test_the_advice_on_a_job_that_ran_out_of_memory_leads_to_one_that_completes(
         request = report.lines[0].removeprefix("#SBATCH ")
     assert (job.state, request) == ("COMPLETED", "--mem=800M")
     assert "request that fits" in str(job.report())
+
+
+def test_a_job_that_ran_out_of_memory_is_told_to_replace_its_request_and_keep_its_cpus(local):
+    job = local.submit(Job(hold(300, 20), cpus_per_task=2, memory_per_cpu="50M")).wait()
+    assert "in place of the script's line for memory" in job.explain().causes[0].fix
+    assert "Ask for fewer" not in str(job.report())
 
 
 def test_the_script_and_a_step_side_by_side(local):

@@ -112,7 +112,9 @@ def _with_a_size_to_try(session: Session, job_id: str, cause: Cause) -> Cause:
         fix = "No node of its partition has more. Work in smaller chunks, or use another partition."
         return replace(cause, fix=fix)
     [line] = session.scheduler.request_lines(killed[0], size, None)
-    return replace(cause, fix=f"Try `{line}` next. {cause.fix}")
+    return replace(
+        cause, fix=f"Try `{line}` next, in place of the script's line for memory. {cause.fix}"
+    )
 
 
 def _examine(

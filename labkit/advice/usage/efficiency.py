@@ -160,9 +160,10 @@ def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> 
             f"The script itself peaked at {units.describe_memory(script)}, and its steps at "
             f"{units.describe_memory(steps)}. If they ran side by side, it needs their sum."
         )
-    if report.cpus > 1 and report.cpu_efficiency is not None and report.cpu_efficiency < 0.6:
+    busy = None if any(map(ran_out_of_memory, tasks)) else report.cpu_efficiency
+    if report.cpus > 1 and busy is not None and busy < 0.6:
         yield (
-            f"On average {report.cpu_efficiency * report.cpus:.1f} of {report.cpus} CPUs were "
+            f"On average {busy * report.cpus:.1f} of {report.cpus} CPUs were "
             "busy. Ask for fewer, or check that the program is told to use them all."
         )
     if report.peak_memory_bytes and sample_seconds and sample_seconds > 1:

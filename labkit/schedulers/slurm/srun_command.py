@@ -1,13 +1,11 @@
 """Read the words of an srun command: its options, and the program that it starts."""
 
-import re
 from collections import deque
 from dataclasses import dataclass
 
 from labkit.model.script import Problem, Request
 from labkit.schedulers.slurm.sbatch_options import SBATCH, Refused, Vocabulary, take_option
 from labkit.schedulers.slurm.sbatch_script import read_request, valid_options
-from labkit.text import DASHES
 
 # How srun's options differ from sbatch's, in any release of Slurm from 22.05 to 26.05.
 _SBATCH_ALONE = """
@@ -56,7 +54,7 @@ def parse_srun(arguments: list[str]) -> Srun:
     """Read the words after `srun`. Its options end at the first word that is not one."""
     queue, options = deque((1, word) for word in arguments), []
     problems: list[Problem] = []
-    while queue and re.match(f"[-{DASHES}]", queue[0][1]) and not problems:
+    while queue and queue[0][1].startswith("-") and not problems:
         line, word = queue.popleft()
         if word == "--":
             break
