@@ -433,6 +433,10 @@ def test_srun_may_have_options_from_a_sites_plug_ins(option):
         ("select=1:ncpus=2:memory=1gb", "mem"),
         ("select=1:ncpus=2+1:mpiproc=2", "mpiprocs"),
         ("waltime=00:10:00", "walltime"),
+        ("time=00:10:00", "walltime"),
+        ("select=1:mme=1gb", "mem"),
+        ("palce=scatter", "place"),
+        ("pmem=1gb,vmem=1gb", None),
         ("select=1:ncpus=2:ngpus=1:scratch_local=1gb:gpu_mem=1gb", None),
         ("min_walltime=00:10:00,cput=00:10:00,jobfs=1gb", None),
     ],
@@ -441,3 +445,17 @@ def test_a_misspelt_pbs_resource(resources, meant):
     findings = check_script(f"#!/bin/bash\n#PBS -l {resources}\nhostname\n", "pbs").findings
     fixes = [finding.fix for finding in findings if finding.code == "unknown-resource"]
     assert fixes == ([f"Did you mean {meant}?"] if meant else [])
+
+
+@pytest.mark.parametrize(
+    ("option", "fix"),
+    [("-np 2", "-n."), ("--cpus=2", "--cpus-per-task?"), ("--cpubind=cores", "--cpu-bind?")],
+)
+def test_the_fix_for_an_srun_option(option, fix):
+    [finding] = check_script(script("", f"srun {option} ./pi")).findings
+    assert finding.fix.endswith(f" {fix}")
+
+
+def test_a_pbs_job_that_shrinks_to_fit_needs_no_walltime():
+    text = "#!/bin/bash\n#PBS -l min_walltime=01:00:00,max_walltime=02:00:00\nhostname\n"
+    assert check_script(text, "pbs").findings == ()

@@ -80,21 +80,29 @@ def test_tasks_cpus_and_variables_are_those_of_real_jobs(local, folder):
     assert len(list(folder.glob("*.log"))) > REQUESTS / 2
 
 
-SRUN_OPTIONS = [
-    *("--ntask=1", "-np 1", "--cpu-per-task=1", "--mem=0.1G", "--time=1m", "-n one", "--label=1"),
-    *("\u2013n 1", "--ntasks 1", "-n1 -l", "--cpu-bind=none", "--mem=50M", "-t 1", "--export=ALL"),
-    *("--output=none", "--exact", "--wait=5", "--gres=none", "--job-n=a", "-K1", "--mpi=none"),
-    *("-n $ONE", "-n $((ONE))", "--time=${ONE}:00", "-c `echo 1`"),
-]
+SRUN_OPTIONS = """
+    --ntask=1; -np 1; --cpu-per-task=1; --mem=0.1G; --time=1m; -n one; --label=1; \u2013n 1; --lable
+    --ndoes=1; --array=1-2; --bind-to core; --gres=gpu:1; ntasks=1; OMP_NUM_THREADS=1; -n
+    --mem=50M --mem-per-cpu=50M; --ntasks 1; -n1 -l; --cpu-bind=none; --mem=50M; -t 1; -K1; --exact
+    --export=ALL,A=1; --output=none; --wait=5; --gres=none; --job-n=a; --mpi=none; env A=1
+    -n $ONE; -n $((ONE)); --time=${ONE}:00; -c `echo 1`; --mem_bind=none; --nta=1; --cpus=1
+"""
+SRUN_LINES = [f"srun {each} true" for each in re.split(r"; |\n +", SRUN_OPTIONS.strip())]
+SRUN_LINES += ["srun -n 1", "srun --version", "srun --mpi=list", "srun -n1 $(echo true)"]
 
 
-def test_an_srun_line_is_reported_if_the_real_srun_refuses_it(local):
-    lines = [f"srun {options} true" for options in SRUN_OPTIONS]
-    commands = "\n".join(f'{line} >/dev/null 2>&1; echo "status $?"' for line in lines)
-    job = local.submit(Job(f"set +e; ONE=$(echo 1)\n{commands}", memory="200M")).wait()
-    refused = [status != "0" for status in re.findall(r"(?m)^status (\d+)", job.output())]
-    reported = [
-        "srun would refuse" in str(check_script(f"#!/bin/bash\n{each}\n")) for each in lines
-    ]
-    assert dict(zip(lines, reported, strict=True)) == dict(zip(lines, refused, strict=True))
-    assert set(refused) == {True, False}
+def test_an_srun_line_is_reported_if_the_real_srun_starts_nothing(local):
+    start = "set +e; ONE=$(echo 1)"
+    commands = "\n".join(f'{line} >/dev/null 2>&1; echo "status $?"' for line in SRUN_LINES)
+    job = local.submit(Job(f"{start}\n{commands}", memory="200M")).wait()
+    statuses = re.findall(r"(?m)^status (\d+)", job.output())
+    failed = {line: int(status != "0") for line, status in zip(SRUN_LINES, statuses, strict=True)}
+    checks = {line: check_script(f"#!/bin/bash\n{start}\n{line}\n") for line in SRUN_LINES}
+    assert {line: len(check.of("warning")) for line, check in checks.items()} == failed
+    assert set(failed.values()) == {0, 1}
+
+
+def test_srun_takes_the_tasks_for_its_gpus_from_the_job(local):
+    job = Job("srun --gpus-per-task=1 true", partition="gpu", gpus=2, tasks=2, memory="200M")
+    assert local.check(job).of("error", "warning") == []
+    assert local.submit(job).wait().state == "COMPLETED"

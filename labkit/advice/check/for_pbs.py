@@ -4,7 +4,6 @@ PBS has nothing like `sbatch --test-only`, so labkit itself compares the request
 of the site's queues and nodes.
 """
 
-import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,6 +27,7 @@ from labkit.advice.check.shell_syntax import (
     syntax_mistakes,
 )
 from labkit.advice.check.short_times import minutes_and_seconds
+from labkit.advice.check.spelling import one_slip_from
 from labkit.bash import MOST_CHARACTERS_OF_COMMANDS, Command, read_shell
 from labkit.model.limits import limit_problems
 from labkit.model.records import Hardware
@@ -40,7 +40,8 @@ if TYPE_CHECKING:  # a check with no site should not wait for the connection's c
 
 _CODES = {"partition": "invalid-partition", "time": "time-limit-invalid", "nodes": "too-many-nodes"}
 _CODES |= {"memory": "too-much-memory", "gpus": "too-many-gpus"}
-_RESOURCES = ("ncpus", "ngpus", "mpiprocs", "ompthreads", "select", "walltime")
+_RESOURCES = ("mem", "ncpus", "ngpus", "mpiprocs", "ompthreads", "place", "select", "walltime")
+_MEANT = {"memory": "mem", "ram": "mem", "time": "walltime"}
 
 
 def check_offline(script: Script, text: str) -> Check:
@@ -148,7 +149,7 @@ def _directive_mistakes(script: Script, lines: list[str]) -> Iterator[Finding]:
         yield warning(script.line_of("walltime"), "short-time", message, "Write all three parts.")
     elif walltime:
         yield from minutes_and_seconds(script.line_of("walltime"), walltime)
-    elif script.directives and not any("walltime" in lines[n - 1] for n in script.ignored_lines):
+    elif script.directives and not _mentions_a_walltime(script, lines):
         message = "With no walltime it gets the queue's default, and may wait longer."
         yield note(1, "no-time", message, "Add a line such as #PBS -l walltime=00:10:00.")
     for name in ("output", "error"):
@@ -164,6 +165,12 @@ def _directive_mistakes(script: Script, lines: list[str]) -> Iterator[Finding]:
         ):
             message = "Every task of the array writes to this one file."
             yield warning(line, "array-one-log", message, "Put ^array_index^ in its name.")
+
+
+def _mentions_a_walltime(script: Script, lines: list[str]) -> bool:
+    """With min_walltime PBS chooses the limit, and an ignored line has a finding of its own."""
+    texts = [*script.options, *(lines[number - 1] for number in script.ignored_lines)]
+    return any("walltime" in text for text in texts)
 
 
 def _crowded_chunk(script: Script) -> Iterator[Finding]:
@@ -182,9 +189,8 @@ def _misspelt(script: Script) -> Iterator[Finding]:
     for option in script.directives:
         in_chunks = re.findall(r"(\w{1,50})=", option.value) if option.name == "select" else []
         for name in (name.lower() for name in [option.name[:50], *in_chunks]):
-            close = difflib.get_close_matches(name, _RESOURCES, cutoff=0.8)
-            meant = "mem" if name == "memory" else close[0] if close else name
-            if meant != name and not name.endswith("_walltime"):  # as in min_walltime
+            is_usual = name in _RESOURCES or name.endswith("mem")  # such as vmem and pmem
+            if not is_usual and (meant := _MEANT.get(name) or one_slip_from(name, _RESOURCES)):
                 message = f"qsub refuses the resource {quoted(name)}, unless your site defines it."
                 yield warning(option.line, "unknown-resource", message, f"Did you mean {meant}?")
 

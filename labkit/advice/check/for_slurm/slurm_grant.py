@@ -1,15 +1,15 @@
 """Count a job's tasks, CPUs and GPUs as Slurm does, and list the variables that it leaves unset."""
 
-import difflib
 import math
 import re
 
+from labkit.advice.check.for_slurm.srun_mistakes import refusal_of
 from labkit.advice.check.grant import Grant, Wording
 from labkit.advice.check.in_commands.launches import Step, mpirun_step
 from labkit.advice.check.in_commands.real_work import Work, number
-from labkit.model.script import Problem, Script
+from labkit.model.script import Script
 from labkit.schedulers.slurm.gres import count_gres
-from labkit.schedulers.slurm.srun_command import SRUN, Srun, parse_srun
+from labkit.schedulers.slurm.srun_command import Srun, parse_srun
 
 WORDING = Wording(
     scheduler="Slurm",
@@ -178,8 +178,8 @@ def step_of(work: Work, grant: Grant) -> Step:
     srun = parse_srun(work.arguments)
     request, options = srun.request, srun.options
     hidden = "$" in "".join(srun.command[:1]) and srun.command[1:2] != []  # as in srun $OPTIONS ./a
-    if srun.problems:
-        return Step(None, refusal=_sure_refusal(srun, work.arguments))
+    if (refusal := refusal_of(srun, work.arguments, grant)) or srun.problems:
+        return Step(None, refusal=refusal)
     if ":" in work.arguments or options.keys() & {"multi-prog", "jobid"}:
         return Step(None)
     copies = number(options.get("ntasks", ""))
@@ -192,22 +192,6 @@ def step_of(work: Work, grant: Grant) -> Step:
         cpus_each=request.cpus_per_task if "cpus-per-task" in options else None,
         may_overfill="overcommit" in options,
     )
-
-
-def _sure_refusal(srun: Srun, arguments: list[str]) -> Problem | None:
-    """srun's first objection, unless the shell has yet to fill a value in.
-
-    A site's plug-ins add options, such as --container-image, so only a near miss is a mistake.
-    """
-    problem, words = srun.problems[0], arguments[: len(arguments) - len(srun.command)]
-    if problem.code == "gres-equals" or any(re.search(r"[$`{<\[]", word) for word in words):
-        return None
-    if problem.code == "unknown-option":
-        name = words[-1].lstrip("-").partition("=")[0][:50]
-        is_ambiguous = any(known.startswith(name) for known in SRUN.names)
-        if not is_ambiguous and not difflib.get_close_matches(name, SRUN.names, cutoff=0.85):
-            return None
-    return problem
 
 
 def _inherited_tasks(srun: Srun, grant: Grant) -> int | None:

@@ -181,7 +181,7 @@ def _too_many_threads(work: Work, step: Step, grant: Grant) -> Iterator[Finding]
 
 def _refused(work: Work, step: Step) -> Iterator[Finding]:
     if problem := step.refusal:
-        message = f"{work.program} would refuse this line when the job runs. {problem.what}"
+        message = f"{work.program} would start nothing here. {problem.what}"
         yield warning(work.command.line, problem.code, message, problem.fix)
 
 
