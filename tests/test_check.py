@@ -8,6 +8,7 @@ import pytest
 
 import labkit
 from labkit import Job, check_script
+from labkit.advice.check.checking import warnings_in
 from labkit.errors import BadInput
 from labkit.model.site import Site
 from labkit.schedulers.templates import render
@@ -459,3 +460,9 @@ def test_the_fix_for_an_srun_option(option, fix):
 def test_a_pbs_job_that_shrinks_to_fit_needs_no_walltime():
     text = "#!/bin/bash\n#PBS -l min_walltime=01:00:00,max_walltime=02:00:00\nhostname\n"
     assert check_script(text, "pbs").findings == ()
+
+
+@pytest.mark.parametrize(("shell", "found"), [("csh", []), ("bash", ["shell-syntax"])])
+def test_a_jobs_warnings_follow_the_shell_that_pbs_is_told_to_use(shell, found):
+    text = f"#PBS -S /bin/{shell}\n#PBS -l walltime=00:10:00\nforeach n (1 2)\necho $n\nend\n"
+    assert [finding.code for finding in warnings_in(text, "pbs")] == found

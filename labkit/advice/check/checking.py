@@ -7,13 +7,12 @@ from pathlib import Path
 from labkit.advice.check import for_pbs
 from labkit.advice.check.findings import Check, Finding, in_order, note
 from labkit.advice.check.for_slurm import without_site
-from labkit.advice.check.shell_syntax import ask_this_computers_bash, syntax_mistakes
 from labkit.files.script_files import as_it_is_sent, text_bytes
 from labkit.schedulers.choice import scheduler_named
 
 # Each scheduler's rules. They take the script as it was parsed, and its text.
 _CHECK_OFFLINE = {"slurm": without_site.check_offline, "pbs": for_pbs.check_offline}
-_ON_EVERY_SITE = {"slurm": without_site.findings_in, "pbs": for_pbs.findings_in}
+_ON_EVERY_SITE = {"slurm": without_site.findings_here, "pbs": for_pbs.findings_here}
 
 
 def check_script(text: str, scheduler: str = "slurm") -> Check:
@@ -46,8 +45,7 @@ def check_as(text: str, scheduler: str) -> Check:
 def warnings_in(text: str, scheduler: str = "slurm") -> list[Finding]:
     """The warnings that hold on every site. They can be shown at once, since no site is asked."""
     script = scheduler_named(scheduler).parse_script(text)
-    syntax = syntax_mistakes(text, without_site.shebang_of(text), ask_this_computers_bash)
-    findings = in_order([*_ON_EVERY_SITE[scheduler](script, text), *syntax])
+    findings = in_order(_ON_EVERY_SITE[scheduler](script, text))
     return [finding for finding in findings if finding.severity == "warning"]
 
 

@@ -64,6 +64,12 @@ def check_on_site(session: "Session", script: Script, text: str) -> Check:
     )
 
 
+def findings_here(script: Script, text: str) -> list[Finding]:
+    """The mistakes that are mistakes on every site, with those that this computer's bash finds."""
+    syntax = syntax_mistakes(text, _shebang(script, text), ask_this_computers_bash)
+    return [*findings_in(script, text), *syntax]
+
+
 def findings_in(script: Script, text: str) -> list[Finding]:
     """The mistakes that are mistakes on every site."""
     findings = errors_in(script)
@@ -87,8 +93,7 @@ def pbs_findings(
     script: Script, text: str, hardware: Hardware | None = None
 ) -> tuple[Finding, ...]:
     """All the findings for a script, the most serious first. `hardware` adds the site's limits."""
-    findings = findings_in(script, text)
-    findings += syntax_mistakes(text, _shebang(script, text), ask_this_computers_bash)
+    findings = findings_here(script, text)
     if not hardware:
         findings += _guesses(script)
     elif not script.problems:

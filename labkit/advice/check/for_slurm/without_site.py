@@ -41,9 +41,14 @@ def check_offline(script: Script, text: str) -> Check:
         *missing_log_folders(script, os.path.isdir, certain=False),
         *(gpu_partition_unused(script) if re.fullmatch(r"(?i)[^,]*gpu[^,]*", partition) else ()),
     ]
-    syntax = syntax_mistakes(text, shebang_of(text), ask_this_computers_bash)
-    findings = in_order([*findings_in(script, text), *guesses, *syntax])
+    findings = in_order([*findings_here(script, text), *guesses])
     return Check(findings, script.request, repairable=repaired(text) != text)
+
+
+def findings_here(script: Script, text: str) -> list[Finding]:
+    """The mistakes that are mistakes on every site, with those that this computer's bash finds."""
+    syntax = syntax_mistakes(text, shebang_of(text), ask_this_computers_bash)
+    return [*findings_in(script, text), *syntax]
 
 
 def findings_in(script: Script, text: str) -> list[Finding]:
