@@ -15,7 +15,6 @@ from labkit.model.records import gravity, job_number
 
 def check_prerequisites(session: Session, ids: Sequence[str]) -> None:
     """Warn if one of these jobs has already failed, and raise if it has also left the queue."""
-    queued = {job_number(task.id) for task in session.queue()} if ids else set()
     for job_id in ids:
         try:
             tasks = history.look_up(session, job_id).tasks
@@ -27,6 +26,6 @@ def check_prerequisites(session: Session, ids: Sequence[str]) -> None:
             which = "which" if task.id == job_id else f"whose task {task.id}"
             cause = f"This job must run after job {job_id}, {which} ended as {task.state}."
             fix = "Submit that one again, and give `after` its new id."
-            if job_number(job_id) not in queued:
+            if job_number(job_id) not in {job_number(queued.id) for queued in session.queue()}:
                 raise JobRefused(f"{cause} {fix}")
             tell(f"Warning: {cause} So it will never run. {fix}")

@@ -139,7 +139,7 @@ def _time_to_ask(tasks: list[Usage], partition: Partition | None) -> int | None:
 def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> Iterator[str]:
     if len(report.tasks) > 1:
         yield f"Memory and time are the largest among {counted(len(tasks), 'task')} that ran."
-    if any(map(ran_out_of_memory, tasks)):
+    if was_killed := any(map(ran_out_of_memory, tasks)):
         yield "It was killed for its memory, so its true peak is higher. " + (
             "If the request below is killed too, double it. "
             "`labkit right-size SCRIPT` goes on until the job fits, and then trims the request."
@@ -160,7 +160,7 @@ def _remarks(report: Report, tasks: list[Usage], sample_seconds: int | None) -> 
             f"The script itself peaked at {units.describe_memory(script)}, and its steps at "
             f"{units.describe_memory(steps)}. If they ran side by side, it needs their sum."
         )
-    busy = None if any(map(ran_out_of_memory, tasks)) else report.cpu_efficiency
+    busy = None if was_killed else report.cpu_efficiency
     if report.cpus > 1 and busy is not None and busy < 0.6:
         yield (
             f"On average {busy * report.cpus:.1f} of {report.cpus} CPUs were "

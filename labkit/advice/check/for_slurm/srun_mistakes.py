@@ -20,7 +20,7 @@ def refusal_of(srun: Srun, arguments: list[str], grant: Grant) -> Problem | None
     words = arguments[: len(arguments) - len(srun.command)]
     if any(re.search(r"[$`{<\[]", word) for word in words):
         return None
-    for problem in (problem for problem in srun.problems if problem.code not in _MAY_WORK):
+    if problem := next((each for each in srun.problems if each.code not in _MAY_WORK), None):
         if problem.code == "unknown-option":
             return _misspelt(problem, words[-1].lstrip("-").partition("=")[0])
         if "-np" in words:
